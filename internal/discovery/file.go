@@ -1,0 +1,15 @@
+// Package discovery names the files that arrive in a source. It knows nothing of what is in them.
+package discovery
+
+import "time"
+
+// File is one version of one source object.
+type File struct {
+	// URL is the file's identity, however it was found.
+	URL string
+	// Key is its name in the source's store, whose root is the folder above any glob.
+	Key      string
+	Version  string
+	Size     int64
+	Modified time.Time
+}

@@ -1,0 +1,89 @@
+// Package format is what every file format has in common. A format turns bytes
+// into values; what fits, what is rescued and what type is inferred is decided elsewhere.
+package format
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/value"
+)
+
+// Input is one file to read. Errors from Stream and At are the store's: a reader
+// passes them on, and never takes one for the end of the file.
+type Input struct {
+	URL      string
+	Size     int64
+	Modified time.Time
+	// Stream has the file's bytes as stored, from the start or from Part.Start.
+	Stream io.Reader
+	// At reads the same bytes at any offset.
+	At io.ReaderAt
+	// Part, if set, limits the reader to one of the parts that Split gave.
+	Part *Part
+	// Notice tells the user of something passed over. The text is the same for
+	// every file of its kind, so that it is said once, with a count.
+	Notice func(text string)
+}
+
+// Part is a stretch of a file that holds whole records, if Split guessed well.
+type Part struct{ Start, End int64 }
+
+// ErrBadSplit is returned by the reader of a part whose last record does not end at Part.End. The file is then read whole.
+var ErrBadSplit = errors.New("a record runs across the place where the file was split")
+
+// Format opens files of one kind. It belongs to one goroutine, and may reuse a closed reader's memory for the next.
+type Format interface {
+	Open(in Input) (Reader, error)
+}
+
+// Splitter is a Format whose large files can be read by several cores at once.
+type Splitter interface {
+	// Split cuts a file into parts of about the given size, using in.At. It returns none if the file must be read whole.
+	Split(in Input, size int64) ([]Part, error)
+}
+
+// Reader yields one file's records.
+type Reader interface {
+	// Next returns the next record, which is an object. A *Corrupt error spoils one
+	// record, io.EOF ends the file, and any other error fails it.
+	Next() (value.Value, error)
+	// Line is where the last record began, counted from 1 within the part; at the end it is one past the part's line breaks.
+	// Formats without lines count records.
+	Line() int64
+	Close()
+}
+
+// Filler is a Reader with a fast path.
+type Filler interface {
+	// Fill appends rows straight to the batch and returns how many. It stops after
+	// about a megabyte, and before any record that is not wholly clean: Next reads that one.
+	Fill(t Target) int
+}
+
+// Declarer is a Reader whose file states its own columns.
+type Declarer interface {
+	// Declared is a struct type under the source's names. Only a typed format's types mean anything.
+	Declared() schema.Type
+}
+
+// Target is where a fast path puts rows. It is comparable, and its answers do not change.
+type Target interface {
+	Batch() *column.Batch
+	// Child returns the node below a struct that takes a source name as it stands,
+	// or nil if that name needs the general path.
+	Child(parent *column.Node, name []byte) *column.Node
+}
+
+// Corrupt is a record that does not parse.
+type Corrupt struct {
+	// Text is the record as the file had it, and lasts until the next record is read. It may not be valid UTF-8.
+	Text []byte
+	// Reason says what is wrong, and which flag would mend it. It quotes none of the record's values.
+	Reason string
+}
+
+func (c *Corrupt) Error() string { return c.Reason }

@@ -1,0 +1,81 @@
+// Package load turns source files into a table's Parquet files, and says what became of each. It commits nothing.
+package load
+
+import (
+	"context"
+
+	"github.com/silt/silt/internal/discovery"
+	"github.com/silt/silt/internal/rescue"
+)
+
+// Table is the head of the table that a batch is meant for.
+type Table struct {
+	Version int64
+	// Schema is the Delta schema string, or empty if the table does not exist yet.
+	Schema      string
+	PartitionBy []string
+	Properties  map[string]string
+}
+
+// Request is one batch of files.
+type Request struct {
+	Files []discovery.File
+	Table Table
+	// Sample lists the source's first files in name order. It is called only while no schema is stored.
+	Sample func(ctx context.Context, limit int) ([]discovery.File, error)
+	// NewName returns an unused name for a data file, without any partition folder.
+	NewName func() string
+}
+
+// Result is a batch that is ready to commit.
+type Result struct {
+	// Files has one outcome for each file of the request, in its order.
+	Files []Outcome
+	Data  []DataFile
+	// Schema is the Delta schema string under which Data was written; MergeSchema joins it to a later head's.
+	Schema      string
+	PartitionBy []string
+	// SchemaVersion is -1 while no schema is stored.
+	SchemaVersion int64
+	NewColumns    []string
+}
+
+// Status is what became of a file.
+type Status uint8
+
+// The statuses of a file.
+const (
+	// Loaded: all its rows are in Data.
+	Loaded Status = iota
+	// Empty: it has no content, and does not use up its name.
+	Empty
+	// Failed: this version can't be read.
+	Failed
+	// Missing: it is gone.
+	Missing
+	// Changed: it is no longer at the version asked for, and nothing is known of that version.
+	Changed
+	// Deferred: the store would not serve it just now.
+	Deferred
+)
+
+// Outcome is the account of one file.
+type Outcome struct {
+	File   discovery.File
+	Status Status
+	// Err says why a file is Failed or Deferred.
+	Err                            error
+	Rows, RescuedRows, CorruptRows int64
+	Findings                       []rescue.Finding
+}
+
+// DataFile is a Parquet file that has been written to the table's store.
+type DataFile struct {
+	// Key is its key in the store, not yet escaped as a URI.
+	Key        string
+	Size, Rows int64
+	// Partition is keyed by physical column name; nil stands for null.
+	Partition map[string]*string
+	// Stats is Delta's statistics JSON.
+	Stats string
+}

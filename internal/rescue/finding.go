@@ -1,0 +1,37 @@
+// Package rescue builds and reads the rescued-data column, and keeps the account of what went into it.
+package rescue
+
+// Reason says why a value was rescued.
+type Reason string
+
+// The reasons for a rescue. They are stored in the ledger.
+const (
+	TypeMismatch Reason = "type_mismatch"
+	Rounded      Reason = "rounded"
+	NewColumn    Reason = "new_column"
+	CaseMismatch Reason = "case_mismatch"
+	RepeatedKey  Reason = "repeated_key"
+	EmptyObject  Reason = "empty_object"
+	OverLimit    Reason = "over_limit"
+	Corrupt      Reason = "corrupt_record"
+)
+
+// Finding counts one file's rows that had one column rescued for one reason.
+type Finding struct {
+	// Column is the dotted path in the table, as a hint spells it. For a field that has no column, its last part is the source's name.
+	Column string `json:"column"`
+	Reason Reason `json:"reason"`
+	Rows   int64  `json:"rows"`
+	// Example is the start of the first such value, as JSON.
+	Example string `json:"example,omitempty"`
+	// Type is the DDL of a type that would hold the rescued values, and the column's own.
+	Type string `json:"type,omitempty"`
+	// Castable reports that --cast would have loaded every one of them.
+	Castable bool `json:"castable,omitempty"`
+	// Flag names an option that would have read them, such as --date-format.
+	Flag string `json:"flag,omitempty"`
+	// RenamedFrom is the path of the column that went null as this field appeared.
+	RenamedFrom string `json:"renamed_from,omitempty"`
+	// Dropped reports that there was no rescue column to keep them in.
+	Dropped bool `json:"dropped,omitempty"`
+}

@@ -1,0 +1,69 @@
+// Package storage is the one view that Silt has of a bucket or a folder.
+//
+// A missing object is fs.ErrNotExist and a refused create is fs.ErrExist. Both
+// are reported only on the store's own word: a denied or failed request is
+// never one of them.
+package storage
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"time"
+)
+
+// ErrChanged reports that an object is no longer at the version asked for.
+var ErrChanged = errors.New("the object has changed")
+
+// Object describes one stored object, or a folder in a shallow listing.
+type Object struct {
+	Key      string
+	Size     int64
+	Modified time.Time
+	// Version changes whenever the content does, and is spelled the same in a
+	// listing, a Stat and a bucket event.
+	Version string
+	Folder  bool
+}
+
+// Range selects what Open reads. The zero value is the whole current object.
+type Range struct {
+	// Version, if set, makes the read fail with ErrChanged unless the current
+	// object has it from the first byte to the last.
+	Version string
+	Offset  int64
+	// Length of zero reads to the end.
+	Length int64
+}
+
+// Query selects what List yields.
+type Query struct {
+	Prefix string
+	// After, if set, leaves out keys up to and including it.
+	After string
+	// Shallow stops at the next "/" and yields each folder once, its key ending in "/".
+	Shallow bool
+}
+
+// Writer streams one object, which appears whole on Close or not at all.
+type Writer interface {
+	io.WriteCloser
+	Abort()
+}
+
+// Store holds objects under "/"-separated keys, relative to its root. It is safe for concurrent use.
+type Store interface {
+	// URL is the canonical location of a key: no parameters, no credentials, no escaping.
+	URL(key string) string
+	Stat(ctx context.Context, key string) (Object, error)
+	Open(ctx context.Context, key string, r Range) (io.ReadCloser, error)
+	// List yields objects in the byte order of their keys.
+	List(ctx context.Context, q Query) iter.Seq2[Object, error]
+	// Create writes durably, and only if the key is absent.
+	Create(ctx context.Context, key string, data []byte) error
+	// NewWriter replaces whatever is at the key.
+	NewWriter(ctx context.Context, key string) (Writer, error)
+	// Delete of an absent key is no error. A version, if given, must be the current one.
+	Delete(ctx context.Context, key, version string) error
+}
