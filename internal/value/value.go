@@ -39,6 +39,8 @@ type Node struct {
 	// Size counts this node and all below it.
 	Size int32
 	Kind Kind
+	// Surplus marks a cell past the last header, which is rescued and never becomes a column.
+	Surplus bool
 }
 
 // Value is a node followed by everything below it, depth first. It points into
@@ -53,6 +55,9 @@ func (v Value) Name() []byte { return v[0].Name }
 
 // Text is the value's spelling; see Node.Text.
 func (v Value) Text() []byte { return v[0].Text }
+
+// Nested reports whether the value is an object or an array.
+func (v Value) Nested() bool { return v[0].Kind == Object || v[0].Kind == Array }
 
 // Empty reports whether the value contains no other.
 func (v Value) Empty() bool { return len(v) == 1 }
@@ -82,6 +87,11 @@ func (b *Builder) Reset() { b.nodes, b.arena = b.nodes[:0], b.arena[:0] }
 // Add appends a scalar. It does not copy name or text.
 func (b *Builder) Add(name []byte, kind Kind, text []byte) {
 	b.nodes = append(b.nodes, Node{Name: name, Text: text, Size: 1, Kind: kind})
+}
+
+// AddSurplus appends a cell that has no header.
+func (b *Builder) AddSurplus(name []byte, kind Kind, text []byte) {
+	b.nodes = append(b.nodes, Node{Name: name, Text: text, Size: 1, Kind: kind, Surplus: true})
 }
 
 // Open starts an object or array, and returns the handle that Close takes.
