@@ -1,0 +1,93 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"compress/bzip2"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+)
+
+// maxZstdWindow admits files written with zstd --long, and bounds what a damaged header can ask for.
+const maxZstdWindow = 128 << 20
+
+// decompressors are made on first use and reset for each file.
+type decompressors struct {
+	buffer *bufio.Reader
+	gzip   gzip.Reader
+	zstd   *zstd.Decoder
+	framed *s2.Reader
+	hadoop hadoopSnappy
+}
+
+// codec starts to decompress a stream.
+type codec func(*decompressors, io.Reader) (io.Reader, error)
+
+// codecOf recognizes a compressed file by its first bytes. It returns nil for any other.
+func codecOf(head []byte) codec {
+	switch {
+	case hasPrefix(head, "\x1f\x8b"):
+		return (*decompressors).openGzip
+	case hasPrefix(head, "\x28\xb5\x2f\xfd"), isZstdSkippableFrame(head):
+		return (*decompressors).openZstd
+	case isBzip2(head):
+		return (*decompressors).openBzip2
+	case hasPrefix(head, "\xff\x06\x00\x00sNaPpY"):
+		return (*decompressors).openFramedSnappy
+	case isHadoopSnappy(head):
+		return (*decompressors).openHadoopSnappy
+	}
+	return nil
+}
+
+func hasPrefix(b []byte, prefix string) bool { return bytes.HasPrefix(b, []byte(prefix)) }
+
+func isZstdSkippableFrame(head []byte) bool {
+	return len(head) > 0 && head[0]&0xf0 == 0x50 && hasPrefix(head[1:], "\x2a\x4d\x18")
+}
+
+// isBzip2 looks past "BZh", with which text may start, to the mark of a block or of the stream's end.
+func isBzip2(head []byte) bool {
+	return len(head) > 4 && hasPrefix(head, "BZh") && (hasPrefix(head[4:], "1AY&SY") || hasPrefix(head[4:], "\x17rE8P\x90"))
+}
+
+func (d *decompressors) buffered(r io.Reader) *bufio.Reader {
+	if d.buffer == nil {
+		d.buffer = bufio.NewReaderSize(r, 64<<10)
+	}
+	d.buffer.Reset(r)
+	return d.buffer
+}
+
+func (d *decompressors) openGzip(r io.Reader) (io.Reader, error) {
+	return &d.gzip, d.gzip.Reset(d.buffered(r))
+}
+
+func (d *decompressors) openZstd(r io.Reader) (io.Reader, error) {
+	if d.zstd != nil {
+		return d.zstd, d.zstd.Reset(d.buffered(r))
+	}
+	var err error
+	d.zstd, err = zstd.NewReader(d.buffered(r), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+	return d.zstd, err
+}
+
+func (d *decompressors) openBzip2(r io.Reader) (io.Reader, error) {
+	return bzip2.NewReader(d.buffered(r)), nil
+}
+
+func (d *decompressors) openFramedSnappy(r io.Reader) (io.Reader, error) {
+	if d.framed == nil {
+		d.framed = s2.NewReader(r, s2.ReaderAllocBlock(64<<10))
+	}
+	d.framed.Reset(d.buffered(r))
+	return d.framed, nil
+}
+
+func (d *decompressors) openHadoopSnappy(r io.Reader) (io.Reader, error) {
+	d.hadoop.reset(d.buffered(r))
+	return &d.hadoop, nil
+}

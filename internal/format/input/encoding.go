@@ -1,0 +1,135 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
+)
+
+const replacement = "\uFFFD"
+
+// marks are the byte order marks. UTF-32LE's starts with UTF-16LE's, so it comes first.
+var marks = []struct {
+	mark, name string
+	encoding   encoding.Encoding
+}{
+	{"\xef\xbb\xbf", "UTF-8", unicode.UTF8},
+	{"\xff\xfe\x00\x00", "UTF-32LE", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
+	{"\x00\x00\xfe\xff", "UTF-32BE", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
+	{"\xff\xfe", "UTF-16LE", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{"\xfe\xff", "UTF-16BE", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+}
+
+// notText maps the first bytes of files that would otherwise load as rows of rubbish to what they are.
+var notText = map[string]string{
+	"PK\x03\x04":       "a zip archive or a spreadsheet; unpack it, or save it as CSV",
+	"\xd0\xcf\x11\xe0": "a spreadsheet; save it as CSV",
+	"\xfd7zXZ\x00":     "compressed with xz; use gzip, zstd, bzip2 or snappy",
+	"\x04\x22\x4d\x18": "compressed with lz4; use gzip, zstd, bzip2 or snappy",
+	"PAR1\x15":         "Parquet; load it with --format parquet",
+	"Obj\x01":          "Avro; load it with --format avro",
+}
+
+// CheckEncoding refuses a value of --encoding that names no known encoding.
+func CheckEncoding(name string) error {
+	_, err := lookUp(name)
+	return err
+}
+
+func lookUp(name string) (encoding.Encoding, error) {
+	if name == "" {
+		return unicode.UTF8, nil
+	}
+	for _, m := range marks {
+		if strings.EqualFold(name, m.name) {
+			return m.encoding, nil
+		}
+	}
+	if e, err := ianaindex.IANA.Encoding(name); err == nil && e != nil {
+		return e, nil
+	}
+	if e, err := htmlindex.Get(name); err == nil && e != encoding.Replacement {
+		return e, nil
+	}
+	return nil, fmt.Errorf("unknown encoding %q: --encoding takes names such as UTF-8, UTF-16LE, windows-1252 and Shift_JIS", name)
+}
+
+// decodeStart decodes the file by its byte order mark, or else by the given name.
+func (w *Window) decodeStart(name string) error {
+	for _, m := range marks {
+		if hasPrefix(w.Buf, m.mark) {
+			w.Pos = len(m.mark)
+			return w.decode(m.encoding)
+		}
+	}
+	for magic, what := range notText {
+		if hasPrefix(w.Buf, magic) {
+			return errors.New("the file is not text: it is " + what)
+		}
+	}
+	if name != "" {
+		return w.Declare(name)
+	}
+	if b := w.Buf; len(b) >= 4 && (b[0]|b[2] == 0) != (b[1]|b[3] == 0) {
+		return errors.New("the file looks like UTF-16 without a byte order mark; give --encoding UTF-16LE or --encoding UTF-16BE")
+	}
+	return nil
+}
+
+// Declare decodes everything from Pos on as the named encoding, unless a byte order mark or --encoding has already chosen one.
+func (w *Window) Declare(name string) error {
+	if w.decoded {
+		return nil
+	}
+	e, err := lookUp(name)
+	if err != nil {
+		return err
+	}
+	return w.decode(e)
+}
+
+func (w *Window) decode(e encoding.Encoding) error {
+	w.decoded = true
+	if e == unicode.UTF8 {
+		return nil
+	}
+	strict := strictDecoder{Transformer: e.NewDecoder()}
+	// The error only says that the encoding has no such character.
+	strict.genuine, _ = e.NewEncoder().Bytes([]byte(replacement))
+	return w.readFrom(transform.NewReader(w.rest(), strict))
+}
+
+// strictDecoder turns each U+FFFD that stands for undecodable bytes into invalid UTF-8.
+type strictDecoder struct {
+	transform.Transformer
+	// genuine is how the source would spell U+FFFD itself. The encodings that can are free of shift states.
+	genuine []byte
+}
+
+func (d strictDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	written, read, err = d.Transformer.Transform(dst, src, atEOF)
+	for out := dst[:written]; ; {
+		at := bytes.Index(out, []byte(replacement))
+		if at < 0 {
+			return written, read, err
+		}
+		end, genuine := at+len(replacement), false
+		if len(d.genuine) > 0 {
+			// Decoding again into just enough room finds the bytes behind it.
+			_, through, _ := d.Transformer.Transform(out[:end], src, atEOF)
+			genuine, src = bytes.HasSuffix(src[:through], d.genuine), src[through:]
+		}
+		if !genuine {
+			copy(out[at:], "\xff\xff\xff")
+		}
+		out = out[end:]
+	}
+}

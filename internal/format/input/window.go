@@ -1,0 +1,174 @@
+// Package input turns a stored file into UTF-8 bytes for the text formats: it
+// decompresses, decodes, buffers and splits.
+package input
+
+import (
+	"bytes"
+	"io"
+
+	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/options"
+)
+
+const (
+	readSize = 256 << 10
+	// keepSize is the largest buffer that outlives its file.
+	keepSize = 4 << 20
+	// headSize is enough of a file to recognize its compression and encoding.
+	headSize = 32
+	// lineEndSize is what may follow a record of the largest size before it is seen to have ended.
+	lineEndSize = 2
+)
+
+// Window is a sliding buffer over one file after another. The zero value is ready to open.
+//
+// It never holds much more than --max-record-bytes, so a format that asks for
+// More whenever a record is incomplete needs no check of its own.
+type Window struct {
+	// Buf holds the bytes read so far, less those that More has dropped.
+	Buf []byte
+	// Pos is the first byte of Buf that the format still needs. The format advances it.
+	Pos int
+	// EOF reports that Buf reaches the end of the file, or of the part.
+	EOF bool
+
+	limit   int64
+	store   storeReader
+	source  io.Reader
+	decoded bool
+	codecs  decompressors
+}
+
+// Open starts on a file. Buf then holds its first bytes, past any byte order mark.
+func (w *Window) Open(in format.Input, o options.Format) error {
+	if err := w.start(in, o); err != nil {
+		return err
+	}
+	if in.Part == nil || in.Part.Start == 0 {
+		if err := w.decompress(); err != nil {
+			return err
+		}
+		if err := w.decodeStart(o.Encoding); err != nil {
+			return err
+		}
+	}
+	return w.refill()
+}
+
+func (w *Window) start(in format.Input, o options.Format) error {
+	w.store = storeReader{stream: in.Stream, left: -1}
+	if in.Part != nil {
+		w.store.left = in.Part.End - in.Part.Start
+	}
+	w.limit, w.decoded = o.MaxRecordBytes, false
+	return w.readFrom(&w.store)
+}
+
+// readFrom empties the window and reads the head of a new source.
+func (w *Window) readFrom(source io.Reader) error {
+	w.source, w.Buf, w.Pos, w.EOF = source, w.Buf[:0], 0, false
+	return w.fill(headSize)
+}
+
+// rest is everything from Pos on, for a decompressor or decoder to read.
+func (w *Window) rest() io.Reader {
+	buffered := bytes.NewReader(bytes.Clone(w.Buf[w.Pos:]))
+	if w.EOF {
+		return buffered
+	}
+	return io.MultiReader(buffered, w.source)
+}
+
+func (w *Window) decompress() error {
+	open := codecOf(w.Buf)
+	if open == nil {
+		return nil
+	}
+	plain, err := open(&w.codecs, w.rest())
+	if err != nil {
+		return w.explain(err)
+	}
+	return w.readFrom(plain)
+}
+
+// More drops what is before Pos, which becomes zero, and reads on. After it
+// either Buf holds more unread bytes than before or EOF is set. Slices of Buf do not survive it.
+func (w *Window) More() error {
+	if !w.EOF && int64(len(w.Buf)-w.Pos)-lineEndSize >= w.limit {
+		return TooLong(w.limit)
+	}
+	return w.refill()
+}
+
+func (w *Window) refill() error {
+	if w.Pos > 0 {
+		w.Buf, w.Pos = w.Buf[:copy(w.Buf, w.Buf[w.Pos:])], 0
+	}
+	// Doubling keeps linear the cost of scanning a long record again from its start.
+	size := max(readSize, 2*len(w.Buf))
+	if int64(size)-lineEndSize > w.limit {
+		size = int(w.limit) + lineEndSize
+	}
+	return w.fill(size)
+}
+
+// fill reads until Buf has size bytes or the source ends.
+func (w *Window) fill(size int) error {
+	if cap(w.Buf) < size {
+		w.Buf = append(make([]byte, 0, max(size, readSize)), w.Buf...)
+	}
+	for !w.EOF && len(w.Buf) < size {
+		n, err := w.source.Read(w.Buf[len(w.Buf):size])
+		w.Buf = w.Buf[:len(w.Buf)+n]
+		if err == io.EOF && w.store.err == nil {
+			w.EOF = true
+		} else if err != nil {
+			return w.explain(err)
+		}
+	}
+	return nil
+}
+
+// explain tells the store's errors, which pass unchanged, from damage to the file.
+func (w *Window) explain(err error) error {
+	if w.store.err != nil {
+		return w.store.err
+	}
+	return damaged(err)
+}
+
+// Close lets go of the file, and keeps the buffers for the next.
+func (w *Window) Close() {
+	w.store, w.source, w.Buf, w.Pos = storeReader{}, nil, w.Buf[:0], 0
+	if cap(w.Buf) > keepSize {
+		w.Buf = nil
+	}
+}
+
+// storeReader ends a stream with its part, and remembers a failure that a decompressor might disguise.
+type storeReader struct {
+	stream io.Reader
+	// left is what remains of the part, or negative for a whole file.
+	left int64
+	err  error
+}
+
+func (s *storeReader) Read(p []byte) (int, error) {
+	if s.left == 0 {
+		return 0, io.EOF
+	}
+	if s.left > 0 {
+		p = p[:min(int64(len(p)), s.left)]
+	}
+	n, err := s.stream.Read(p)
+	if s.left > 0 {
+		s.left -= int64(n)
+	}
+	if err == io.EOF && s.left > 0 {
+		err = io.ErrUnexpectedEOF
+	}
+	if err != nil && err != io.EOF {
+		s.err = err
+	}
+	return n, err
+}
