@@ -105,6 +105,10 @@ type Service struct {
 	// Compression is the table's Parquet codec; empty leaves it to the table, or else snappy.
 	Compression    string
 	TargetFileSize int64
+	// ShowExamples lets the status page show rescued values.
+	ShowExamples bool
+	LogFormat    string // text or json
+	LogLevel     string // debug, info, warn or error
 }
 
 // Rename reads the source field From, a dotted path, into its sibling column To.
@@ -176,6 +180,8 @@ func Default() Options {
 			MetadataColumns: []MetadataColumn{{"_source_file", FilePath}, {"_ingested_at", IngestedAt}},
 			SampleFiles:     1000, SampleBytes: 50 << 30, MaxColumns: 2000, MaxNewKeys: 200,
 		},
-		Service: Service{MaxRescuedRate: -1, MemoryLimit: 512 << 20, TargetFileSize: 128 << 20},
+		Service: Service{
+			MaxRescuedRate: -1, MemoryLimit: 512 << 20, TargetFileSize: 128 << 20, LogFormat: "text", LogLevel: "info",
+		},
 	}
 }

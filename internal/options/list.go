@@ -1,0 +1,120 @@
+package options
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// split cuts s at each sep outside backticks, and trims the parts. Blank parts are left out.
+func split(s string, sep rune) []string {
+	quoted := false
+	var parts []string
+	for part := range strings.FieldsFuncSeq(s, func(r rune) bool {
+		quoted = quoted != (r == '`')
+		return r == sep && !quoted
+	}) {
+		if part = strings.TrimSpace(part); part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+func list[T any](field *[]T, placeholder string, parse func(string) (T, error), spell func(T) string) value {
+	return repeatable(bind(field, placeholder, func(s string) (items []T, err error) {
+		for _, part := range split(s, ',') {
+			item, err := parse(part)
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, item)
+		}
+		return items, nil
+	}, func(items []T) string {
+		parts := make([]string, len(items))
+		for i, item := range items {
+			parts[i] = spell(item)
+		}
+		return strings.Join(parts, ",")
+	}))
+}
+
+func names(field *[]string) value {
+	return list(field, "NAMES", func(s string) (string, error) { return s, nil }, func(s string) string { return s })
+}
+
+// inferredKeys spells a nil list of folder keys, which differs from an empty one. No key can hold a "=".
+const inferredKeys = "="
+
+func folderKeys(field *[]string) value {
+	v := names(field)
+	set, get := v.set, v.get
+	v.set = func(s string) error {
+		err := set(s)
+		*field = append([]string{}, *field...)
+		return err
+	}
+	v.get = func() string {
+		if *field == nil {
+			return inferredKeys
+		}
+		return get()
+	}
+	return v
+}
+
+func renames(field *[]Rename) value {
+	return list(field, "FIELD=COLUMN", func(s string) (Rename, error) {
+		sides := split(s, '=')
+		if len(sides) != 2 {
+			return Rename{}, fmt.Errorf("%q must be the field's name in the files, '=' and the column's name, such as total=amount", s)
+		}
+		return Rename{From: sides[0], To: sides[1]}, nil
+	}, func(r Rename) string { return r.From + "=" + r.To })
+}
+
+var facts = []Fact{FilePath, FileName, FileSize, FileModificationTime, IngestedAt}
+
+func metadataColumns(field *[]MetadataColumn) value {
+	v := list(field, "NAME=FACT", parseMetadataColumn, func(c MetadataColumn) string { return c.Name + "=" + string(c.Fact) })
+	set := v.set
+	v.set = func(s string) error {
+		if key(s) == "none" {
+			s = ""
+		}
+		if err := set(s); err != nil {
+			return err
+		}
+		for i, c := range *field {
+			if slices.ContainsFunc((*field)[:i], func(earlier MetadataColumn) bool { return strings.EqualFold(earlier.Name, c.Name) }) {
+				return fmt.Errorf("two columns are named %q", c.Name)
+			}
+		}
+		return nil
+	}
+	return v
+}
+
+// parseMetadataColumn reads NAME=FACT, or a fact alone, which gets its usual name.
+func parseMetadataColumn(s string) (MetadataColumn, error) {
+	name, spelled, named := strings.Cut(s, "=")
+	if !named {
+		spelled = s
+	}
+	if key(spelled) == key("_source_file") {
+		spelled = string(FilePath)
+	}
+	fact, err := choose(spelled, facts)
+	switch name = strings.TrimSpace(name); {
+	case err != nil:
+		return MetadataColumn{}, fmt.Errorf("%q is not a fact about a file: %w", spelled, err)
+	case name == "":
+		return MetadataColumn{}, fmt.Errorf("%q needs a column name before the '='", s)
+	case named:
+		return MetadataColumn{name, fact}, nil
+	case fact == FilePath:
+		return MetadataColumn{"_source_file", fact}, nil
+	}
+	return MetadataColumn{"_" + string(fact), fact}, nil
+}

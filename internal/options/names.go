@@ -1,0 +1,85 @@
+package options
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// UsageError is a mistake in what the user asked for, as opposed to a failure in doing it. Commands exit 2 on it.
+type UsageError struct{ error }
+
+func (e *UsageError) Unwrap() error { return e.error }
+
+// Usagef formats a UsageError as fmt.Errorf would.
+func Usagef(format string, args ...any) error { return &UsageError{fmt.Errorf(format, args...)} }
+
+// IsUsage reports whether err is or wraps a UsageError.
+func IsUsage(err error) bool {
+	_, is := errors.AsType[*UsageError](err)
+	return is
+}
+
+var punctuation = strings.NewReplacer("-", "", "_", "", ".", "", " ", "")
+
+// key is what schema-hints, SCHEMA_HINTS and cloudFiles.schemaHints have in common.
+func key(name string) string {
+	return strings.TrimPrefix(punctuation.Replace(strings.ToLower(name)), "cloudfiles")
+}
+
+// find returns the option that has a name, in any spelling.
+func find(name string) (option, bool) {
+	same := func(other string) bool { return key(other) == key(name) }
+	for _, p := range catalogue {
+		if same(p.name) || slices.ContainsFunc(strings.Fields(p.originals), same) {
+			return p, true
+		}
+	}
+	return option{}, false
+}
+
+// Nearest returns the candidate most like name, and whether it is close enough to be what was meant.
+func Nearest(name string, candidates []string) (nearest string, close bool) {
+	const longest = 100 // bounds the work on a pasted blob
+	typed := key(name[:min(len(name), longest)])
+	best := 2 * longest
+	for _, c := range candidates {
+		distance := levenshtein.ComputeDistance(typed, key(c))
+		if len(typed) >= 4 && strings.Contains(key(c), typed) {
+			distance = min(distance, 2)
+		}
+		if distance < best {
+			nearest, best = c, distance
+		}
+	}
+	return nearest, best <= max(2, len(typed)/4) && best < len(typed)
+}
+
+// Names lists every option by the name of its flag.
+func Names() []string {
+	names := make([]string, len(catalogue))
+	for i, p := range catalogue {
+		names[i] = p.name
+	}
+	return names
+}
+
+// nearestOption suggests among both Silt's names and Auto Loader's, in the style that was typed.
+func nearestOption(name string) string {
+	var originals []string
+	for _, p := range catalogue {
+		originals = append(originals, strings.Fields(p.originals)...)
+	}
+	for _, f := range foreignOptions {
+		originals = append(originals, strings.Fields(f.names)...)
+	}
+	candidates := slices.Concat(Names(), originals)
+	if name != strings.ToLower(name) {
+		candidates = slices.Concat(originals, Names())
+	}
+	nearest, _ := Nearest(name, candidates)
+	return nearest
+}

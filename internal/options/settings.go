@@ -1,0 +1,145 @@
+package options
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Settings are options as text, by the name of their flag.
+type Settings = map[string]string
+
+// layer collects the settings of one rank, such as the environment's, and remembers where each came from.
+type layer struct {
+	settings Settings
+	origins  map[string]string
+}
+
+func newLayer() layer { return layer{Settings{}, map[string]string{}} }
+
+// add checks one setting, under any of its names. origin is that name as the user would know it.
+func (l layer) add(name, given, origin string) error {
+	p, known := find(name)
+	if !known {
+		if f, known := findForeign(name); known {
+			return f.check(origin, given)
+		}
+		return Usagef("%s is not an option; the nearest is %s", origin, nearestOption(name))
+	}
+	var o Options
+	if err := o.option(p.name).value.set(given); err != nil {
+		return Usagef("%s: %q will not do: %w", origin, given, err)
+	}
+	name = p.name
+	if name == "allow-overwrites" {
+		name = "on-overwrite"
+	}
+	if len(o.option(name).value.choices) > 0 {
+		given = o.option(name).value.get()
+	}
+	if earlier, repeated := l.settings[name]; repeated && earlier != given {
+		return Usagef("%s and %s disagree; give one of them", l.origins[name], origin)
+	}
+	l.settings[name], l.origins[name] = given, origin
+	return nil
+}
+
+func (o *Options) option(name string) option {
+	options := table(o)
+	return options[slices.IndexFunc(options, func(p option) bool { return p.name == name })]
+}
+
+// Parse lays settings over the defaults, later ones over earlier ones, and checks that they go together.
+// A name may be a flag's or Auto Loader's. Every error is a UsageError.
+func Parse(layers ...Settings) (Options, error) {
+	merged := Settings{}
+	for _, settings := range layers {
+		l := newLayer()
+		for _, name := range slices.Sorted(maps.Keys(settings)) {
+			if err := l.add(name, settings[name], name); err != nil {
+				return Options{}, err
+			}
+		}
+		maps.Copy(merged, l.settings)
+	}
+	o := defaultsUnder(merged["schema"], Evolution(merged["schema-evolution-mode"]))
+	for _, p := range table(&o) {
+		if given, set := merged[p.name]; set {
+			if err := p.value.set(given); err != nil {
+				return Options{}, Usagef("--%s: %w", p.name, err)
+			}
+		}
+	}
+	return o, o.check()
+}
+
+// defaultsUnder returns the defaults, of which a pinned schema changes two.
+func defaultsUnder(pinned string, mode Evolution) Options {
+	o := Default()
+	if pinned != "" {
+		o.Schema.Evolution = NoEvolution
+		if mode != RescueNewColumns {
+			o.Schema.RescuedDataColumn = ""
+		}
+	}
+	return o
+}
+
+func (o Options) check() error {
+	s, f := o.Schema, o.Files
+	evolves := s.Evolution == AddNewColumns || s.Evolution == AddAndWiden
+	switch {
+	case s.Pinned != "" && s.Hints != "":
+		return Usagef("--schema pins every column, so --schema-hints has nothing to do: put the types in --schema, or give only hints")
+	case s.Pinned != "" && evolves:
+		return Usagef("--schema pins every column, so the mode %s can't add any: give the columns as --schema-hints instead", s.Evolution)
+	case s.StopOnNewColumns && !evolves:
+		return Usagef("--stop-on-new-columns needs a mode that adds columns, and the mode is %s; failOnNewColumns stops without adding them", s.Evolution)
+	case s.Evolution == RescueNewColumns && s.RescuedDataColumn == "":
+		return Usagef("the mode rescue needs a column to rescue into: name one with --rescued-data-column")
+	case slices.ContainsFunc(s.MetadataColumns, func(c MetadataColumn) bool { return strings.EqualFold(c.Name, s.RescuedDataColumn) }):
+		return Usagef("--rescued-data-column and --metadata-columns both name a column %q", s.RescuedDataColumn)
+	case f.OnOverwrite == OverwriteReplace && !slices.ContainsFunc(s.MetadataColumns, func(c MetadataColumn) bool { return c.Fact == FilePath }):
+		return Usagef("--on-overwrite replace finds a file's rows by their path: keep file_path in --metadata-columns")
+	case f.CleanSource == "move" && f.CleanSourceMoveTo == "":
+		return Usagef("--clean-source move needs --clean-source-move-destination")
+	case f.CleanSource != "move" && f.CleanSourceMoveTo != "":
+		return Usagef("--clean-source-move-destination needs --clean-source move")
+	case !f.ModifiedBefore.IsZero() && !f.ModifiedAfter.Before(f.ModifiedBefore):
+		return Usagef("--modified-after must be earlier than --modified-before, or no file can match")
+	case f.TriggerInterval == 0:
+		return Usagef("--trigger-interval must be more than zero; try 100ms")
+	}
+	return nil
+}
+
+// Stored returns what is kept with the pipeline: the settings that describe it and differ
+// from the defaults, with no secrets. Parse reads them back.
+func (o Options) Stored() Settings {
+	defaults := table(new(defaultsUnder(o.Schema.Pinned, o.Schema.Evolution)))
+	settings := Settings{}
+	for i, p := range table(&o) {
+		if given := p.value.get(); p.stored() && given != defaults[i].value.get() {
+			settings[p.name] = given
+		}
+	}
+	return settings
+}
+
+// Changes describes each difference between two sets of stored settings, for the log.
+func Changes(before, after Settings) []string {
+	spell := func(s Settings, name string) string {
+		if given, set := s[name]; set {
+			return fmt.Sprintf("%q", given)
+		}
+		return "the default"
+	}
+	var changes []string
+	for _, name := range Names() {
+		if was, is := spell(before, name), spell(after, name); was != is {
+			changes = append(changes, fmt.Sprintf("--%s was %s and is now %s", name, was, is))
+		}
+	}
+	return changes
+}

@@ -1,0 +1,204 @@
+package options
+
+// Group is a set of options that commands take together, and a heading in the help.
+type Group string
+
+// The groups of options.
+const (
+	GroupFormat    Group = "Format"
+	GroupCSV       Group = "CSV"
+	GroupSchema    Group = "Schema"
+	GroupValues    Group = "Values"
+	GroupFiles     Group = "Files"
+	GroupState     Group = "State"
+	GroupService   Group = "Service"
+	GroupLimits    Group = "Limits"
+	GroupResources Group = "Output and resources"
+	GroupLogging   Group = "Logging"
+)
+
+// Groups lists every group in the order of the help.
+var Groups = []Group{
+	GroupFormat, GroupCSV, GroupSchema, GroupValues, GroupFiles,
+	GroupState, GroupService, GroupLimits, GroupResources, GroupLogging,
+}
+
+// option is one row of the table from which flags, variables, YAML keys, help and docs all come.
+type option struct {
+	name  string
+	group Group
+	value value
+	// originals are Auto Loader's names for it, separated by spaces.
+	originals string
+	help      string
+}
+
+// stored reports whether the option describes the pipeline rather than one process.
+func (p option) stored() bool {
+	switch p.name {
+	case "schema-location", "compression", "target-file-size":
+		return true
+	}
+	return p.group != GroupState && p.group != GroupService && p.group != GroupResources && p.group != GroupLogging
+}
+
+// table binds every option to its field of o.
+func table(o *Options) []option {
+	st, fi, fo, sc, se := &o.State, &o.Files, &o.Format, &o.Schema, &o.Service
+	return []option{
+		{"format", GroupFormat, choice(&fo.Name, "json", "csv", "xml", "parquet", "avro", "text", "binaryFile"), "cloudFiles.format",
+			"The files' format; by default their extension decides"},
+		{"encoding", GroupFormat, text(&fo.Encoding, "NAME"), "encoding charset",
+			"Character set of text files without a BOM, such as windows-1252; by default UTF-8"},
+		{"records-path", GroupFormat, text(&fo.RecordsPath, "PATH"), "",
+			"JSON: the field of an envelope that holds the records, such as Records"},
+		{"row-tag", GroupFormat, text(&fo.RowTag, "NAME"), "rowTag",
+			"XML: the element that makes one row"},
+		{"mode", GroupFormat, choice(&fo.Mode, Permissive, DropMalformed, FailFast), "mode",
+			"Whether a record that does not parse is kept, dropped or fatal"},
+		{"bad-records-path", GroupFormat, location(&fo.BadRecordsPath), "badRecordsPath",
+			"Folder in which to file records that do not parse"},
+
+		{"header", GroupCSV, boolean(&fo.Header), "header",
+			"Each file starts with its column names; with --header=false they are _c0, _c1..."},
+		{"sep", GroupCSV, separator(&fo.Sep), "sep delimiter",
+			"Separator of cells; by default comma, semicolon, tab or bar is found for each file"},
+		{"quote", GroupCSV, text(&fo.Quote, "CHAR"), "quote",
+			"Character around a cell that holds a separator or line break"},
+		{"escape", GroupCSV, text(&fo.Escape, "CHAR"), "escape",
+			"Character before a quote inside a quoted cell; by default the quote is doubled"},
+		{"comment", GroupCSV, text(&fo.Comment, "CHAR"), "comment",
+			"Pass over lines that start with this character"},
+		{"skip-rows", GroupCSV, count(&fo.SkipRows, 0), "skipRows",
+			"Rows to pass over at the start of each file"},
+		{"null-value", GroupCSV, text(&fo.NullValue, "TEXT"), "nullValue",
+			"Text that stands for null, as an empty cell does"},
+
+		{"infer-column-types", GroupSchema, boolean(&sc.InferColumnTypes), "cloudFiles.inferColumnTypes inferSchema",
+			"Infer numbers, booleans, structs and arrays; otherwise JSON, CSV and XML columns are strings"},
+		{"infer-timestamp", GroupSchema, boolean(&sc.InferTimestamp), "inferTimestamp",
+			"With --infer-column-types, also infer dates and timestamps from JSON strings"},
+		{"schema-hints", GroupSchema, repeatable(text(&sc.Hints, "DDL")), "cloudFiles.schemaHints",
+			"Types of some columns, such as 'id BIGINT, customer.id STRING'; the rest are inferred"},
+		{"schema", GroupSchema, text(&sc.Pinned, "DDL"), "",
+			"The whole schema; the evolution mode then defaults to none, with no rescue column"},
+		{"schema-evolution-mode", GroupSchema, choice(&sc.Evolution, AddNewColumns, AddAndWiden, RescueNewColumns, FailOnNewColumns, NoEvolution),
+			"cloudFiles.schemaEvolutionMode", "What becomes of a new column or a wider type"},
+		{"stop-on-new-columns", GroupSchema, boolean(&sc.StopOnNewColumns), "",
+			"Store new columns, exit 3, and load them on the next start"},
+		{"merge-schema", GroupSchema, boolean(&sc.MergeSchema), "mergeSchema",
+			"Add new columns to the table; --merge-schema=false refuses to alter it"},
+		{"rescued-data-column", GroupSchema, text(&sc.RescuedDataColumn, "NAME"), "rescuedDataColumn cloudFiles.rescuedDataColumn",
+			"Column that keeps what does not fit; '' for none"},
+		{"reader-case-sensitive", GroupSchema, boolean(&sc.ReaderCaseSensitive), "readerCaseSensitive",
+			"Rescue a field whose name differs from its column's by case; --reader-case-sensitive=false loads it"},
+		{"rename", GroupSchema, renames(&sc.Renames), "",
+			"Read a field into a column of another name, such as total=amount"},
+		{"exclude-columns", GroupSchema, names(&sc.ExcludeColumns), "",
+			"Fields to keep out of the table, the rescued data and the logs, such as ssn,customer.card"},
+		{"partition-columns", GroupSchema, folderKeys(&sc.PartitionColumns), "cloudFiles.partitionColumns",
+			"The key=value folders to read as columns; by default those of the first run, and '' for none"},
+		{"partition-by", GroupSchema, names(&sc.PartitionBy), "",
+			"Columns by which to partition a new table"},
+		{"metadata-columns", GroupSchema, metadataColumns(&sc.MetadataColumns), "",
+			"Columns that describe each row's file, or none. The facts are " + oneOf(facts)},
+		{"sample-files", GroupSchema, count(&sc.SampleFiles, 1), "spark.databricks.cloudFiles.schemaInference.sampleSize.numFiles",
+			"Most files from which the first schema is inferred"},
+		{"sample-bytes", GroupSchema, size(&sc.SampleBytes, 1), "spark.databricks.cloudFiles.schemaInference.sampleSize.numBytes",
+			"Most bytes from which the first schema is inferred"},
+
+		{"cast", GroupValues, boolean(&sc.Cast), "",
+			`Convert a value to its column's type where nothing is lost, such as "450" to 450`},
+		{"decimal-comma", GroupValues, boolean(&sc.DecimalComma), "",
+			"Read 12,50 as twelve and a half"},
+		{"date-format", GroupValues, text(&sc.DateFormat, "PATTERN"), "dateFormat",
+			"Spark pattern of dates, such as dd/MM/yyyy"},
+		{"timestamp-format", GroupValues, text(&sc.TimestampFormat, "PATTERN"), "timestampFormat",
+			"Spark pattern of timestamps, or a unit such as epoch-millis"},
+		{"time-zone", GroupValues, text(&sc.TimeZone, "ZONE"), "timeZone",
+			"Zone of timestamps that name none, such as Europe/Paris; by default UTC"},
+
+		{"path-glob-filter", GroupFiles, glob(&fi.PathGlobFilter), "pathGlobFilter fileNamePattern",
+			"Load only files whose name matches, such as '*.json'"},
+		{"modified-after", GroupFiles, instant(&fi.ModifiedAfter), "modifiedAfter",
+			"Load only files modified after this time"},
+		{"modified-before", GroupFiles, instant(&fi.ModifiedBefore), "modifiedBefore",
+			"Load only files modified before this time"},
+		{"include-existing-files", GroupFiles, boolean(&fi.IncludeExistingFiles), "cloudFiles.includeExistingFiles",
+			"Load the files that are there when the pipeline first starts"},
+		{"on-overwrite", GroupFiles, choice(&fi.OnOverwrite, OverwriteIgnore, OverwriteAppend, OverwriteReplace), "",
+			"What becomes of a file that changes after loading"},
+		{"allow-overwrites", GroupFiles, allowOverwrites(&fi.OnOverwrite), "cloudFiles.allowOverwrites",
+			"The same as --on-overwrite append"},
+		{"max-files-per-trigger", GroupFiles, count(&fi.MaxFilesPerTrigger, 1), "cloudFiles.maxFilesPerTrigger",
+			"Most files in one commit"},
+		{"max-bytes-per-trigger", GroupFiles, size(&fi.MaxBytesPerTrigger, 1), "cloudFiles.maxBytesPerTrigger",
+			"Most source bytes in one commit; a larger file gets a commit of its own"},
+		{"trigger-interval", GroupFiles, duration(&fi.TriggerInterval), "",
+			"How often a running pipeline looks for files and commits"},
+		{"backfill-interval", GroupFiles, duration(&fi.BackfillInterval), "cloudFiles.backfillInterval",
+			"How often a full listing looks for files that were missed; off for never"},
+		{"use-incremental-listing", GroupFiles, choice(&fi.UseIncrementalListing, "auto", "true", "false"), "cloudFiles.useIncrementalListing",
+			"Between full listings, list only names after the last one seen"},
+		{"clean-source", GroupFiles, choice(&fi.CleanSource, "off", "delete", "move"), "cloudFiles.cleanSource",
+			"What becomes of a source file once it is loaded and its retention has passed"},
+		{"clean-source-retention-duration", GroupFiles, duration(&fi.CleanSourceRetention), "cloudFiles.cleanSource.retentionDuration",
+			"How long a loaded file stays in the source"},
+		{"clean-source-move-destination", GroupFiles, location(&fi.CleanSourceMoveTo), "cloudFiles.cleanSource.moveDestination",
+			"Folder to which --clean-source move takes files"},
+
+		{"pipeline", GroupState, pipelineName(&st.Pipeline), "",
+			"Name of the pipeline, where several feed one table"},
+		{"checkpoint-location", GroupState, location(&st.CheckpointLocation), "checkpointLocation",
+			"Folder of the ledger of loaded files; by default TABLE/_silt/PIPELINE"},
+		{"schema-location", GroupState, location(&st.SchemaLocation), "cloudFiles.schemaLocation",
+			"Folder that holds _schemas; by default the checkpoint location"},
+		{"allow-existing-table", GroupState, boolean(&st.AllowExistingTable), "",
+			"Start a pipeline on a table that already has rows, loading every file of the source"},
+
+		{"watch", GroupService, boolean(&se.Watch), "",
+			"load: keep loading files as they arrive"},
+		{"queue", GroupService, text(&se.Queue, "URL"), "",
+			"notifier, worker: the queue between them"},
+		{"notifications", GroupService, text(&se.Notifications, "URL"), "cloudFiles.queueUrl",
+			"load, notifier: where the bucket's events arrive; by default the source is listed"},
+		{"webhook-token", GroupService, text(&se.WebhookToken, "TOKEN"), "",
+			"Token that MinIO's webhook must present; best given as SILT_WEBHOOK_TOKEN"},
+		{"once", GroupService, boolean(&se.Once), "",
+			"notifier: publish what is new, then exit"},
+		{"drain", GroupService, boolean(&se.Drain), "",
+			"worker: exit once the queue has stayed empty for a few seconds"},
+		{"http", GroupService, address(&se.HTTP), "",
+			"Serve the status page, /healthz, /readyz and /metrics here, such as 127.0.0.1:8080"},
+		{"show-examples", GroupService, boolean(&se.ShowExamples), "",
+			"Show examples of rescued values on the status page"},
+		{"max-rescued-rate", GroupService, rate(&se.MaxRescuedRate), "",
+			"load, status: exit 4 if a larger share of rows has rescued data, such as 1%"},
+
+		{"max-record-bytes", GroupLimits, size(&fo.MaxRecordBytes, 1), "",
+			"Largest record; a file with a larger one fails"},
+		{"max-depth", GroupLimits, count(&fo.MaxDepth, 1), "",
+			"Most levels of nesting; a file with more fails"},
+		{"max-columns", GroupLimits, count(&sc.MaxColumns, 1), "",
+			"Most columns; further fields are rescued"},
+		{"max-new-keys", GroupLimits, count(&sc.MaxNewKeys, 1), "",
+			"Most new keys in one nested object in one batch; past it they are rescued"},
+
+		{"memory-limit", GroupResources, size(&se.MemoryLimit, 32<<20), "",
+			"Memory that the process keeps within"},
+		{"parallelism", GroupResources, count(&se.Parallelism, 0), "",
+			"Files or parts decoded at once; by default one for each core"},
+		{"compression", GroupResources, choice(&se.Compression, "snappy", "zstd", "gzip", "none"), "",
+			"Codec of the Parquet files written; by default the table's, or else snappy"},
+		{"target-file-size", GroupResources, size(&se.TargetFileSize, 1), "",
+			"Size at which a Parquet file is closed"},
+
+		{"log-format", GroupLogging, choice(&se.LogFormat, "text", "json"), "",
+			"Form of the logs on standard error"},
+		{"log-level", GroupLogging, choice(&se.LogLevel, "debug", "info", "warn", "error"), "",
+			"Least important level that is logged"},
+	}
+}
+
+// catalogue is the table bound to the defaults. Nothing sets a value through it.
+var catalogue = table(new(Default()))
