@@ -1,0 +1,70 @@
+"""Runs snippets for the Go package beside this file: one JSON request a line, one reply a line."""
+
+import datetime
+import decimal
+import json
+import math
+import os
+import sys
+import traceback
+import uuid
+
+
+def plain(value):
+    """Spells a value in JSON, as the package's documentation describes."""
+    if isinstance(value, dict):
+        return {str(plain(k)): plain(v) for k, v in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(v) for v in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    if isinstance(value, datetime.datetime) and value.tzinfo:
+        return value.astimezone(datetime.timezone.utc).replace(tzinfo=None).isoformat() + "Z"
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat()
+    if isinstance(value, decimal.Decimal):
+        return format(value, "f")
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, (uuid.UUID, datetime.timedelta)):
+        return str(value)
+    return value
+
+
+def rows(table):
+    """Turns a pyarrow table into a list of dicts."""
+    return table.to_pylist(maps_as_pydicts="lossy")
+
+
+def delta(table):
+    """Opens the Go package's Table with delta-rs."""
+    import deltalake
+
+    return deltalake.DeltaTable(table["url"], version=table["version"], storage_options=table["storage"])
+
+
+def duck():
+    """Opens an in-memory DuckDB that works in UTC and fetches no extension."""
+    import duckdb
+
+    db = duckdb.connect(config={"autoinstall_known_extensions": False})
+    db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return db
+
+
+def answer(request):
+    scope = {"args": request["args"], "result": None, "rows": rows, "delta": delta, "duck": duck}
+    try:
+        exec(request["code"], scope)
+        return json.dumps({"result": plain(scope["result"])})
+    except ModuleNotFoundError as error:
+        return json.dumps({"missing": error.name})
+    except BaseException:  # A Rust panic is not an Exception.
+        return json.dumps({"error": traceback.format_exc()})
+
+
+replies = os.fdopen(os.dup(1), "w")
+os.dup2(2, 1)  # What a snippet prints must not pass for a reply.
+for line in sys.stdin:
+    print(answer(json.loads(line)), file=replies, flush=True)
+os._exit(0)  # The readers' threads can hang an orderly exit.
