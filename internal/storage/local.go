@@ -1,0 +1,158 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+type local struct {
+	dir string // absolute, with links resolved
+	url string // ends in "/"
+}
+
+// NewLocal returns the store rooted at a folder, which is made by the first write.
+func NewLocal(dir string) Store {
+	dir = realPath(dir)
+	return &local{dir: dir, url: Location{Scheme: File, Path: filepath.ToSlash(dir)}.URL()}
+}
+
+// realPath makes a path absolute and resolves the links in the part of it that
+// exists, so that a file has one identity however its folder was reached.
+func realPath(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		path = abs
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(realPath(parent), filepath.Base(path))
+	}
+	return path
+}
+
+func (l *local) URL(key string) string { return l.url + key }
+
+// path refuses a key that leaves the root or is a second spelling of another key.
+func (l *local) path(key string) (string, error) {
+	name := filepath.FromSlash(key)
+	if key == "." || !filepath.IsLocal(name) || filepath.ToSlash(filepath.Clean(name)) != key {
+		return "", fmt.Errorf("%q can't name a file in %s: %w", key, l.dir, fs.ErrInvalid)
+	}
+	return strings.TrimSuffix(l.dir, string(filepath.Separator)) + string(filepath.Separator) + name, nil
+}
+
+func localVersion(info fs.FileInfo) string {
+	b := make([]byte, 0, 40)
+	b = strconv.AppendInt(b, info.Size(), 10)
+	return string(strconv.AppendInt(append(b, '-'), info.ModTime().UnixNano(), 10))
+}
+
+func localObject(key string, info fs.FileInfo) Object {
+	return Object{Key: key, Size: info.Size(), Modified: info.ModTime(), Version: localVersion(info)}
+}
+
+func notAFile(path string) error {
+	return &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+}
+
+// absent includes a path that runs through a file.
+func absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+func (l *local) Stat(ctx context.Context, key string) (Object, error) {
+	path, err := l.path(key)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return Object{}, err
+	}
+	info, err := os.Stat(path)
+	if absent(err) || err == nil && !info.Mode().IsRegular() {
+		return Object{}, notAFile(path)
+	}
+	if err != nil {
+		return Object{}, err
+	}
+	return localObject(key, info), nil
+}
+
+func (l *local) Open(ctx context.Context, key string, r Range) (io.ReadCloser, error) {
+	path, err := l.path(key)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	// O_NONBLOCK saves the runtime four fcntl calls, and a named pipe can't hang us.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if absent(err) {
+		return nil, notAFile(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &localReader{file: file, left: r}, nil
+}
+
+// localReader checks the version after each read, so it hands out no byte of a
+// changed file, and it knows the end without a further read.
+type localReader struct {
+	file   *os.File
+	left   Range
+	sought bool
+	done   bool
+}
+
+func (r *localReader) Read(p []byte) (int, error) {
+	if r.done {
+		return 0, io.EOF
+	}
+	if !r.sought && r.left.Offset > 0 {
+		if _, err := r.file.Seek(r.left.Offset, io.SeekStart); err != nil {
+			return 0, err
+		}
+	}
+	r.sought = true
+	bounded := r.left.Length > 0
+	if bounded && int64(len(p)) > r.left.Length {
+		p = p[:r.left.Length]
+	}
+	n, readErr := r.file.Read(p)
+	info, err := r.file.Stat()
+	switch {
+	case err != nil:
+		return 0, err
+	case !info.Mode().IsRegular():
+		return 0, notAFile(r.file.Name())
+	case r.left.Version != "" && r.left.Version != localVersion(info):
+		return 0, fmt.Errorf("%s: %w", r.file.Name(), ErrChanged)
+	}
+	r.left.Offset += int64(n)
+	if bounded {
+		r.left.Length -= int64(n)
+	}
+	r.done = r.left.Offset >= info.Size() || bounded && r.left.Length == 0
+	return n, readErr
+}
+
+func (r *localReader) Close() error { return r.file.Close() }
+
+func (l *local) Delete(ctx context.Context, key, version string) error {
+	object, err := l.Stat(ctx, key)
+	if err == nil {
+		if version != "" && version != object.Version {
+			return fmt.Errorf("%s: %w", l.URL(key), ErrChanged)
+		}
+		err = os.Remove(filepath.Join(l.dir, filepath.FromSlash(key)))
+	}
+	if absent(err) {
+		return nil
+	}
+	return err
+}

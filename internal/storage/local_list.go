@@ -1,0 +1,143 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// abandonedAfter is the age at which a temporary file is taken to be left from a crash.
+const abandonedAfter = 24 * time.Hour
+
+var errStopped = errors.New("the caller stopped the listing")
+
+func (l *local) List(ctx context.Context, q Query) iter.Seq2[Object, error] {
+	return func(yield func(Object, error) bool) {
+		info, err := os.Stat(l.dir)
+		if err == nil && !info.IsDir() {
+			err = fmt.Errorf("%s is a file, not a folder: %w", l.dir, fs.ErrInvalid)
+		}
+		folder := q.Prefix[:strings.LastIndexByte(q.Prefix, '/')+1]
+		if err == nil && folder != "" {
+			_, err = l.path(strings.TrimSuffix(folder, "/"))
+		}
+		if err == nil {
+			err = l.walk(ctx, folder, q, yield)
+		}
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(Object{}, err)
+		}
+	}
+}
+
+func (l *local) walk(ctx context.Context, folder string, q Query, yield func(Object, error) bool) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	entries, err := l.readFolder(folder, q)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		object := Object{Key: e.key, Folder: strings.HasSuffix(e.key, "/")}
+		if object.Folder && !q.Shallow {
+			if err := l.walk(ctx, e.key, q, yield); err != nil {
+				return err
+			}
+			continue
+		}
+		if !object.Folder {
+			info, err := e.Info()
+			if absent(err) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			object = localObject(e.key, info)
+		}
+		if !yield(object, nil) {
+			return errStopped
+		}
+	}
+	return nil
+}
+
+type folderEntry struct {
+	key string // a folder's ends in "/", which puts it in the order of its files' keys
+	fs.DirEntry
+}
+
+// readFolder returns what the query wants of one folder, sorted by key.
+func (l *local) readFolder(folder string, q Query) ([]folderEntry, error) {
+	dir, err := os.Open(filepath.Join(l.dir, filepath.FromSlash(folder)))
+	if absent(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	var entries []folderEntry
+	for {
+		page, err := dir.ReadDir(1024)
+		if errors.Is(err, io.EOF) || absent(err) {
+			slices.SortFunc(entries, func(a, b folderEntry) int { return strings.Compare(a.key, b.key) })
+			return entries, nil
+		} else if err != nil {
+			return nil, err
+		}
+		for _, e := range page {
+			if e = l.resolve(dir.Name(), e); e == nil {
+				continue
+			}
+			key := folder + e.Name()
+			if e.IsDir() {
+				key += "/"
+			}
+			if strings.HasPrefix(key, q.Prefix) && (key > q.After || e.IsDir() && strings.HasPrefix(q.After, key)) {
+				entries = append(entries, folderEntry{key, e})
+			}
+		}
+	}
+}
+
+// resolve follows a link, and returns nil for what is neither an object nor a folder to enter.
+func (l *local) resolve(dir string, e fs.DirEntry) fs.DirEntry {
+	if strings.HasPrefix(e.Name(), tempPrefix) {
+		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.Remove(filepath.Join(dir, e.Name()))
+		}
+		return nil
+	}
+	if e.IsDir() || e.Type().IsRegular() {
+		return e
+	}
+	path := filepath.Join(dir, e.Name())
+	target, err := os.Stat(path)
+	if err == nil && (target.Mode().IsRegular() || target.IsDir() && !l.reachedOtherwise(path, target)) {
+		return fs.FileInfoToDirEntry(target)
+	}
+	return nil
+}
+
+// reachedOtherwise reports a link to a folder inside the root, which is listed
+// under its own name, or to one above the link, which would be a loop.
+func (l *local) reachedOtherwise(link string, target fs.FileInfo) bool {
+	if rel, err := filepath.Rel(l.dir, realPath(link)); err == nil && filepath.IsLocal(rel) {
+		return true
+	}
+	for dir := link; dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		if above, err := os.Stat(dir); err == nil && os.SameFile(above, target) {
+			return true
+		}
+	}
+	return false
+}

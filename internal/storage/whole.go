@@ -1,0 +1,67 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"io"
+)
+
+// ReadAll returns the current content of an object.
+func ReadAll(ctx context.Context, s Store, key string) ([]byte, error) {
+	r, err := s.Open(ctx, key, Range{})
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
+}
+
+// Put replaces whatever is at the key.
+func Put(ctx context.Context, s Store, key string, data []byte) error {
+	w, err := s.NewWriter(ctx, key)
+	if err != nil {
+		return err
+	}
+	return writeAll(w, data)
+}
+
+func writeAll(w Writer, data []byte) error {
+	if _, err := w.Write(data); err != nil {
+		w.Abort()
+		return err
+	}
+	return w.Close()
+}
+
+// ReaderAt reads an object by one ranged request for each call, pinned to the version if there is one.
+func ReaderAt(ctx context.Context, s Store, key, version string) io.ReaderAt {
+	return readerAt{ctx, s, key, version}
+}
+
+type readerAt struct {
+	ctx          context.Context
+	store        Store
+	key, version string
+}
+
+func (a readerAt) ReadAt(p []byte, offset int64) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	r, err := a.store.Open(a.ctx, a.key, Range{Version: a.version, Offset: offset, Length: int64(len(p))})
+	if err != nil {
+		return 0, err
+	}
+	defer r.Close()
+	// Not io.ReadFull, which reports the object's end and a cut connection alike.
+	n := 0
+	for n < len(p) && err == nil {
+		var more int
+		more, err = r.Read(p[n:])
+		n += more
+	}
+	if n == len(p) && errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return n, err
+}
