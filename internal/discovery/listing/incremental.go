@@ -1,0 +1,57 @@
+package listing
+
+import "time"
+
+const (
+	// worthSkipping is the size of a source past which "auto" looks for ordered names.
+	worthSkipping = 5 * page
+	// autoRun is how many incremental listings "auto" makes between full ones.
+	autoRun = 7
+)
+
+// Incremental chooses where each of a series of listings starts. Names that only grow need
+// no more than a listing from the last one; a full sweep now and then finds any that don't.
+type Incremental struct {
+	// Mode is auto, true or false.
+	Mode string
+	// SweepEvery is the longest time between full sweeps.
+	SweepEvery time.Duration
+
+	last      string
+	swept     time.Time
+	size      int
+	sinceFull int
+	ordered   bool
+}
+
+// Pass is what one complete listing saw.
+type Pass struct {
+	// After is where it started.
+	After string
+	Files int
+	// Last is its last key, and FirstNew the first that no earlier listing had found.
+	Last, FirstNew string
+}
+
+// After is the key after which the next listing starts; empty asks for a full sweep.
+func (i *Incremental) After() string {
+	due := time.Since(i.swept) >= i.SweepEvery
+	auto := i.Mode == "auto" && i.ordered && i.size >= worthSkipping && i.sinceFull < autoRun
+	if !due && (i.Mode == "true" || auto) {
+		return i.last
+	}
+	return ""
+}
+
+// Record takes in a listing that ran to its end.
+func (i *Incremental) Record(p Pass) {
+	if p.After != "" {
+		i.sinceFull++
+		i.last = max(i.last, p.Last)
+		return
+	}
+	if p.FirstNew != "" && i.last != "" {
+		i.ordered = p.FirstNew > i.last
+	}
+	i.last, i.swept, i.size, i.sinceFull = p.Last, time.Now(), p.Files, 0
+}

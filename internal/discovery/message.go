@@ -1,0 +1,100 @@
+package discovery
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+const messageVersion = 1
+
+// ErrNotMessage reports a body that is not one of Silt's messages. It may be a bucket's own event.
+var ErrNotMessage = errors.New("not a message of Silt's")
+
+// Message tells workers of some files of one source.
+type Message struct {
+	Root  string
+	Files []File
+	// Trace is the W3C traceparent of the span that found the files.
+	Trace string
+}
+
+type wireMessage struct {
+	Version int        `json:"silt"`
+	Root    string     `json:"root"`
+	Trace   string     `json:"traceparent,omitempty"`
+	Files   []wireFile `json:"files"`
+}
+
+type wireFile struct {
+	Key string `json:"key,omitempty"`
+	// RawKey stands in for a key that JSON or SQS can't carry as text.
+	RawKey   []byte `json:"key_base64,omitempty"`
+	Version  string `json:"version"`
+	Size     int64  `json:"size"`
+	Modified int64  `json:"modified_us,omitempty"`
+}
+
+// Encode spells the message as bodies of at most limit bytes each.
+func (m Message) Encode(limit int) ([][]byte, error) {
+	wire := wireMessage{Version: messageVersion, Root: m.Root, Trace: m.Trace, Files: make([]wireFile, len(m.Files))}
+	for i, f := range m.Files {
+		w := wireFile{Key: f.Key, Version: f.Version, Size: f.Size}
+		if !utf8.ValidString(f.Key) || strings.Contains(f.Key, "\uFFFE") || strings.Contains(f.Key, "\uFFFF") {
+			w.Key, w.RawKey = "", []byte(f.Key)
+		}
+		if !f.Modified.IsZero() {
+			w.Modified = f.Modified.UnixMicro()
+		}
+		wire.Files[i] = w
+	}
+	return wire.split(limit)
+}
+
+func (w wireMessage) split(limit int) ([][]byte, error) {
+	body, err := json.Marshal(w)
+	if err != nil || len(body) <= limit {
+		return [][]byte{body}, err
+	}
+	if len(w.Files) <= 1 {
+		return nil, fmt.Errorf("an event of %d bytes is more than the queue's limit of %d", len(body), limit)
+	}
+	first, second := w, w
+	first.Files, second.Files = w.Files[:len(w.Files)/2], w.Files[len(w.Files)/2:]
+	bodies, err := first.split(limit)
+	if err != nil {
+		return nil, err
+	}
+	rest, err := second.split(limit)
+	return append(bodies, rest...), err
+}
+
+// DecodeMessage reads a body that Encode wrote.
+func DecodeMessage(body []byte) (Message, error) {
+	if !bytes.Contains(body, []byte(`"silt"`)) {
+		return Message{}, ErrNotMessage
+	}
+	var wire wireMessage
+	err := json.Unmarshal(body, &wire)
+	switch {
+	case wire.Version == 0:
+		return Message{}, ErrNotMessage
+	case wire.Version > messageVersion:
+		return Message{}, fmt.Errorf("the message has format %d and this Silt reads up to %d: upgrade the workers before the notifier", wire.Version, messageVersion)
+	case err != nil:
+		return Message{}, err
+	}
+	m := Message{Root: wire.Root, Trace: wire.Trace, Files: make([]File, len(wire.Files))}
+	for i, w := range wire.Files {
+		url := wire.Root + w.Key + string(w.RawKey)
+		m.Files[i] = File{URL: url, Key: url[len(wire.Root):], Version: w.Version, Size: w.Size}
+		if w.Modified != 0 {
+			m.Files[i].Modified = time.UnixMicro(w.Modified).UTC()
+		}
+	}
+	return m, nil
+}

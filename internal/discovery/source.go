@@ -1,0 +1,247 @@
+package discovery
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/silt/silt/internal/storage"
+)
+
+// Reason says why an object is not input. The reasons are keys of the summary's passed_over.
+type Reason string
+
+// The reasons for passing over an object.
+const (
+	Hidden       Reason = "hidden"
+	FolderMarker Reason = "folder_marker"
+	Copying      Reason = "copying"
+	Empty        Reason = "empty"
+	GlobFilter   Reason = "path_glob_filter"
+	OutOfTime    Reason = "modified_time"
+	// Outside is anything that SOURCE does not name, and Silt's own output below it. Listings do not count it.
+	Outside Reason = "outside_source"
+)
+
+// Filter chooses among the objects of a store.
+type Filter struct {
+	// Glob is the pattern in SOURCE. It takes the files that it matches, and everything in the folders that it matches.
+	Glob string
+	// NameGlob is matched against a file's name, or against its key if it has a slash.
+	NameGlob                      string
+	ModifiedAfter, ModifiedBefore time.Time
+	// Reserved are the stores that Silt writes to.
+	Reserved []storage.Store
+}
+
+// Source is the set of files that a pipeline loads.
+type Source struct {
+	Store storage.Store
+
+	filter Filter
+	root   string
+	// levels are the glob's leading parts that each match exactly one level of folders.
+	levels []string
+	// reserved are the keys of the folders that Silt writes to.
+	reserved []string
+}
+
+// NewSource checks the filter against the store.
+func NewSource(store storage.Store, filter Filter) (*Source, error) {
+	filter.Glob = strings.TrimSuffix(filter.Glob, "/")
+	for _, glob := range []string{filter.Glob, filter.NameGlob} {
+		if !doublestar.ValidatePattern(glob) {
+			return nil, fmt.Errorf("the glob %q is malformed: close its [ or {, or put a backslash before it", glob)
+		}
+	}
+	s := &Source{Store: store, filter: filter, root: rootOf(store), levels: levelsOf(filter.Glob)}
+	for _, own := range filter.Reserved {
+		folder, below := strings.CutPrefix(rootOf(own), s.root)
+		if below && folder == "" {
+			return nil, fmt.Errorf("%s is the source, and Silt would also write there: give the table, its state and any bad records or moved files folders of their own, which may be below the source", s.root)
+		}
+		if below {
+			s.reserved = append(s.reserved, folder)
+		}
+	}
+	return s, nil
+}
+
+func rootOf(store storage.Store) string { return strings.TrimSuffix(store.URL("x"), "x") }
+
+func levelsOf(glob string) (levels []string) {
+	for part := range strings.SplitSeq(glob, "/") {
+		// A part is malformed on its own when braces hold a slash.
+		if part == "" || strings.Contains(part, "**") || !doublestar.ValidatePattern(part) {
+			break
+		}
+		levels = append(levels, part)
+	}
+	return levels
+}
+
+// Root is what the URL of each of the source's files starts with.
+func (s *Source) Root() string { return s.root }
+
+// Local reports whether the files are on a disk, where they can be seen half written.
+func (s *Source) Local() bool {
+	return !strings.Contains(s.root, "://") || strings.HasPrefix(s.root, "file://")
+}
+
+// Dated reports whether a file's modification time decides if it is input.
+func (s *Source) Dated() bool {
+	return !s.filter.ModifiedAfter.IsZero() || !s.filter.ModifiedBefore.IsZero()
+}
+
+// File describes an object of the source's store.
+func (s *Source) File(o storage.Object) File {
+	return File{URL: s.root + o.Key, Key: o.Key, Version: o.Version, Size: o.Size, Modified: o.Modified}
+}
+
+// Stat describes the version that a key has now.
+func (s *Source) Stat(ctx context.Context, key string) (File, error) {
+	o, err := s.Store.Stat(ctx, key)
+	o.Key = key
+	return s.File(o), err
+}
+
+// Key is the key of a URL, if that is below the root and can't climb out of it.
+func (s *Source) Key(url string) (string, bool) {
+	key, below := strings.CutPrefix(url, s.root)
+	if !below || key == "" {
+		return "", false
+	}
+	if strings.Contains(key, "..") {
+		for part := range strings.FieldsFuncSeq(key, func(r rune) bool { return r == '/' || r == '\\' }) {
+			if part == ".." {
+				return "", false
+			}
+		}
+	}
+	return key, true
+}
+
+// Check says why a file is not input, or nothing if it is.
+func (s *Source) Check(f File) Reason {
+	if why := s.CheckName(f.URL); why != "" {
+		return why
+	}
+	after, before := s.filter.ModifiedAfter, s.filter.ModifiedBefore
+	switch {
+	case f.Size == 0:
+		return Empty
+	case !after.IsZero() && !f.Modified.After(after), !before.IsZero() && !f.Modified.Before(before):
+		return OutOfTime
+	}
+	return ""
+}
+
+// CheckName is the part of Check that needs only the URL.
+func (s *Source) CheckName(url string) Reason {
+	key, inside := s.Key(url)
+	switch {
+	case !inside || s.isReserved(key) || !s.matchesGlob(key):
+		return Outside
+	case strings.HasSuffix(key, "/") || strings.HasSuffix(key, "_$folder$"):
+		return FolderMarker
+	case isHidden(key):
+		return Hidden
+	case strings.HasSuffix(key, "._COPYING_"):
+		return Copying
+	case !s.matchesName(key):
+		return GlobFilter
+	}
+	return ""
+}
+
+func (s *Source) isReserved(key string) bool {
+	for _, folder := range s.reserved {
+		if strings.HasPrefix(key, folder) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Source) matchesGlob(key string) bool {
+	if s.filter.Glob == "" {
+		return true
+	}
+	for !doublestar.MatchUnvalidated(s.filter.Glob, key) {
+		slash := strings.LastIndexByte(key, '/')
+		if slash < 0 {
+			return false
+		}
+		key = key[:slash]
+	}
+	return true
+}
+
+func (s *Source) matchesName(key string) bool {
+	glob := s.filter.NameGlob
+	if glob == "" {
+		return true
+	}
+	if !strings.Contains(glob, "/") {
+		key = path.Base(key)
+	}
+	return doublestar.MatchUnvalidated(glob, key)
+}
+
+func isHidden(key string) bool {
+	for more := true; more; {
+		var name string
+		name, key, more = strings.Cut(key, "/")
+		partition := more && strings.Contains(name, "=")
+		if strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !partition {
+			return true
+		}
+	}
+	return false
+}
+
+// Prefix is what every key of the source starts with.
+func (s *Source) Prefix() string {
+	if special := strings.IndexAny(s.filter.Glob, `*?[{\`); special >= 0 {
+		return strings.TrimSuffix(s.filter.Glob[:special], "/")
+	}
+	return s.filter.Glob
+}
+
+// Enters reports whether a folder, whose key ends in a slash, could hold input.
+func (s *Source) Enters(folder string) bool {
+	if s.isReserved(folder) {
+		return false
+	}
+	for _, level := range s.levels {
+		name, rest, found := strings.Cut(folder, "/")
+		if !found {
+			break
+		}
+		if !doublestar.MatchUnvalidated(level, name) {
+			return false
+		}
+		folder = rest
+	}
+	return true
+}
+
+// Prunes reports whether some folders below a prefix may not be worth entering.
+func (s *Source) Prunes(prefix string) bool {
+	for _, folder := range s.reserved {
+		if strings.HasPrefix(folder, prefix) {
+			return true
+		}
+	}
+	// The glob's last level is most often a file's name, and prunes too little to be worth a request for each folder.
+	for depth := strings.Count(prefix, "/"); depth < len(s.levels) && depth < strings.Count(s.filter.Glob, "/"); depth++ {
+		if s.levels[depth] != "*" {
+			return true
+		}
+	}
+	return prefix == "" && len(s.levels) > 0
+}
