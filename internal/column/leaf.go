@@ -169,3 +169,24 @@ func (l *Leaf) truncate(rows int) {
 		l.Rep, l.repeatedRows = l.Rep[:levels], rows
 	}
 }
+
+// AppendRepeated appends the same stored value as several rows of a top-level column.
+func (l *Leaf) AppendRepeated(stored []byte, rows int) {
+	data, def := len(l.Data), len(l.Def)
+	l.AppendStored(stored, 0)
+	size := len(l.Data) - data
+	l.Data, l.Def = repeatTail(l.Data, data, rows), repeatTail(l.Def, def, rows)
+	if l.Width == 0 {
+		for end := data + 2*size; end <= len(l.Data); end += size {
+			l.Ends = append(l.Ends, uint32(end))
+		}
+	}
+}
+
+// repeatTail extends b until it has n copies of b[from:], doubling at each step.
+func repeatTail(b []byte, from, n int) []byte {
+	for end := from + n*(len(b)-from); len(b) < end; {
+		b = append(b, b[from:from+min(len(b)-from, end-len(b))]...)
+	}
+	return b
+}

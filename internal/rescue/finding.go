@@ -14,6 +14,10 @@ const (
 	EmptyObject  Reason = "empty_object"
 	OverLimit    Reason = "over_limit"
 	Corrupt      Reason = "corrupt_record"
+	// Surplus is a cell past the last header.
+	Surplus Reason = "surplus_cell"
+	// NotAsFolder is a field that disagrees with the key=value folder of its name.
+	NotAsFolder Reason = "differs_from_folder"
 )
 
 // Finding counts one file's rows that had one column rescued for one reason.
