@@ -1,7 +1,13 @@
 // Package schema holds Delta's types, their DDL and JSON spellings, hints and the versioned store.
 package schema
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+)
 
 // Kind is the outermost part of a type.
 type Kind uint8
@@ -52,3 +58,90 @@ type Field struct {
 
 // Nested reports whether the type holds other types.
 func (t Type) Nested() bool { return t.Kind == Struct || t.Kind == Array || t.Kind == Map }
+
+// MaxPrecision is the most digits that a decimal can have.
+const MaxPrecision = 38
+
+// Of returns the type of a kind that takes no parameters.
+func Of(kind Kind) Type { return Type{Kind: kind} }
+
+// DecimalOf returns DECIMAL(precision,scale).
+func DecimalOf(precision, scale int) Type {
+	return Type{Kind: Decimal, Precision: precision, Scale: scale}
+}
+
+// StructOf returns a struct of the given fields.
+func StructOf(fields ...Field) Type { return Type{Kind: Struct, Fields: fields} }
+
+// ArrayOf returns an array whose elements may be null.
+func ArrayOf(element Type) Type { return Type{Kind: Array, Element: &element} }
+
+// MapOf returns a map whose values may be null.
+func MapOf(key, value Type) Type { return Type{Kind: Map, Key: &key, Element: &value} }
+
+// Clone returns a copy that can be changed at any depth.
+func (t Type) Clone() Type {
+	t.Fields = slices.Clone(t.Fields)
+	for i := range t.Fields {
+		f := &t.Fields[i]
+		f.Type, f.Metadata = f.Type.Clone(), maps.Clone(f.Metadata)
+	}
+	if t.Key != nil {
+		t.Key = new(t.Key.Clone())
+	}
+	if t.Element != nil {
+		t.Element = new(t.Element.Clone())
+	}
+	return t
+}
+
+// Equal reports whether two types have the same shape and names. It ignores metadata and NOT NULL.
+func (t Type) Equal(other Type) bool {
+	if t.Kind != other.Kind {
+		return false
+	}
+	switch t.Kind {
+	case Decimal:
+		return t.Precision == other.Precision && t.Scale == other.Scale
+	case Struct:
+		return slices.EqualFunc(t.Fields, other.Fields, func(a, b Field) bool {
+			return a.Name == b.Name && a.Type.Equal(b.Type)
+		})
+	case Array:
+		return t.Element.Equal(*other.Element)
+	case Map:
+		return t.Key.Equal(*other.Key) && t.Element.Equal(*other.Element)
+	case Opaque:
+		return bytes.Equal(t.Spelling, other.Spelling)
+	}
+	return true
+}
+
+// Index is the position of a struct's field, whatever the case of its name, or -1.
+func (t Type) Index(name string) int {
+	for i := range t.Fields {
+		if strings.EqualFold(t.Fields[i].Name, name) {
+			return i
+		}
+	}
+	return -1
+}
+
+// LeafCount is the number of scalar columns that Silt writes for the type.
+func (t Type) LeafCount() int {
+	switch t.Kind {
+	case Struct:
+		count := 0
+		for i := range t.Fields {
+			count += t.Fields[i].Type.LeafCount()
+		}
+		return count
+	case Array:
+		return t.Element.LeafCount()
+	case Map:
+		return t.Key.LeafCount() + t.Element.LeafCount()
+	case Opaque:
+		return 0
+	}
+	return 1
+}

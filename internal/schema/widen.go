@@ -1,0 +1,80 @@
+package schema
+
+import "encoding/json"
+
+// Integral reports whether the type is one of the four integer types.
+func (t Type) Integral() bool { return t.Kind >= Byte && t.Kind <= Long }
+
+// AsDecimal is the narrowest decimal to which Delta lets an integer or decimal type widen.
+func (t Type) AsDecimal() (Type, bool) {
+	switch t.Kind {
+	case Byte, Short, Integer:
+		return DecimalOf(10, 0), true
+	case Long:
+		return DecimalOf(20, 0), true
+	}
+	return t, t.Kind == Decimal
+}
+
+// CanWiden reports whether Delta's typeWidening feature allows the change. Staying the same is no change.
+func CanWiden(from, to Type) bool {
+	switch {
+	case to.Integral():
+		return from.Integral() && from.Kind < to.Kind
+	case to.Kind == Double:
+		return from.Kind == Float || from.Integral() && from.Kind != Long
+	case to.Kind == TimestampNTZ:
+		return from.Kind == Date
+	case to.Kind == Decimal:
+		least, ok := from.AsDecimal()
+		return ok && !from.Equal(to) && to.Scale >= least.Scale && to.Precision-to.Scale >= least.Precision-least.Scale
+	}
+	return false
+}
+
+// Widest is the type for a scalar column on which typed files disagree: one that
+// takes the values of both, or else string. A long meets a double in a double,
+// as it does in JSON: the rare integer that this rounds is rescued too.
+func Widest(a, b Type) Type {
+	switch {
+	case a.Equal(b), CanWiden(b, a):
+		return a
+	case CanWiden(a, b):
+		return b
+	case a.fitsDouble() && b.floating(), b.fitsDouble() && a.floating():
+		return Of(Double)
+	case a.temporal() && b.temporal():
+		return Of(Timestamp)
+	}
+	x, xExact := a.AsDecimal()
+	y, yExact := b.AsDecimal()
+	scale := max(x.Scale, y.Scale)
+	if precision := max(x.Precision-x.Scale, y.Precision-y.Scale) + scale; xExact && yExact && precision <= MaxPrecision {
+		return DecimalOf(precision, scale)
+	}
+	return Of(String)
+}
+
+func (t Type) floating() bool { return t.Kind == Float || t.Kind == Double }
+
+func (t Type) temporal() bool { return t.Kind == Date || t.Kind == Timestamp || t.Kind == TimestampNTZ }
+
+func (t Type) fitsDouble() bool {
+	const digitsOfADouble = 15
+	return t.Integral() || t.Kind == Decimal && t.Precision <= digitsOfADouble
+}
+
+// RecordWidening notes a type change where Delta's readers look for it. fieldPath is
+// empty for the field itself, and else its element, key or value steps joined by dots.
+func (f *Field) RecordWidening(from, to Type, fieldPath string) {
+	var changes []json.RawMessage
+	if json.Unmarshal(f.Metadata[typeChangesKey], &changes) != nil {
+		changes = nil
+	}
+	change := marshal(struct {
+		From      string `json:"fromType"`
+		To        string `json:"toType"`
+		FieldPath string `json:"fieldPath,omitempty"`
+	}{from.jsonName(), to.jsonName(), fieldPath})
+	f.set(typeChangesKey, marshal(append(changes, change)))
+}
