@@ -2,7 +2,7 @@
 //
 // A missing object is fs.ErrNotExist and a refused create is fs.ErrExist. Both
 // are reported only on the store's own word: a denied or failed request is
-// never one of them.
+// never one of them. A denied one is fs.ErrPermission.
 package storage
 
 import (
@@ -49,6 +49,7 @@ type Query struct {
 // Writer streams one object, which appears whole on Close or not at all.
 type Writer interface {
 	io.WriteCloser
+	// Abort discards the object. After Close it does nothing.
 	Abort()
 }
 
