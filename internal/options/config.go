@@ -1,0 +1,69 @@
+package options
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// readConfig passes each setting of a YAML file to add. Values keep the spelling that was typed, so 007 and off stay text.
+func readConfig(path string, add func(name, given, origin string) error) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Usagef("--config: %w", err)
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil {
+		return Usagef("%s: %s", path, strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if len(document.Content) == 0 {
+		return nil
+	}
+	root := document.Content[0]
+	if root.Kind != yaml.MappingNode {
+		return Usagef("%s must have one 'option: value' on each line, such as 'format: json'", path)
+	}
+	for i := 0; i < len(root.Content); i += 2 {
+		name, node := root.Content[i].Value, root.Content[i+1]
+		origin := fmt.Sprintf("%s line %d: %s", path, root.Content[i].Line, name)
+		p, known := find(name)
+		given, plain := flatten(node, p.name)
+		switch {
+		case known && (!plain || node.Kind != yaml.ScalarNode && node.Kind != yaml.AliasNode && !p.value.list && p.name != "schema"):
+			return Usagef("%s takes one plain value; put it in quotes if it has brackets or a colon", origin)
+		case known && node.Tag == "!!null" && node.Value == "":
+			return Usagef("%s has no value; write '' for an empty one, and put a value that starts with # in quotes", origin)
+		}
+		if err := add(name, given, origin); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// flatten spells a list or a mapping of scalars as the option's flag would take it.
+func flatten(node *yaml.Node, name string) (given string, plain bool) {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	joiner := "="
+	if name == "schema" || name == "schema-hints" {
+		joiner = " "
+	}
+	var out strings.Builder
+	out.WriteString(node.Value)
+	for i, item := range node.Content {
+		switch {
+		case item.Kind != yaml.ScalarNode:
+			return "", false
+		case node.Kind == yaml.MappingNode && i%2 == 1:
+			out.WriteString(joiner)
+		case i > 0:
+			out.WriteString(",")
+		}
+		out.WriteString(item.Value)
+	}
+	return out.String(), true
+}
