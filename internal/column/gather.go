@@ -1,0 +1,112 @@
+package column
+
+import (
+	"bytes"
+	"slices"
+	"unsafe"
+)
+
+// Number is a type that Data can be seen as.
+type Number interface {
+	int32 | uint32 | int64 | uint64 | float32 | float64
+}
+
+// View is plain values as numbers, in the same memory. Silt is built only for little-endian processors.
+func View[T Number](plain []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(plain))), len(plain)/int(unsafe.Sizeof(T(0))))
+}
+
+// Bytes is the reverse of View.
+func Bytes[T Number](numbers []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(numbers))), len(numbers)*int(unsafe.Sizeof(T(0))))
+}
+
+// Span is the part of Data that has the values from one index up to another.
+func (l *Leaf) Span(from, to int) []byte { return l.Data[l.offset(from):l.offset(to)] }
+
+// Reset empties the leaf and keeps its memory.
+func (l *Leaf) Reset() { l.truncate(0) }
+
+// AppendValues appends some values of a leaf of the same type, without their levels.
+func (l *Leaf) AppendValues(src *Leaf, from, to int) {
+	if l.Width == 0 {
+		shift, at := uint32(len(l.Data)-src.offset(from)), len(l.Ends)
+		l.Ends = slices.Grow(l.Ends, to-from)[:at+to-from]
+		for i, end := range src.Ends[from:to] {
+			l.Ends[at+i] = end + shift
+		}
+	}
+	l.Data = append(l.Data, src.Span(from, to)...)
+}
+
+// AppendBatch appends all the rows of a sealed batch of the same type.
+func (b *Batch) AppendBatch(src *Batch) {
+	for i, l := range b.Root.Leaves {
+		from := src.Root.Leaves[i]
+		l.Pad(b.Rows)
+		l.AppendLevels(from.Def, from.Rep)
+		l.AppendValues(from, 0, from.Count())
+	}
+	b.Rows += src.Rows
+}
+
+// Columns is a batch that has only some top-level columns of a sealed one, by their index in Root.Children. It shares their memory.
+func (b *Batch) Columns(keep []int) *Batch {
+	root := &Node{}
+	root.Field.Type.Kind = b.Root.Field.Type.Kind
+	for _, i := range keep {
+		child := b.Root.Children[i]
+		root.Field.Type.Fields = append(root.Field.Type.Fields, child.Field)
+		root.adopt(child)
+	}
+	return &Batch{Root: root, Rows: b.Rows}
+}
+
+// Cursor copies ascending ranges of rows out of a sealed batch.
+type Cursor struct {
+	leaves []*Leaf
+	places []place
+	row    int
+}
+
+// place is where a row starts in a leaf's levels and among its values.
+type place struct{ level, value int }
+
+// Cursor returns a cursor at the first row.
+func (b *Batch) Cursor() *Cursor {
+	return &Cursor{leaves: b.Root.Leaves, places: make([]place, len(b.Root.Leaves))}
+}
+
+// CopyTo appends the rows from one index up to another to a batch of the same type. from must not be before the last call's to.
+func (c *Cursor) CopyTo(dst *Batch, from, to int) {
+	for i, src := range c.leaves {
+		start := src.advance(c.places[i], from-c.row)
+		end := src.advance(start, to-from)
+		l := dst.Root.Leaves[i]
+		l.Pad(dst.Rows)
+		if src.MaxRep == 0 {
+			l.AppendLevels(src.Def[start.level:end.level], nil)
+		} else {
+			l.AppendLevels(src.Def[start.level:end.level], src.Rep[start.level:end.level])
+		}
+		l.AppendValues(src, start.value, end.value)
+		c.places[i] = end
+	}
+	c.row = to
+	dst.Rows += to - from
+}
+
+func (l *Leaf) advance(p place, rows int) place {
+	if rows == 0 {
+		return p
+	}
+	end := p.level + rows
+	if l.MaxRep != 0 {
+		for end = p.level; rows > 0; rows-- {
+			for end++; end < len(l.Rep) && l.Rep[end] != 0; {
+				end++
+			}
+		}
+	}
+	return place{end, p.value + bytes.Count(l.Def[p.level:end], []byte{l.MaxDef})}
+}

@@ -1,0 +1,180 @@
+package parquetout
+
+import (
+	"bytes"
+	"math/bits"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/silt/silt/internal/column"
+)
+
+const (
+	// pageSize keeps a page and its compressed form in the processor's cache.
+	pageSize = 128 << 10
+	// dictionaryRest is how many row groups go without a dictionary after one has failed to pay.
+	dictionaryRest = 7
+)
+
+// chunk is one column of one row group.
+type chunk struct {
+	// dictionary is a page with its header, or nil; so is each of pages.
+	dictionary   []byte
+	pages        [][]byte
+	encodings    []format.PageEncodingStats
+	uncompressed int64
+	levels       int64
+	summary
+}
+
+// columnEncoder makes one leaf's chunks. A chunk starts with a dictionary and,
+// if that stops paying, goes on without it: some readers allow no way back.
+type columnEncoder struct {
+	*leafLayout
+	pages *pager
+	chunk chunk
+
+	// pending gathers small batches until they are worth a page.
+	pending      column.Leaf
+	smallestPage int
+
+	dictionary      dictionary
+	dictionaryLimit int
+	// restingFor counts the row groups, this one included, that make no further use of a dictionary.
+	restingFor int
+	deltas     bool
+
+	valueEffort, indexEffort effort
+}
+
+func isInteger(t format.Type) bool { return t == format.Int32 || t == format.Int64 }
+
+func leafBytes(l *column.Leaf) int { return len(l.Data) + len(l.Def) + len(l.Rep) + 4*len(l.Ends) }
+
+func (c *columnEncoder) add(l *column.Leaf) {
+	if leafBytes(l) >= c.smallestPage {
+		c.flush(false)
+		c.encode(l, false)
+		return
+	}
+	c.pending.AppendLevels(l.Def, l.Rep)
+	c.pending.AppendValues(l, 0, l.Count())
+	if leafBytes(&c.pending) >= c.smallestPage {
+		c.flush(false)
+	}
+}
+
+func (c *columnEncoder) flush(last bool) {
+	if len(c.pending.Def) > 0 {
+		c.encode(&c.pending, last)
+		c.pending.Reset()
+	}
+}
+
+func (c *columnEncoder) finish() chunk {
+	c.flush(true)
+	if d := &c.dictionary; len(d.keys) > 0 {
+		c.chunk.observe(c.leafLayout, values{d.data, d.ends})
+		c.pages.dictionaryPage(&c.chunk, d.data, len(d.keys))
+	}
+	done := c.chunk
+	c.chunk = chunk{}
+	c.dictionary.reset()
+	c.restingFor = max(c.restingFor-1, 0)
+	return done
+}
+
+// encode turns a whole leaf into pages that start on rows.
+func (c *columnEncoder) encode(l *column.Leaf, last bool) {
+	count := l.Count()
+	c.countNulls(l, count)
+	indexes := c.index(l, last)
+	size := len(l.Data) + len(l.Def)/8
+	if indexes != nil {
+		size = len(l.Def)
+	}
+	step := len(l.Def)/(size/pageSize+1) + 1
+	for from, first := 0, 0; from < len(l.Def); {
+		to := min(from+step, len(l.Def))
+		for to < len(l.Rep) && l.Rep[to] != 0 {
+			to++
+		}
+		n := to - from
+		if count != len(l.Def) {
+			n = bytes.Count(l.Def[from:to], []byte{l.MaxDef})
+		}
+		p := page{count: to - from, levels: c.pages.encodeLevels(l, from, to, n), encoding: format.Plain, effort: &c.valueEffort}
+		switch {
+		case indexes != nil:
+			width := max(bits.Len(uint(len(c.dictionary.keys)-1)), 1)
+			c.pages.values = appendIndexes(append(c.pages.values[:0], byte(width)), indexes[first:first+n], width)
+			p.encoding, p.values, p.effort = format.RLEDictionary, c.pages.values, &c.indexEffort
+		case n > 0:
+			p.encoding, p.values = c.encodeValues(valuesOf(l, first, first+n))
+		}
+		c.pages.dataPage(&c.chunk, p)
+		from, first = to, first+n
+	}
+}
+
+func (c *columnEncoder) countNulls(l *column.Leaf, count int) {
+	c.chunk.levels += int64(len(l.Def))
+	c.chunk.nulls += int64(len(l.Def) - count)
+	if l.MaxRep != 0 {
+		for def := range c.statsDef {
+			c.chunk.nullContainers += int64(bytes.Count(l.Def, []byte{def}))
+		}
+	}
+}
+
+// index returns the dictionary index of each of the leaf's values, or nil if they are to be written out.
+func (c *columnEncoder) index(l *column.Leaf, last bool) []uint32 {
+	d, count := &c.dictionary, l.Count()
+	if c.restingFor > 0 || c.physical == format.Boolean || count == 0 && len(d.keys) == 0 {
+		return nil
+	}
+	c.pages.indexes = slices.Grow(c.pages.indexes[:0], count+1)[:count]
+	known := len(d.keys)
+	fits := d.index(c.pages.indexes, l, c.dictionaryLimit, c.deltas)
+	if tooFewRepeats := last && known == 0 && len(d.keys) > count*3/4; fits && !tooFewRepeats {
+		return c.pages.indexes
+	}
+	c.restingFor = 1
+	if paid := d.seen > 4*len(d.keys) && known > 0; !fits && !paid {
+		c.restingFor += dictionaryRest
+	}
+	d.close(known, l.Width)
+	return nil
+}
+
+func (c *columnEncoder) encodeValues(v values) (format.Encoding, []byte) {
+	out := &c.pages.values
+	if c.physical == format.Boolean {
+		*out = packBytes((*out)[:0], v.data, 1)
+		return format.Plain, *out
+	}
+	c.chunk.observe(c.leafLayout, v)
+	if c.deltas && deltasPay(c.chunk.low, c.chunk.high, c.shape.Width) {
+		if c.physical == format.Int32 {
+			*out = appendDeltas((*out)[:0], column.View[int32](v.data))
+		} else {
+			*out = appendDeltas((*out)[:0], column.View[int64](v.data))
+		}
+		return format.DeltaBinaryPacked, *out
+	}
+	return format.Plain, v.data
+}
+
+// values are a run of plain values. ends is for strings, and only its differences count.
+type values struct {
+	data []byte
+	ends []uint32
+}
+
+func valuesOf(l *column.Leaf, from, to int) values {
+	if l.Width != 0 {
+		return values{data: l.Span(from, to)}
+	}
+	return values{l.Span(from, to), l.Ends[from:to]}
+}

@@ -1,0 +1,96 @@
+package parquetout
+
+import (
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/schema"
+)
+
+// The budgets are shared among an encoder's columns, so that a wide table takes no more memory than a narrow one.
+const (
+	pendingBudget    = 8 << 20
+	dictionaryBudget = 24 << 20
+)
+
+// Encoder is one row group in the making. It belongs to one goroutine.
+type Encoder struct {
+	columns []columnEncoder
+	pages   pager
+	rows    int64
+}
+
+// RowGroup is a finished row group, which can be appended to one file, once.
+type RowGroup struct {
+	rows   int64
+	chunks []chunk
+	memory arena
+}
+
+// NewEncoder returns an encoder for batches of a struct type.
+func NewEncoder(t schema.Type, o Options) (*Encoder, error) {
+	codec, err := codecNamed(o.Codec)
+	if err != nil {
+		return nil, err
+	}
+	leaves := newLayout(t, o.Stats).leaves
+	e := &Encoder{columns: make([]columnEncoder, len(leaves)), pages: pager{codec: codec}}
+	for i := range leaves {
+		e.columns[i] = columnEncoder{
+			leafLayout:      &leaves[i],
+			pages:           &e.pages,
+			pending:         *leaves[i].shape,
+			smallestPage:    min(pendingBudget/len(leaves), pageSize/2),
+			dictionaryLimit: min(dictionaryBudget/len(leaves), largestDictionary),
+			deltas:          !o.ClassicEncodings && isInteger(leaves[i].physical),
+		}
+	}
+	return e, nil
+}
+
+// Add encodes a sealed batch of the encoder's type, and keeps no reference to it.
+func (e *Encoder) Add(b *column.Batch) {
+	if b.Rows == 0 {
+		return
+	}
+	e.pages.scratch = scratches.Get().(*scratch)
+	for i, leaf := range b.Root.Leaves {
+		e.columns[i].add(leaf)
+	}
+	e.pages.returnScratch()
+	e.rows += int64(b.Rows)
+}
+
+// Rows is the number of rows added since the last Finish.
+func (e *Encoder) Rows() int64 { return e.rows }
+
+// Bytes is the memory that those rows hold.
+func (e *Encoder) Bytes() int {
+	total := e.pages.memory.size
+	for i := range e.columns {
+		total += leafBytes(&e.columns[i].pending) + e.columns[i].dictionary.bytes()
+	}
+	return total
+}
+
+// Finish ends the row group and readies the encoder for the next.
+func (e *Encoder) Finish() *RowGroup {
+	g := &RowGroup{rows: e.rows, chunks: make([]chunk, len(e.columns))}
+	e.pages.scratch = scratches.Get().(*scratch)
+	for i := range e.columns {
+		g.chunks[i] = e.columns[i].finish()
+	}
+	e.pages.returnScratch()
+	g.memory, e.pages.memory, e.rows = e.pages.memory, arena{}, 0
+	return g
+}
+
+// Rows is the number of rows in the group.
+func (g *RowGroup) Rows() int64 { return g.rows }
+
+// Bytes is the memory that the group holds, which is a little more than it adds to a file.
+func (g *RowGroup) Bytes() int { return g.memory.size }
+
+// Release gives up a group that will not be appended.
+func (g *RowGroup) Release() {
+	g.memory.release()
+	*g = RowGroup{}
+}
