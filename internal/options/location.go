@@ -1,45 +1,26 @@
 package options
 
-import (
-	"net/url"
-	"path/filepath"
-	"slices"
-	"strings"
-)
+import "github.com/silt/silt/internal/storage"
 
-// publicParameters say how to reach a store. Any other parameter could be a credential.
-var publicParameters = []string{
-	"endpoint", "region", "profile", "use_path_style", "s3ForcePathStyle", "disable_https", "hostname_immutable",
-	"dualstack", "fips", "accelerate", "anonymous", "ssetype", "kmskeyid", "kms_key_name", "encryption_scope",
-	"domain", "protocol", "storage_account", "localemu", "cdn",
+// PublicLocation spells a folder so that it can be stored or shown: it has no
+// secret in it, and means the same from any working directory.
+func PublicLocation(folder string) string {
+	l, err := storage.ParseLocation(folder)
+	if err != nil {
+		return ""
+	}
+	return l.Folder().String()
 }
 
-// PublicLocation spells a location so that it can be stored or shown, and means the same from any folder:
-// a local path becomes absolute, and a URL loses its password and any parameter that could be a secret.
-func PublicLocation(location string) string {
-	scheme, rest, isURL := strings.Cut(location, "://")
-	if !isURL {
-		if absolute, err := filepath.Abs(location); err == nil && location != "" {
-			return absolute
+func location(field *string) value {
+	v := checked(field, "URL", func(s string) error {
+		if s == "" {
+			return nil
 		}
-		return location
-	}
-	rest, query, _ := strings.Cut(rest, "?")
-	authority, _, _ := strings.Cut(rest, "/")
-	// Azure's container@account has no colon.
-	if at := strings.LastIndex(authority, "@"); at >= 0 && strings.Contains(authority[:at], ":") {
-		rest = rest[at+1:]
-	}
-	var kept []string
-	for parameter := range strings.SplitSeq(query, "&") {
-		name, escaped, _ := strings.Cut(parameter, "=")
-		plain, err := url.QueryUnescape(escaped)
-		if err == nil && slices.Contains(publicParameters, name) && (name != "endpoint" || !strings.ContainsAny(plain, "@?")) {
-			kept = append(kept, parameter)
-		}
-	}
-	if len(kept) > 0 {
-		rest += "?" + strings.Join(kept, "&")
-	}
-	return scheme + "://" + rest
+		_, err := storage.ParseLocation(s)
+		return err
+	})
+	v.get = func() string { return PublicLocation(*field) }
+	v.private = true
+	return v
 }

@@ -120,8 +120,10 @@ func TestMistakesAreNamed(t *testing.T) {
 }
 
 func TestRefusalRepeatsNoCredential(t *testing.T) {
-	if _, err := Parse(Settings{"cloudFiles.awsSecretKey": "hunter2"}); err == nil || strings.Contains(err.Error(), "hunter2") {
-		t.Errorf("got %v", err)
+	for name, given := range (Settings{"cloudFiles.awsSecretKey": "hunter2", "schema-location": "s3://key:hunter2@b/p"}) {
+		if _, err := Parse(Settings{name: given}); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }
 
@@ -150,11 +152,11 @@ func TestStoredSettingsReadBackAndHoldNoSecret(t *testing.T) {
 	public := Settings{
 		"format": "csv", "quote": "", "rename": "a=b", "partition-columns": "", "metadata-columns": "", "on-overwrite": "append",
 		"modified-after": "2026-03-04T10:00:00.5Z", "backfill-interval": "0d", "trigger-interval": "1500ms", "max-bytes-per-trigger": "1536m",
-		"compression": "zstd", "schema-location": "s3://b/p?endpoint=http://127.0.0.1:9000", "bad-records-path": "abfss://c@a.dfs.core.windows.net/bad",
+		"compression": "zstd", "schema-location": "s3://b/p?region=eu-west-1", "bad-records-path": "abfss://c@a.dfs.core.windows.net/bad",
 	}
 	o, err := Parse(public, Settings{
 		"webhook-token": "secret", "queue": "https://a.queue.core.windows.net/q?sig=secret", "pipeline": "other",
-		"schema-location":  "s3://key:secret@b/p?endpoint=http://127.0.0.1:9000&token=secret",
+		"schema-location":  "s3://b/p?region=eu-west-1&token=secret",
 		"bad-records-path": "abfss://c@a.dfs.core.windows.net/bad?sv=1&sig=secret",
 	})
 	if err != nil || !reflect.DeepEqual(o.Stored(), public) {

@@ -28,7 +28,9 @@ func (l layer) add(name, given, origin string) error {
 		return Usagef("%s is not an option; the nearest is %s", origin, nearestOption(name))
 	}
 	var o Options
-	if err := o.option(p.name).value.set(given); err != nil {
+	if err := o.option(p.name).value.set(given); err != nil && p.value.private {
+		return Usagef("%s: %w", origin, err)
+	} else if err != nil {
 		return Usagef("%s: %q will not do: %w", origin, given, err)
 	}
 	name = p.name

@@ -19,8 +19,10 @@ type value struct {
 	choices     []string
 	// list marks a value of comma-separated parts, whose flag may be repeated.
 	list bool
-	set  func(string) error
-	get  func() string
+	// private marks a value that an error must not repeat.
+	private bool
+	set     func(string) error
+	get     func() string
 }
 
 func bind[T any](field *T, placeholder string, parse func(string) (T, error), spell func(T) string) value {
@@ -45,12 +47,6 @@ func checked(field *string, placeholder string, check func(string) error) value 
 
 func text(field *string, placeholder string) value {
 	return checked(field, placeholder, func(string) error { return nil })
-}
-
-func location(field *string) value {
-	v := text(field, "URL")
-	v.get = func() string { return PublicLocation(*field) }
-	return v
 }
 
 func separator(field *string) value {

@@ -1,0 +1,23 @@
+package rescue
+
+import "strings"
+
+// Mend is what a retype leaves in the ledger's manifest, so that earlier findings can be read in its light.
+type Mend struct {
+	// Columns are the paths whose rescued values it went through, as a Finding spells them: each column
+	// that it changed or added, and each field that it merged into another.
+	Columns []string `json:"columns"`
+	// Left counts what is in the rescued data for those columns afterwards.
+	Left []Finding `json:"left,omitempty"`
+}
+
+// Covers reports whether the mend went through the values of an earlier finding, which is then out of date.
+func (m Mend) Covers(f Finding) bool {
+	found := strings.ToLower(f.Column) + "."
+	for _, column := range m.Columns {
+		if strings.HasPrefix(found, strings.ToLower(column)+".") {
+			return !f.Dropped && f.Reason != Corrupt
+		}
+	}
+	return false
+}
