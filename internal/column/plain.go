@@ -1,0 +1,155 @@
+package column
+
+import (
+	"encoding/binary"
+	"strconv"
+	"unsafe"
+)
+
+// This file parses the usual spelling of each type, a word at a time, and declines any other.
+
+const (
+	eachByte = 0x0101010101010101
+	zeros    = '0' * eachByte
+
+	dateLength      = len("2026-03-04")
+	timestampLength = len("2026-03-04T05:06:07")
+)
+
+var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
+
+// allDigits reports whether every byte of a word is below ten.
+func allDigits(word uint64) bool { return (word|(word+0x76*eachByte))&(0x80*eachByte) == 0 }
+
+// eightDigits is the number in a word of digit values, the first in its lowest byte.
+func eightDigits(word uint64) uint64 {
+	word = (word * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
+	word = (word * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
+	return word * (10000<<32 + 1) >> 32
+}
+
+// parseDigits reads 1 to 19 digits.
+func parseDigits(text []byte) (n uint64, ok bool) {
+	if cap(text) < 8 {
+		for _, c := range text {
+			if c -= '0'; c > 9 {
+				return 0, false
+			}
+			n = n*10 + uint64(c)
+		}
+		return n, true
+	}
+	// The first word may reach into the slice's spare capacity: the shift drops those bytes.
+	head := (len(text)-1)&7 + 1
+	word := (binary.LittleEndian.Uint64(text[:8]) ^ zeros) << (8 * (8 - head) & 63)
+	n, ok = eightDigits(word), allDigits(word)
+	for text = text[head:]; len(text) >= 8; text = text[8:] {
+		word = binary.LittleEndian.Uint64(text) ^ zeros
+		n, ok = n*1e8+eightDigits(word), ok && allDigits(word)
+	}
+	return n, ok
+}
+
+func plainInteger(text []byte) (int64, bool) {
+	negative := len(text) > 0 && text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	if len(text) == 0 || len(text) > 19 || text[0] == '0' && len(text) > 1 {
+		return 0, false
+	}
+	n, ok := parseDigits(text)
+	if negative {
+		return -int64(n), ok && int64(n) >= 0
+	}
+	return int64(n), ok && int64(n) >= 0
+}
+
+func plainDouble(text []byte) (float64, bool) {
+	digits := text
+	negative := len(text) > 0 && text[0] == '-'
+	if negative {
+		digits = text[1:]
+	}
+	if len(digits) == 0 || len(digits) > 24 || digits[0] == '0' && len(digits) > 1 && digits[1] != '.' {
+		return 0, false
+	}
+	var n uint64
+	places := 0
+	for i, c := range digits {
+		switch {
+		case c-'0' <= 9:
+			n = n*10 + uint64(c-'0')
+		case c == '.' && places == 0 && i < len(digits)-1:
+			places = len(digits) - 1 - i
+		default:
+			return 0, false
+		}
+	}
+	if len(digits) > 19 || n > 1<<53 {
+		if places == 0 {
+			return 0, false
+		}
+		f, err := strconv.ParseFloat(borrow(text), 64)
+		return f, err == nil
+	}
+	// Both operands are exact, so the quotient is rounded correctly.
+	f := float64(int64(n)) / float64(int64(powersOfTen[places]))
+	if negative {
+		return -f, true
+	}
+	return f, true
+}
+
+// borrow views bytes as a string, for a function that does not keep it.
+func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+// plainDate reads the yyyy-MM-dd at the start of a text that is long enough.
+func plainDate(text []byte) (days int64, ok bool) {
+	const layout, dashes = zeros&^0xff0000ff00000000 | '-'<<32 | '-'<<56, 0xff0000ff00000000
+	day := uint64(binary.LittleEndian.Uint16(text[8:]) ^ (zeros & 0xffff))
+	word := binary.LittleEndian.Uint64(text) ^ layout
+	if word&dashes != 0 || !allDigits(word) || !allDigits(day) {
+		return 0, false
+	}
+	pairs := word*10 + word>>8
+	year := int(pairs&0xff*100 + pairs>>16&0xff)
+	days, ok = civilDays(year, int(pairs>>40&0xff), int(day&0xff*10+day>>8))
+	return days, ok && year > 0
+}
+
+// plainTimestamp reads yyyy-MM-ddTHH:mm:ss with an optional fraction, and Z or ±HH:mm if it is zoned.
+func plainTimestamp(text []byte) (micros int64, zoned, ok bool) {
+	const layout, colons = zeros&^0x0000ff0000ff0000 | ':'<<16 | ':'<<40, 0x0000ff0000ff0000
+	if len(text) < timestampLength || text[dateLength] != 'T' && text[dateLength] != ' ' {
+		return 0, false, false
+	}
+	days, ok := plainDate(text)
+	word := binary.LittleEndian.Uint64(text[dateLength+1:]) ^ layout
+	pairs := word*10 + word>>8
+	hour, minute, second := int64(pairs&0xff), int64(pairs>>24&0xff), int64(pairs>>48&0xff)
+	if !ok || word&colons != 0 || !allDigits(word) || hour > 23 || minute > 59 || second > 59 {
+		return 0, false, false
+	}
+	micros = (days*secondsADay + hour*3600 + minute*60 + second) * 1e6
+	rest := text[timestampLength:]
+	if n := len(rest); n > 0 && rest[n-1] == 'Z' {
+		rest, zoned = rest[:n-1], true
+	} else if n >= 6 && rest[n-3] == ':' {
+		c := cursor{rest: rest[n-6:]}
+		offset, ok := c.signedOffset()
+		if !ok || !c.done() {
+			return 0, false, false
+		}
+		rest, zoned, micros = rest[:n-6], true, micros-int64(offset)*1e6
+	}
+	if len(rest) == 0 {
+		return micros, zoned, true
+	}
+	places := len(rest) - 1
+	if rest[0] != '.' || places == 0 || places > 9 {
+		return 0, false, false
+	}
+	fraction, ok := parseDigits(rest[1:])
+	return micros + int64(fraction*powersOfTen[9-places]/1000), zoned, ok
+}

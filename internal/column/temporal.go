@@ -1,0 +1,152 @@
+package column
+
+import (
+	"math"
+	"time"
+
+	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/value"
+)
+
+const (
+	secondsADay = 24 * 60 * 60
+	// epochLimit is the year 2200. An integer past it is more likely milliseconds than seconds.
+	epochLimit = 7_258_118_400
+	// firstSecond and endSecond bound the years 1 to 9999.
+	firstSecond, endSecond = -62_135_596_800, 253_402_300_800
+)
+
+// moment is a reading of a clock.
+type moment struct {
+	// seconds counts from 1970 on that clock.
+	seconds int64
+	nanos   int
+	// offset is the clock's lead on UTC in seconds, if zoned.
+	offset         int
+	zoned, hasTime bool
+}
+
+var daysInMonth = [...]int{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+// civilDays counts the days from 1970 to a date of the Gregorian calendar, if there is such a date.
+func civilDays(year, month, day int) (int64, bool) {
+	if month < 1 || month > 12 || day < 1 {
+		return 0, false
+	}
+	if day > daysInMonth[month] && (day != 29 || year%4 != 0 || year%100 == 0 && year%400 != 0) {
+		return 0, false
+	}
+	// Years start in March, so that a leap day comes last, and are shifted by whole cycles to be positive.
+	const cycles, daysACycle, daysTo1970 = 100_000, 146_097, 719_468
+	y, m := uint64(year+400*cycles), uint64(month)
+	if m < 3 {
+		y, m = y-1, m+12
+	}
+	return int64(365*y+y/4-y/100+y/400+(153*(m-3)+2)/5) + int64(day-1) - cycles*daysACycle - daysTo1970, true
+}
+
+func (r *Rules) toTemporal(to schema.Kind, kind value.Kind, text []byte) (scalar, Fit) {
+	m, ok := r.readMoment(to, kind, text)
+	if !ok {
+		if m, ok = r.readEpoch(kind, text); !ok {
+			return scalar{}, Misfit
+		}
+		if r.zone != nil && to != schema.Timestamp {
+			_, lead := time.Unix(m.seconds, 0).In(r.zone).Zone()
+			m.seconds += int64(lead)
+		}
+	}
+	fit := Exact
+	switch {
+	case to == schema.Timestamp && m.zoned:
+		m.seconds -= int64(m.offset)
+	case to == schema.Timestamp && r.zone != nil:
+		m.seconds = instantIn(r.zone, m.seconds)
+	case m.offset != 0:
+		fit = Rounded // The type keeps the clock's reading and has no room for its zone.
+	}
+	if to == schema.Date {
+		days := m.seconds / secondsADay
+		if m.seconds%secondsADay != 0 || m.nanos != 0 || days != int64(int32(days)) {
+			return scalar{}, Misfit
+		}
+		return scalar{lo: uint64(days)}, fit
+	}
+	// At the very ends of the range the product wraps, and the sum wraps back only if it fits.
+	micros := m.seconds*1e6 + int64(m.nanos/1000)
+	if m.seconds > math.MaxInt64/1_000_000 || m.seconds < math.MinInt64/1_000_000-1 || (micros < 0) != (m.seconds < 0) {
+		return scalar{}, Misfit
+	}
+	return scalar{lo: uint64(micros)}, fit
+}
+
+// instantIn is when a zone's clocks show a reading. As in Spark, a reading that they
+// show twice is the earlier, and one that they skip is read with the offset from before.
+func instantIn(zone *time.Location, reading int64) int64 {
+	offsetAt := func(instant int64) int64 {
+		_, offset := time.Unix(instant, 0).In(zone).Zone()
+		return int64(offset)
+	}
+	before := offsetAt(reading - secondsADay)
+	if after := offsetAt(reading - before); after != before && offsetAt(reading-after) == after {
+		return reading - after
+	}
+	return reading - before
+}
+
+// readMoment reads a spelled date or time, by the user's patterns before the built-in forms.
+func (r *Rules) readMoment(to schema.Kind, kind value.Kind, text []byte) (moment, bool) {
+	switch kind {
+	case value.Date, value.Timestamp:
+		return parseMoment(text, true)
+	case value.Text, value.String, value.Integer:
+		own, other := r.timestampPattern, r.datePattern
+		if to == schema.Date {
+			own, other = other, own
+		}
+		if m, ok := own.parse(text); ok {
+			return m, true
+		}
+		if m, ok := other.parse(text); ok {
+			return m, true
+		}
+		return parseMoment(text, false)
+	}
+	return moment{}, false
+}
+
+func (r *Rules) readEpoch(kind value.Kind, text []byte) (moment, bool) {
+	switch {
+	case r.epochGiven && (kind == value.Integer || kind == value.Number || kind == value.Text || kind == value.String):
+	case r.datePattern.onlyDigits() || r.timestampPattern.onlyDigits():
+		// 20261345 is a bad date, not a moment in 1970.
+		return moment{}, false
+	case kind != value.Integer && (kind != value.Number || !r.cast):
+		return moment{}, false
+	}
+	n, ok := scanNumber(text)
+	if !ok {
+		return moment{}, false
+	}
+	first, end, point := n.significant()
+	point -= r.epochPlaces
+	if point-first > 12 {
+		return moment{}, false
+	}
+	m := moment{zoned: true, hasTime: true}
+	for i := first; i < point; i++ {
+		m.seconds = m.seconds*10 + int64(n.digit(i))
+	}
+	for i := range 9 {
+		m.nanos = m.nanos*10 + int(n.digit(point+i))
+	}
+	if n.negative && end > 0 {
+		if m.seconds = -m.seconds; m.nanos > 0 {
+			m.seconds, m.nanos = m.seconds-1, 1e9-m.nanos
+		}
+	}
+	if r.epochGiven {
+		return m, m.seconds >= firstSecond && m.seconds < endSecond
+	}
+	return m, m.seconds > -epochLimit && m.seconds < epochLimit
+}
