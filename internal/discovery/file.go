@@ -12,4 +12,6 @@ type File struct {
 	Version  string
 	Size     int64
 	Modified time.Time
+	// Announced reports that Modified is the time of a bucket's event, which is only near the object's own.
+	Announced bool
 }

@@ -33,17 +33,18 @@ type wireMessage struct {
 type wireFile struct {
 	Key string `json:"key,omitempty"`
 	// RawKey stands in for a key that JSON or SQS can't carry as text.
-	RawKey   []byte `json:"key_base64,omitempty"`
-	Version  string `json:"version"`
-	Size     int64  `json:"size"`
-	Modified int64  `json:"modified_us,omitempty"`
+	RawKey    []byte `json:"key_base64,omitempty"`
+	Version   string `json:"version"`
+	Size      int64  `json:"size"`
+	Modified  int64  `json:"modified_us,omitempty"`
+	Announced bool   `json:"announced,omitempty"`
 }
 
 // Encode spells the message as bodies of at most limit bytes each.
 func (m Message) Encode(limit int) ([][]byte, error) {
 	wire := wireMessage{Version: messageVersion, Root: m.Root, Trace: m.Trace, Files: make([]wireFile, len(m.Files))}
 	for i, f := range m.Files {
-		w := wireFile{Key: f.Key, Version: f.Version, Size: f.Size}
+		w := wireFile{Key: f.Key, Version: f.Version, Size: f.Size, Announced: f.Announced}
 		if !utf8.ValidString(f.Key) || strings.Contains(f.Key, "\uFFFE") || strings.Contains(f.Key, "\uFFFF") {
 			w.Key, w.RawKey = "", []byte(f.Key)
 		}
@@ -91,7 +92,7 @@ func DecodeMessage(body []byte) (Message, error) {
 	m := Message{Root: wire.Root, Trace: wire.Trace, Files: make([]File, len(wire.Files))}
 	for i, w := range wire.Files {
 		url := wire.Root + w.Key + string(w.RawKey)
-		m.Files[i] = File{URL: url, Key: url[len(wire.Root):], Version: w.Version, Size: w.Size}
+		m.Files[i] = File{URL: url, Key: url[len(wire.Root):], Version: w.Version, Size: w.Size, Announced: w.Announced}
 		if w.Modified != 0 {
 			m.Files[i].Modified = time.UnixMicro(w.Modified).UTC()
 		}

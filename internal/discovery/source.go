@@ -58,9 +58,9 @@ func NewSource(store storage.Store, filter Filter) (*Source, error) {
 			return nil, fmt.Errorf("the glob %q is malformed: close its [ or {, or put a backslash before it", glob)
 		}
 	}
-	s := &Source{Store: store, filter: filter, root: rootOf(store), levels: levelsOf(filter.Glob)}
+	s := &Source{Store: store, filter: filter, root: store.URL(""), levels: levelsOf(filter.Glob)}
 	for _, own := range filter.Reserved {
-		folder, below := strings.CutPrefix(rootOf(own), s.root)
+		folder, below := strings.CutPrefix(own.URL(""), s.root)
 		if below && folder == "" {
 			return nil, fmt.Errorf("%s is the source, and Silt would also write there: give the table, its state and any bad records or moved files folders of their own, which may be below the source", s.root)
 		}
@@ -70,8 +70,6 @@ func NewSource(store storage.Store, filter Filter) (*Source, error) {
 	}
 	return s, nil
 }
-
-func rootOf(store storage.Store) string { return strings.TrimSuffix(store.URL("x"), "x") }
 
 func levelsOf(glob string) (levels []string) {
 	for part := range strings.SplitSeq(glob, "/") {
@@ -89,7 +87,7 @@ func (s *Source) Root() string { return s.root }
 
 // Local reports whether the files are on a disk, where they can be seen half written.
 func (s *Source) Local() bool {
-	return !strings.Contains(s.root, "://") || strings.HasPrefix(s.root, "file://")
+	return strings.HasPrefix(s.root, string(storage.File)+"://")
 }
 
 // Dated reports whether a file's modification time decides if it is input.
@@ -134,6 +132,7 @@ func (s *Source) Check(f File) Reason {
 	switch {
 	case f.Size == 0:
 		return Empty
+	case f.Announced: // judged once its own time is known
 	case !after.IsZero() && !f.Modified.After(after), !before.IsZero() && !f.Modified.Before(before):
 		return OutOfTime
 	}

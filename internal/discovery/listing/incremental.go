@@ -55,3 +55,6 @@ func (i *Incremental) Record(p Pass) {
 	}
 	i.last, i.swept, i.size, i.sinceFull = p.Last, time.Now(), p.Files, 0
 }
+
+// Sweep makes the next listing a full one.
+func (i *Incremental) Sweep() { i.swept = time.Time{} }

@@ -12,8 +12,7 @@ import (
 )
 
 const (
-	// page is how many keys a store gives for one request.
-	page = 1000
+	page = storage.PageSize
 	// crowded is the number of folders in one page past which a request for each costs more than it saves.
 	crowded = 16
 )

@@ -1,0 +1,199 @@
+// Package telemetry names Silt's metrics and spans. A nil Recorder records nothing and costs nothing.
+package telemetry
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/silt/silt/internal/storage"
+)
+
+const scope = "github.com/silt/silt"
+
+// Counter is a metric that only grows.
+type Counter int
+
+// The counters.
+const (
+	FilesLoaded Counter = iota
+	FilesFailed
+	FilesMissing
+	FilesChanged
+	FilesDeferred
+	FilesQueued
+	FilesCleaned
+	BytesLoaded
+	Rows
+	RescuedRows
+	CorruptRows
+	Commits
+	LostRaces
+	UnreadableMessages
+)
+
+// Gauge is a metric that is set.
+type Gauge int
+
+// The gauges.
+const (
+	SchemaVersion Gauge = iota
+	TableVersion
+	FilesOutstanding
+	BytesOutstanding
+	QueueDepth
+)
+
+// Stage is a part of the work that can fail and be tried again.
+type Stage string
+
+// The stages.
+const (
+	Starting    Stage = "start"
+	Discovering Stage = "discovery"
+	Queueing    Stage = "queue"
+	Loading     Stage = "batch"
+	Upkeep      Stage = "upkeep"
+	Cleaning    Stage = "clean_source"
+)
+
+type definition struct{ name, help string }
+
+var counters = [...]definition{
+	FilesLoaded:        {"silt.files.loaded", "Files whose rows were committed"},
+	FilesFailed:        {"silt.files.failed", "Files recorded as unreadable"},
+	FilesMissing:       {"silt.files.missing", "Files that were gone before they were read"},
+	FilesChanged:       {"silt.files.changed", "Files that changed after loading and were left"},
+	FilesDeferred:      {"silt.files.deferred", "Times that the store would not serve a file"},
+	FilesQueued:        {"silt.files.queued", "Files sent to the workers"},
+	FilesCleaned:       {"silt.files.cleaned", "Source files deleted or moved"},
+	BytesLoaded:        {"silt.bytes.loaded", "Source bytes of the files loaded"},
+	Rows:               {"silt.rows", "Rows committed"},
+	RescuedRows:        {"silt.rows.rescued", "Rows with rescued data"},
+	CorruptRows:        {"silt.rows.corrupt", "Records that did not parse"},
+	Commits:            {"silt.commits", "Batches committed"},
+	LostRaces:          {"silt.races.lost", "Commits that another writer made first"},
+	UnreadableMessages: {"silt.messages.unreadable", "Queue messages left for the dead-letter queue"},
+}
+
+var gauges = [...]definition{
+	SchemaVersion:    {"silt.schema.version", "The schema's latest version"},
+	TableVersion:     {"silt.table.version", "The table's latest version"},
+	FilesOutstanding: {"silt.outstanding.files", "Files found and not yet committed"},
+	BytesOutstanding: {"silt.outstanding.bytes", "Source bytes found and not yet committed"},
+	QueueDepth:       {"silt.queue.messages", "Messages waiting or being worked on"},
+}
+
+// Recorder holds the instruments.
+type Recorder struct {
+	tracer                     trace.Tracer
+	counters                   [len(counters)]metric.Int64Counter
+	gauges                     [len(gauges)]metric.Int64Gauge
+	skipped, errors, requests  metric.Int64Counter
+	arrivalToCommit, batchTime metric.Float64Histogram
+}
+
+// New makes the instruments, and starts the counters at zero so that their first rise shows as one.
+func New(ctx context.Context, meters metric.MeterProvider, tracers trace.TracerProvider) (*Recorder, error) {
+	meter, r := meters.Meter(scope), &Recorder{tracer: tracers.Tracer(scope)}
+	var errs []error
+	counter := func(d definition) metric.Int64Counter {
+		c, err := meter.Int64Counter(d.name, metric.WithDescription(d.help))
+		errs = append(errs, err)
+		return c
+	}
+	seconds := func(d definition) metric.Float64Histogram {
+		h, err := meter.Float64Histogram(d.name, metric.WithDescription(d.help), metric.WithUnit("s"),
+			metric.WithExplicitBucketBoundaries(.05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600))
+		errs = append(errs, err)
+		return h
+	}
+	for i, d := range counters {
+		r.counters[i] = counter(d)
+		r.counters[i].Add(ctx, 0)
+	}
+	for i, d := range gauges {
+		g, err := meter.Int64Gauge(d.name, metric.WithDescription(d.help))
+		r.gauges[i], errs = g, append(errs, err)
+	}
+	r.skipped = counter(definition{"silt.files.skipped", "Files passed over, by reason"})
+	r.errors = counter(definition{"silt.errors", "Failures that will be tried again, by stage"})
+	r.requests = counter(definition{"silt.store.requests", "Requests to stores, by store, operation and result"})
+	r.arrivalToCommit = seconds(definition{"silt.arrival_to_commit", "Time from a file's arrival to the commit of its rows"})
+	r.batchTime = seconds(definition{"silt.batch.duration", "Time from the start of a batch to its commit"})
+	return r, errors.Join(errs...)
+}
+
+// Add raises a counter.
+func (r *Recorder) Add(ctx context.Context, c Counter, n int64) {
+	if r != nil {
+		r.counters[c].Add(ctx, n)
+	}
+}
+
+// Set sets a gauge.
+func (r *Recorder) Set(ctx context.Context, g Gauge, n int64, role string) {
+	if r != nil {
+		r.gauges[g].Record(ctx, n, metric.WithAttributes(attribute.String("role", role)))
+	}
+}
+
+// Skipped counts files that were passed over.
+func (r *Recorder) Skipped(ctx context.Context, reason string, n int64) {
+	if r != nil && n > 0 {
+		r.skipped.Add(ctx, n, metric.WithAttributes(attribute.String("reason", reason)))
+	}
+}
+
+// Failed counts a failure that will be tried again.
+func (r *Recorder) Failed(ctx context.Context, stage Stage) {
+	if r != nil {
+		r.errors.Add(ctx, 1, metric.WithAttributes(attribute.String("stage", string(stage))))
+	}
+}
+
+// Landed records the commit of a file that arrived at the given time.
+func (r *Recorder) Landed(ctx context.Context, arrived time.Time) {
+	if r != nil && !arrived.IsZero() {
+		r.arrivalToCommit.Record(ctx, max(time.Since(arrived), 0).Seconds())
+	}
+}
+
+// Batched records the commit of a batch that began at the given time.
+func (r *Recorder) Batched(ctx context.Context, began time.Time) {
+	if r != nil {
+		r.batchTime.Record(ctx, time.Since(began).Seconds())
+	}
+}
+
+// Store counts a store's requests under a name.
+func (r *Recorder) Store(name string, store storage.Store) storage.Store {
+	if r == nil {
+		return store
+	}
+	return storage.Intercept(store, func(ctx context.Context, request storage.Request, do func() error) error {
+		err := do()
+		r.requests.Add(ctx, 1, metric.WithAttributes(attribute.String("store", name),
+			attribute.String("operation", string(request.Op)), attribute.String("result", resultOf(err))))
+		return err
+	})
+}
+
+func resultOf(err error) string {
+	switch {
+	case err == nil:
+		return "ok"
+	case errors.Is(err, fs.ErrNotExist):
+		return "not_found"
+	case errors.Is(err, fs.ErrExist), errors.Is(err, storage.ErrChanged):
+		return "conflict"
+	case errors.Is(err, fs.ErrPermission):
+		return "denied"
+	}
+	return "error"
+}
