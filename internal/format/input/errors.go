@@ -9,9 +9,12 @@ import (
 // NotUTF8 is the reason of a record whose bytes do not decode.
 const NotUTF8 = "the record is not valid text in the file's encoding; if that is not UTF-8, name it, as in --encoding windows-1252"
 
+// ErrTooLong is wrapped by the errors of TooLong.
+var ErrTooLong = errors.New("a record is too long")
+
 // TooLong fails a file for a record past --max-record-bytes.
 func TooLong(limit int64) error {
-	return fmt.Errorf("a record is longer than %d bytes; if that is expected, raise --max-record-bytes", limit)
+	return fmt.Errorf("%w: over %d bytes; if that is expected, raise --max-record-bytes", ErrTooLong, limit)
 }
 
 // TooDeep fails a file for a record past --max-depth.

@@ -1,0 +1,71 @@
+package csv
+
+import (
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/value"
+)
+
+const fillBytes = 1 << 20
+
+// binding ties one header to one target.
+type binding struct {
+	target  format.Target
+	version int
+	// leaves has a leaf for each of the header's names, up to the first that needs the general path.
+	leaves []*column.Leaf
+}
+
+func (r *reader) bind(t format.Target) []*column.Leaf {
+	b := &r.binding
+	if b.target == t && b.version == r.header.version {
+		return b.leaves
+	}
+	b.target, b.version, b.leaves = t, r.header.version, b.leaves[:0]
+	bound := map[*column.Node]bool{}
+	for _, name := range r.header.names[:r.width] {
+		node := t.Child(t.Batch().Root, name)
+		if node == nil || node.Leaf == nil || node.Field.Required || bound[node] {
+			break
+		}
+		b.leaves, bound[node] = append(b.leaves, node.Leaf), true
+	}
+	return b.leaves
+}
+
+func (r *reader) Fill(t format.Target) int {
+	if r.peekData() != nil {
+		return 0
+	}
+	leaves, batch := r.bind(t), t.Batch()
+	if len(leaves) < len(r.header.declared.Fields) {
+		return 0
+	}
+	first := batch.Rows
+	for read := 0; read < fillBytes && r.peekData() == nil; batch.Rows++ {
+		cells := r.usedCells()
+		if len(cells) > len(leaves) || !r.appendRow(cells, leaves, batch.Rows) {
+			batch.Truncate(batch.Rows)
+			break
+		}
+		read += r.end - r.window.Pos
+		r.take()
+	}
+	return batch.Rows - first
+}
+
+func (r *reader) appendRow(cells [][]byte, leaves []*column.Leaf, row int) bool {
+	for i, cell := range cells {
+		if r.isNull(cell) {
+			continue
+		}
+		leaf := leaves[i]
+		if len(leaf.Def) < row {
+			leaf.Pad(row)
+		}
+		if leaf.Append(value.Text, cell, 0) != column.Exact {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,191 @@
+package csv
+
+import "bytes"
+
+// outcome is how the scan of one record ended.
+type outcome uint8
+
+const (
+	complete outcome = iota
+	// incomplete: the buffer ends before the record does.
+	incomplete
+	// unclosed: the file ends inside quotes.
+	unclosed
+	// misquoted: text follows a closing quote.
+	misquoted
+	// tooWide: the record has more than maxCells cells.
+	tooWide
+)
+
+// scanner cuts the records of one buffer into cells.
+type scanner struct {
+	dialect
+	maxCells int
+
+	buf   []byte
+	eof   bool
+	marks marks
+	// doomed is where the last scan that ran over several lines failed. Every line break before it was
+	// inside quotes, so a scan that is inside quotes at one of them would fail too, and need not go on.
+	doomed int
+
+	// cells are the record's, and point into buf or unescaped.
+	cells     [][]byte
+	unescaped []byte
+	// end is where the next record starts.
+	end int
+	// breaks counts the record's line breaks, the one that ends it included.
+	breaks int
+	// bareQuote reports a quote in a cell that does not start with one.
+	bareQuote bool
+}
+
+func (s *scanner) reset(buf []byte, eof bool) {
+	s.buf, s.eof, s.doomed = buf, eof, 0
+	s.marks = s.marks.of(buf, &needles{s.sep[0], s.quote, s.escape, '\n', '\r'})
+}
+
+// scan reads the record that starts at p.
+func (s *scanner) scan(p int) outcome {
+	s.unescaped, s.breaks, s.bareQuote = s.unescaped[:0], 0, false
+	buf, marks, cells := s.buf, s.marks, s.cells[:0]
+	sep, plain := s.sep[0], len(s.sep) == 1 && !s.spaced
+	for {
+		q := marks.next(p)
+		if plain && q < len(buf) && buf[q] == sep && len(cells) < cap(cells) {
+			cells, p = append(cells, buf[p:q]), q+1
+			continue
+		}
+		cell, q, result := s.cell(p, q)
+		cells = append(cells, cell)
+		s.cells = cells
+		switch {
+		case result != complete:
+			return s.fail(q, result)
+		case len(cells) > s.maxCells:
+			return tooWide
+		case q == len(buf) || isLineEnd(buf[q]):
+			return s.finish(q)
+		}
+		p = q + len(s.sep)
+		if s.spaced && p < len(buf) && buf[p] == ' ' {
+			p++
+		}
+	}
+}
+
+// cell reads the cell at p, whose first mark is at q, and says where it ends.
+func (s *scanner) cell(p, q int) ([]byte, int, outcome) {
+	if !s.endsCell(q) && s.buf[q] == s.quote && s.skipSpaces(p) == q {
+		return s.quoted(q + 1)
+	}
+	for !s.endsCell(q) {
+		s.bareQuote = s.bareQuote || s.buf[q] == s.quote
+		q = s.marks.next(q + 1)
+	}
+	return s.buf[p:q], q, complete
+}
+
+func (s *scanner) endsCell(q int) bool {
+	if q == len(s.buf) {
+		return true
+	}
+	c := s.buf[q]
+	return isLineEnd(c) || c == s.sep[0] && (len(s.sep) == 1 || bytes.HasPrefix(s.buf[q:], []byte(s.sep)))
+}
+
+func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
+
+func (s *scanner) skipSpaces(p int) int {
+	for p < len(s.buf) && s.buf[p] == ' ' && !s.endsCell(p) {
+		p++
+	}
+	return p
+}
+
+// quoted reads a cell from just inside its opening quote.
+func (s *scanner) quoted(p int) ([]byte, int, outcome) {
+	buf, copied := s.buf, len(s.unescaped)
+	for q := s.marks.next(p); q < len(buf); q = s.marks.next(q + 1) {
+		c, following := buf[q], byte(0)
+		if q+1 < len(buf) {
+			following = buf[q+1]
+		}
+		switch {
+		case isLineEnd(c):
+			if q < s.doomed {
+				return nil, q, misquoted
+			}
+			if c == '\n' || following != '\n' {
+				s.breaks++
+			}
+		case c == s.quote && following == c, c == s.escape && (following == s.quote || following == c):
+			s.unescaped = append(append(s.unescaped, buf[p:q]...), following)
+			p, q = q+2, q+1
+		case c == s.quote:
+			cell := buf[p:q]
+			if len(s.unescaped) > copied {
+				s.unescaped = append(s.unescaped, cell...)
+				cell = s.unescaped[copied:]
+			}
+			if q = s.skipSpaces(q + 1); s.endsCell(q) {
+				return cell, q, complete
+			} else if !s.eof && len(buf)-q < len(s.sep) {
+				return nil, q, incomplete
+			}
+			return nil, q, misquoted
+		}
+	}
+	if s.eof {
+		return nil, len(buf), unclosed
+	}
+	return nil, len(buf), incomplete
+}
+
+// finish ends the record at q, which is a line end or the end of the buffer.
+func (s *scanner) finish(q int) outcome {
+	end, whole := s.pastLineEnd(q)
+	if !whole {
+		return incomplete
+	}
+	// A cell that runs over lines, beside a stray quote, is one line's open quote closed by another's.
+	if s.breaks > 0 && s.bareQuote {
+		return s.fail(q, misquoted)
+	}
+	if s.end = end; end > q {
+		s.breaks++
+	}
+	return complete
+}
+
+func (s *scanner) fail(q int, result outcome) outcome {
+	if result != incomplete {
+		s.doomed = max(s.doomed, q)
+	}
+	return result
+}
+
+// pastLineEnd steps over the \n, \r\n or \r at q. It fails if the buffer ends too soon to tell.
+func (s *scanner) pastLineEnd(q int) (int, bool) {
+	switch {
+	case q == len(s.buf):
+		return q, s.eof
+	case s.buf[q] == '\n':
+		return q + 1, true
+	case q+1 == len(s.buf):
+		return q + 1, s.eof
+	case s.buf[q+1] == '\n':
+		return q + 2, true
+	}
+	return q + 1, true
+}
+
+// line takes the line at p as it stands, whatever its quotes, for a record of one cell.
+func (s *scanner) line(p int) outcome {
+	q := s.marks.next(p)
+	for q < len(s.buf) && !isLineEnd(s.buf[q]) {
+		q = s.marks.next(q + 1)
+	}
+	s.cells, s.breaks, s.bareQuote = append(s.cells[:0], s.buf[p:q]), 0, false
+	return s.finish(q)
+}

@@ -1,0 +1,54 @@
+package csv
+
+import (
+	"io"
+	"sync"
+
+	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/format/input"
+)
+
+// startAside reads a file's layout through in.At, so that every part finds the same one.
+func (r *reader) startAside(in format.Input) error {
+	in.Stream, in.Part = io.NewSectionReader(in.At, 0, in.Size), nil
+	return r.start(in)
+}
+
+// Split cuts before lines that are rows as wide as the header. One inside a quoted cell is caught by the part before it.
+func (r *reader) Split(in format.Input, size int64) ([]format.Part, error) {
+	in.Notice = nil
+	defer r.Close()
+	// The layout is read only once a cut is in sight. If it cannot be, reading the file whole will say why.
+	hasLayout := sync.OnceValue(func() bool { return r.startAside(in) == nil })
+	return input.SplitLines(in, r.options, size, func(line []byte) bool {
+		if !hasLayout() {
+			return false
+		}
+		r.reset(line, true)
+		return r.scan(0) == complete && !r.bareQuote && len(r.cells) == r.width
+	})
+}
+
+func (r *reader) startPart(in format.Input) error {
+	aside := in
+	if in.Part.Start > 0 {
+		aside.Notice = nil
+	}
+	if err := r.startAside(aside); err != nil {
+		return err
+	}
+	if err := r.window.Open(in, r.options); err != nil {
+		return err
+	}
+	r.restart()
+	linesAbove := r.passed
+	r.in, r.passed, r.cutShort = in, 0, in.Part.End < in.Size
+	if in.Part.Start > 0 {
+		return nil
+	}
+	err := r.skipLines(linesAbove)
+	if err == io.EOF {
+		return format.ErrBadSplit
+	}
+	return err
+}
