@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/format/csv"
 	"github.com/silt/silt/internal/format/text"
+	"github.com/silt/silt/internal/format/xml"
 	"github.com/silt/silt/internal/options"
 )
 
@@ -27,6 +29,8 @@ type Kind struct {
 }
 
 var kinds = []Kind{
+	{Name: "csv", New: csv.New, FoldNames: true},
+	{Name: "xml", New: xml.New, Markup: true},
 	{Name: "text", New: text.New, Typed: true},
 
 	{Name: "binaryFile", New: text.NewBinary, Typed: true},

@@ -9,8 +9,11 @@ import (
 // NotUTF8 is the reason of a record whose bytes do not decode.
 const NotUTF8 = "the record is not valid text in the file's encoding; if that is not UTF-8, name it, as in --encoding windows-1252"
 
-// ErrTooLong is wrapped by the errors of TooLong.
-var ErrTooLong = errors.New("a record is too long")
+// The errors that TooLong and TooDeep wrap.
+var (
+	ErrTooLong = errors.New("a record is too long")
+	ErrTooDeep = errors.New("a record is nested too deeply")
+)
 
 // TooLong fails a file for a record past --max-record-bytes.
 func TooLong(limit int64) error {
@@ -19,7 +22,7 @@ func TooLong(limit int64) error {
 
 // TooDeep fails a file for a record past --max-depth.
 func TooDeep(limit int) error {
-	return fmt.Errorf("a record is nested more than %d levels deep; if that is expected, raise --max-depth", limit)
+	return fmt.Errorf("%w: over %d levels; if that is expected, raise --max-depth", ErrTooDeep, limit)
 }
 
 // damaged does not wrap its cause: a cut file must not look like a cut connection, which is tried again.
