@@ -63,7 +63,7 @@ func (r *reader) appendRow(cells [][]byte, leaves []*column.Leaf, row int) bool 
 		if len(leaf.Def) < row {
 			leaf.Pad(row)
 		}
-		if leaf.Append(value.Text, cell, 0) != column.Exact {
+		if leaf.Append(value.Text, cell, 0, 0) != column.Exact {
 			return false
 		}
 	}
