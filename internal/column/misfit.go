@@ -22,7 +22,8 @@ func (r *Rules) Fit(t schema.Type, kind value.Kind, text []byte) (fit Fit) {
 
 // Widen returns the narrowest type that Delta lets t become and that takes, with nothing lost, a value that t does not.
 func (r *Rules) Widen(t schema.Type, kind value.Kind, text []byte) (schema.Type, bool) {
-	if r.Fit(t, kind, text) == Exact {
+	// A decimal would take "450", but that is another kind of value, not a wider one.
+	if r.Fit(t, kind, text) == Exact || kind == value.String && t.Integral() && !r.cast {
 		return t, false
 	}
 	candidates := [...]schema.Type{
@@ -58,8 +59,10 @@ func (r *Rules) decimalFor(t schema.Type, kind value.Kind, text []byte) schema.T
 }
 
 var (
-	dateLike  = regexp.MustCompile(`^([A-Za-z]{3,9},? +)?(\d{1,4}|[A-Za-z]{3,9})[-/. ]+(\d{1,2}|[A-Za-z]{3,9})[-/., ]+\d{1,4}`)
-	epochLike = regexp.MustCompile(`^-?\d{6,19}(\.\d+)?$`)
+	dateLike = regexp.MustCompile(`^([A-Za-z]{3,9},? +)?(\d{1,4}|[A-Za-z]{3,9})[-/. ]+(\d{1,2}|[A-Za-z]{3,9})[-/., ]+\d{1,4}`)
+	// With --decimal-comma, 1,234 would silently become a thousandth of what was probably meant.
+	thousandsLike = regexp.MustCompile(`^\s*[-+]?[1-9]\d{0,2},\d{3}\s*$`)
+	epochLike     = regexp.MustCompile(`^-?\d{6,19}(\.\d+)?$`)
 )
 
 // Advise names the flag that would load a value that does not fit a scalar type, or nothing.
@@ -71,7 +74,7 @@ func (r *Rules) Advise(t schema.Type, kind value.Kind, text []byte) (flag string
 	if other.cast = true; other.Fit(t, kind, text) != Misfit {
 		return "--cast"
 	}
-	if other.decimalComma = true; other.Fit(t, kind, text) != Misfit {
+	if other.decimalComma = true; other.Fit(t, kind, text) != Misfit && !thousandsLike.Match(text) {
 		return "--decimal-comma"
 	}
 	if t.Kind != schema.Date && t.Kind != schema.Timestamp && t.Kind != schema.TimestampNTZ || kind > value.Text {
