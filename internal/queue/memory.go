@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"sync"
@@ -29,16 +28,6 @@ func NewMemory() Queue {
 	return &memory{byID: map[string]*heldMessage{}, changed: make(chan struct{})}
 }
 
-// CheckSize refuses a body that the publisher can't carry.
-func CheckSize(p Publisher, messages []Message) error {
-	for _, m := range messages {
-		if len(m.Body) > p.MaxBody() {
-			return fmt.Errorf("a message of %d bytes is over the queue's limit of %d", len(m.Body), p.MaxBody())
-		}
-	}
-	return nil
-}
-
 func (q *memory) MaxBody() int { return memoryMaxBody }
 
 func (q *memory) Close() error { return nil }
@@ -56,7 +45,7 @@ func (q *memory) Publish(_ context.Context, messages ...Message) error {
 	defer q.mu.Unlock()
 	for _, m := range messages {
 		q.published++
-		h := &heldMessage{Message: Message{ID: strconv.Itoa(q.published), Body: slices.Clone(m.Body), Attributes: m.Attributes}}
+		h := &heldMessage{Message: Message{ID: strconv.Itoa(q.published), Body: slices.Clone(m.Body)}}
 		q.held, q.byID[h.ID] = append(q.held, h), h
 	}
 	q.wake()

@@ -14,11 +14,11 @@ import (
 type Message struct {
 	// Body is UTF-8 text.
 	Body []byte
-	// Attributes carry trace context: at most ten, of 1 KiB together.
-	Attributes map[string]string
 
 	// ID is the same in every delivery of a message. Receive sets it and what follows.
 	ID string
+	// Attributes are Pub/Sub's, in which GCS says what happened to an object.
+	Attributes map[string]string
 	// Deliveries counts this one too, and is zero where the queue doesn't say.
 	Deliveries int
 	// Receipt names this delivery to its queue.

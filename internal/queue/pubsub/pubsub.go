@@ -1,0 +1,158 @@
+// Package pubsub is the driver for Google Cloud Pub/Sub.
+package pubsub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	api "cloud.google.com/go/pubsub/v2/apiv1"
+	pb "cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"github.com/googleapis/gax-go/v2"
+	"google.golang.org/api/option"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+
+	"github.com/silt/silt/internal/queue"
+)
+
+const (
+	maxBody        = 256 << 10
+	perPublish     = 32 // keeps a request under 10 MB
+	perCall        = 1000
+	longestLease   = 10 * time.Minute
+	requestTimeout = time.Minute
+	// shortestPull gives a pull time to answer, since giving up on one strands what it took.
+	shortestPull = time.Second
+)
+
+// client is one end of a queue: exactly one of topics and subscriptions is set.
+type client struct {
+	name          string
+	topics        *api.TopicAdminClient
+	subscriptions *api.SubscriptionAdminClient
+}
+
+// Open returns projects/P/topics/T, which publishes, or projects/P/subscriptions/S, which receives.
+func Open(ctx context.Context, name string) (queue.Queue, error) {
+	options := []option.ClientOption{option.WithTelemetryDisabled(), option.WithGRPCConnectionPool(1)}
+	if emulator := os.Getenv("PUBSUB_EMULATOR_HOST"); emulator != "" {
+		options = append(options, option.WithEndpoint(emulator), option.WithoutAuthentication(),
+			option.WithGRPCDialOption(grpc.WithTransportCredentials(insecure.NewCredentials())))
+	}
+	c := client{name: name}
+	var err error
+	if ctx = context.WithoutCancel(ctx); strings.Contains(name, "/topics/") {
+		c.topics, err = api.NewTopicAdminClient(ctx, options...)
+	} else {
+		c.subscriptions, err = api.NewSubscriptionAdminClient(ctx, options...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c client) MaxBody() int { return maxBody }
+
+func (c client) Close() error {
+	if c.topics != nil {
+		return c.topics.Close()
+	}
+	return c.subscriptions.Close()
+}
+
+func (c client) Publish(ctx context.Context, messages ...queue.Message) error {
+	if c.topics == nil {
+		return fmt.Errorf("%s is a subscription, and publishing needs projects/P/topics/T: %w", c.name, errors.ErrUnsupported)
+	}
+	if err := queue.CheckSize(c, messages); err != nil {
+		return err
+	}
+	return queue.InBatches(messages, perPublish, func(batch []queue.Message) error {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		in := &pb.PublishRequest{Topic: c.name}
+		for _, m := range batch {
+			in.Messages = append(in.Messages, &pb.PubsubMessage{Data: m.Body})
+		}
+		_, err := c.topics.Publish(ctx, in)
+		return err
+	})
+}
+
+func (c client) Receive(ctx context.Context, limit int, wait, lease time.Duration) ([]queue.Message, error) {
+	if c.subscriptions == nil {
+		return nil, fmt.Errorf("%s is a topic, and receiving needs projects/P/subscriptions/S: %w", c.name, errors.ErrUnsupported)
+	}
+	return queue.Poll(ctx, limit, perCall, wait, func(n int, wait time.Duration) ([]queue.Message, error) {
+		messages, err := c.pull(ctx, n, wait)
+		// A pull leases for the subscription's own deadline. If this fails, that one holds.
+		_ = c.Extend(ctx, lease, messages...)
+		return messages, err
+	})
+}
+
+func (c client) pull(ctx context.Context, n int, wait time.Duration) ([]queue.Message, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer time.AfterFunc(max(wait, shortestPull), cancel).Stop()
+	defer cancel()
+	// Without the client's retries, which would make an outage look like an empty queue.
+	out, err := c.subscriptions.Pull(ctx, &pb.PullRequest{Subscription: c.name, MaxMessages: int32(n)}, gax.WithRetry(nil))
+	if err != nil {
+		if ctx.Err() != nil || status.Code(err) == codes.DeadlineExceeded {
+			return nil, nil
+		}
+		return nil, err
+	}
+	var messages []queue.Message
+	for _, m := range out.GetReceivedMessages() {
+		messages = append(messages, queue.Message{
+			Body: m.GetMessage().GetData(), Attributes: m.GetMessage().GetAttributes(),
+			ID: m.GetMessage().GetMessageId(), Deliveries: int(m.GetDeliveryAttempt()), Receipt: m.GetAckId(),
+		})
+	}
+	return messages, nil
+}
+
+func (c client) settle(ctx context.Context, messages []queue.Message, request func(ctx context.Context, receipts []string) error) error {
+	return queue.InBatches(messages, perCall, func(batch []queue.Message) error {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		receipts := make([]string, len(batch))
+		for i, m := range batch {
+			receipts[i] = m.Receipt
+		}
+		err := request(ctx, receipts)
+		if status.Code(err) == codes.InvalidArgument {
+			return nil // With exactly-once delivery, this is a lease that has run out.
+		}
+		return err
+	})
+}
+
+func (c client) Extend(ctx context.Context, lease time.Duration, messages ...queue.Message) error {
+	return c.settle(ctx, messages, func(ctx context.Context, receipts []string) error {
+		return c.subscriptions.ModifyAckDeadline(ctx, &pb.ModifyAckDeadlineRequest{
+			Subscription: c.name, AckIds: receipts, AckDeadlineSeconds: queue.Seconds(lease, longestLease),
+		})
+	})
+}
+
+func (c client) Release(ctx context.Context, messages ...queue.Message) error {
+	return c.Extend(ctx, 0, messages...)
+}
+
+func (c client) Ack(ctx context.Context, messages ...queue.Message) error {
+	return c.settle(ctx, messages, func(ctx context.Context, receipts []string) error {
+		return c.subscriptions.Acknowledge(ctx, &pb.AcknowledgeRequest{Subscription: c.name, AckIds: receipts})
+	})
+}
+
+// Depth is known only to Cloud Monitoring.
+func (c client) Depth(context.Context) (int, error) { return 0, errors.ErrUnsupported }

@@ -1,0 +1,124 @@
+// Package remote makes a storage.Store of a cloud's bucket. A driver sends
+// single requests and names their errors; retries, time-outs, resumed reads and
+// uploads in parts are here, once for every cloud.
+package remote
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/silt/silt/internal/storage"
+)
+
+// MarkName is the metadata entry that holds a write's mark: a random word by
+// which a writer knows its own object after a lost reply.
+const MarkName = "siltwrite"
+
+// Bucket is a cloud's driver. Each call is one attempt, and reports the
+// server's refusal as a *Refusal.
+type Bucket interface {
+	Stat(ctx context.Context, key string) (o storage.Object, mark string, err error)
+	// Get returns the stored bytes, whatever their Content-Encoding.
+	Get(ctx context.Context, key string, r storage.Range) (body io.ReadCloser, version string, err error)
+	// List may start before q.After.
+	List(ctx context.Context, q storage.Query, token string) (Page, error)
+	Put(ctx context.Context, key string, data []byte, mark string, ifAbsent bool) error
+	Begin(ctx context.Context, key, mark string) (Upload, error)
+	Delete(ctx context.Context, key, version string) error
+}
+
+// Transport is the connection pool of all drivers.
+var Transport = sync.OnceValue(func() *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.MaxIdleConns, t.MaxIdleConnsPerHost = 1024, 512
+	t.IdleConnTimeout = 15 * time.Second // S3 drops an idle connection after about twenty.
+	t.DisableCompression = true
+	// HTTP/2 would put every request on one connection, and its speed.
+	t.Protocols = new(http.Protocols)
+	t.Protocols.SetHTTP1(true)
+	t.TLSClientConfig = nil // The clone's offers HTTP/2.
+	return t
+})
+
+type store struct {
+	bucket Bucket
+	url    string
+}
+
+// New returns the store rooted at a location's folder in its bucket.
+func New(b Bucket, l storage.Location) storage.Store {
+	folder := l.Path
+	l.Path = ""
+	return storage.Sub(&store{bucket: b, url: l.URL()}, folder)
+}
+
+func (s *store) URL(key string) string { return s.url + key }
+
+func (s *store) Stat(ctx context.Context, key string) (o storage.Object, err error) {
+	err = retry(ctx, func(ctx context.Context) (err error) {
+		o, _, err = s.bucket.Stat(ctx, key)
+		return err
+	})
+	return o, s.describe(storage.OpStat, key, err)
+}
+
+func (s *store) Create(ctx context.Context, key string, data []byte) error {
+	mark := rand.Text()
+	return s.describe(storage.OpCreate, key, s.finish(ctx, key, mark, func(ctx context.Context) error {
+		return s.bucket.Put(ctx, key, data, mark, true)
+	}))
+}
+
+// finish retries the request that makes an object appear. An attempt with no
+// reply may have landed, and the next is then refused because of it; the mark
+// tells that from a refusal because of another writer.
+func (s *store) finish(ctx context.Context, key, mark string, request func(context.Context) error) error {
+	unanswered := false
+	return retry(ctx, func(ctx context.Context) error {
+		err := request(ctx)
+		if err == nil || passing(err) || !unanswered {
+			unanswered = true
+			return err
+		}
+		_, found, statErr := s.bucket.Stat(ctx, key)
+		switch {
+		case statErr == nil && found == mark:
+			return nil
+		case statErr == nil || !errors.Is(err, fs.ErrExist):
+			return err
+		case errors.Is(statErr, fs.ErrNotExist):
+			return Final(errors.New("the object was created and removed again, and it is not known by whom"))
+		}
+		return statErr
+	})
+}
+
+func (s *store) Delete(ctx context.Context, key, version string) error {
+	err := retry(ctx, func(ctx context.Context) error {
+		if version != "" { // Not every server honours the condition on a delete.
+			if o, _, err := s.bucket.Stat(ctx, key); err != nil {
+				return err
+			} else if o.Version != version {
+				return storage.ErrChanged
+			}
+		}
+		return s.bucket.Delete(ctx, key, version)
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return s.describe(storage.OpDelete, key, err)
+}
+
+func (s *store) describe(op storage.Op, key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: string(op), Path: s.URL(key), Err: err}
+}

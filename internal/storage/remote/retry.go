@@ -1,0 +1,119 @@
+package remote
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/silt/silt/internal/storage"
+)
+
+const (
+	// Seven attempts ride out about five seconds. A longer outage is the caller's to wait for.
+	attempts     = 7
+	firstBackoff = 100 * time.Millisecond
+	// requestTimeout bounds an attempt, and stallTimeout each wait for a part of a download.
+	requestTimeout = 2 * time.Minute
+	stallTimeout   = 30 * time.Second
+)
+
+// Refusal is a server's answer that a request failed.
+type Refusal struct {
+	Status        int
+	Code, Message string
+	// Means is fs.ErrNotExist, fs.ErrExist, storage.ErrChanged or ErrAgain if the driver knows that it is so.
+	Means error
+}
+
+// ErrAgain is the meaning of a refusal that is worth another attempt despite its status.
+var ErrAgain = errors.New("try again")
+
+func (r *Refusal) Error() string {
+	message, _, _ := strings.Cut(r.Message, "\n")
+	if message == "" {
+		message = http.StatusText(r.Status)
+	}
+	return fmt.Sprintf("%s (%s)", strings.TrimSuffix(strings.TrimSpace(message), "."), strings.TrimSpace(fmt.Sprint(r.Status, " ", r.Code)))
+}
+
+func (r *Refusal) Unwrap() error {
+	if r.Means == nil && (r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden) {
+		return fs.ErrPermission
+	}
+	return r.Means
+}
+
+// NoCredentials reports a failure to get credentials. It hides its cause, which
+// may be a missing file, from anybody who asks whether an object is missing.
+func NoCredentials(cause error) error {
+	return fmt.Errorf("%w: no usable credentials: %s", fs.ErrPermission, cause.Error())
+}
+
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+// Final marks an error that another attempt can't mend.
+func Final(err error) error { return finalError{err} }
+
+func passing(err error) bool {
+	if _, ok := errors.AsType[finalError](err); ok {
+		return false
+	}
+	if r, ok := errors.AsType[*Refusal](err); ok {
+		return errors.Is(r, ErrAgain) || r.Status == http.StatusRequestTimeout || r.Status == http.StatusTooManyRequests ||
+			r.Status >= http.StatusInternalServerError && r.Status != http.StatusNotImplemented
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	return !untrusted && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, storage.ErrChanged)
+}
+
+func retry(ctx context.Context, attempt func(context.Context) error) error {
+	for failures := 1; ; failures++ {
+		attemptCtx, cancel := context.WithTimeout(ctx, requestTimeout)
+		err := attempt(attemptCtx)
+		cancel()
+		if err == nil {
+			return nil
+		}
+		if err = backOff(ctx, failures, err); err != nil {
+			return err
+		}
+	}
+}
+
+// backOff waits before the next attempt, or returns the error to give up with.
+func backOff(ctx context.Context, failures int, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !passing(err):
+		return WithoutURL(err)
+	case failures >= attempts:
+		// As text: a cut connection's io.ErrUnexpectedEOF must not read as a cut
+		// file, nor an attempt's time-out as the caller's.
+		return fmt.Errorf("gave up after %d attempts: %s", failures, WithoutURL(err).Error())
+	}
+	wait := firstBackoff << (failures - 1)
+	select {
+	case <-time.After(wait/2 + rand.N(wait/2)):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// WithoutURL strips a network error of its request's URL, which may hold a signature.
+func WithoutURL(err error) error {
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		return request.Err
+	}
+	return err
+}
