@@ -37,8 +37,8 @@ func (l *Leaf) Append(kind value.Kind, text []byte, def, rep uint8) Fit {
 			}
 		}
 	case schema.Boolean:
-		if kind == value.Bool {
-			l.Data = append(l.Data, byte(5-len(text)))
+		if (string(text) == "true" || string(text) == "false") && (kind == value.Bool || kind == value.Text) {
+			l.Data = append(l.Data, byte(len("false")-len(text)))
 			l.AppendLevel(l.MaxDef, rep)
 			return Exact
 		}
@@ -60,13 +60,21 @@ func (l *Leaf) Append(kind value.Kind, text []byte, def, rep uint8) Fit {
 				return l.append32(uint32(n), rep)
 			}
 		}
+	case schema.Decimal:
+		if l.Width <= 8 && (kind == value.Number || kind == value.Integer || (kind == value.Text || kind == value.String) && !l.rules.decimalComma) {
+			if n, ok := plainDecimal(text, l.Type.Precision, l.Type.Scale); ok && l.Width == 4 {
+				return l.append32(uint32(n), rep)
+			} else if ok {
+				return l.append64(uint64(n), rep)
+			}
+		}
 	}
 	return l.appendAny(kind, text, def, rep)
 }
 
 func (l *Leaf) takesPlainISO(kind value.Kind) bool {
 	r := l.rules
-	return (kind == value.Text || kind == value.String && (r.inferTimestamp || l.Guard != Guessed)) &&
+	return (kind == value.Text || kind == value.Timestamp || kind == value.Date || kind == value.String && (r.inferTimestamp || l.Guard != Guessed)) &&
 		r.datePattern == nil && r.timestampPattern == nil
 }
 

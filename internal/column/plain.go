@@ -65,40 +65,54 @@ func plainInteger(text []byte) (int64, bool) {
 	return int64(n), ok && int64(n) >= 0
 }
 
-func plainDouble(text []byte) (float64, bool) {
-	digits := text
-	negative := len(text) > 0 && text[0] == '-'
-	if negative {
-		digits = text[1:]
+// plainFraction reads digits with an optional minus and point. n is right only if there are at most 19.
+func plainFraction(text []byte) (n uint64, digits, places int, ok bool) {
+	if len(text) > 0 && text[0] == '-' {
+		text = text[1:]
 	}
-	if len(digits) == 0 || len(digits) > 24 || digits[0] == '0' && len(digits) > 1 && digits[1] != '.' {
-		return 0, false
+	if len(text) == 0 || len(text) > 24 || text[0] == '0' && len(text) > 1 && text[1] != '.' {
+		return 0, 0, 0, false
 	}
-	var n uint64
-	places := 0
-	for i, c := range digits {
+	for i, c := range text {
 		switch {
 		case c-'0' <= 9:
 			n = n*10 + uint64(c-'0')
-		case c == '.' && places == 0 && i < len(digits)-1:
-			places = len(digits) - 1 - i
+		case c == '.' && places == 0 && i < len(text)-1:
+			places = len(text) - 1 - i
 		default:
-			return 0, false
+			return 0, 0, 0, false
 		}
 	}
-	if len(digits) > 19 || n > 1<<53 {
-		if places == 0 {
-			return 0, false
-		}
+	return n, len(text) - min(places, 1), places, true
+}
+
+func plainDouble(text []byte) (float64, bool) {
+	n, digits, places, ok := plainFraction(text)
+	switch {
+	case !ok:
+		return 0, false
+	case digits > 18 || n > 1<<53:
 		f, err := strconv.ParseFloat(borrow(text), 64)
-		return f, err == nil
+		return f, err == nil && places > 0
 	}
 	// Both operands are exact, so the quotient is rounded correctly.
 	f := float64(int64(n)) / float64(int64(powersOfTen[places]))
-	if negative {
+	if text[0] == '-' {
 		return -f, true
 	}
 	return f, true
+}
+
+// plainDecimal is for a precision of at most 18.
+func plainDecimal(text []byte, precision, scale int) (int64, bool) {
+	n, digits, places, ok := plainFraction(text)
+	if !ok || places > scale || digits-places > precision-scale {
+		return 0, false
+	}
+	if n *= powersOfTen[scale-places]; text[0] == '-' {
+		return -int64(n), true
+	}
+	return int64(n), true
 }
 
 // borrow views bytes as a string, for a function that does not keep it.
