@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package json
+
+func plainEnd(b []byte, i int) int { return plainEndPortable(b, i) }
