@@ -1,0 +1,55 @@
+locals {
+  # Roles are given on whole containers, and Azure refuses the same assignment twice.
+  container_levels = { for grant in values(module.pipeline.grants) :
+    join("/", [grant.container, module.pipeline.locations[grant.location].account, module.pipeline.locations[grant.location].bucket]) => grant.level...
+  }
+
+  blob_roles = { for key, levels in local.container_levels : key => {
+    container = split("/", key)[0]
+    scope     = "${local.account_ids[split("/", key)[1]]}/blobServices/default/containers/${split("/", key)[2]}"
+    role      = alltrue([for level in levels : level == "read"]) ? "Storage Blob Data Reader" : "Storage Blob Data Contributor"
+  } }
+
+  queue_roles = merge(
+    { "notifier/files" = {
+      container = "notifier"
+      scope     = "${local.queue_service}/queues/${azurerm_storage_queue.queue["files"].name}"
+      role      = "Storage Queue Data Message Sender"
+    } },
+    # The narrower Message Processor role cannot extend a message's lease.
+    { for queue, receiver in module.pipeline.receivers : "${receiver}/${queue}" => {
+      container = receiver
+      scope     = "${local.queue_service}/queues/${azurerm_storage_queue.queue[queue].name}"
+      role      = "Storage Queue Data Contributor"
+    } },
+    { for queue, receiver in module.pipeline.receivers : "${receiver}/${queue}-poison" => {
+      container = receiver
+      scope     = "${local.queue_service}/queues/${azurerm_storage_queue.dead[queue].name}"
+      role      = "Storage Queue Data Message Sender"
+    } },
+  )
+
+  registry_roles = { for container in keys(module.pipeline.access) : "${container}/registry" => {
+    container = container
+    scope     = var.container_registry_id
+    role      = "AcrPull"
+  } if var.container_registry_id != null }
+}
+
+resource "azurerm_user_assigned_identity" "container" {
+  for_each = module.pipeline.access
+
+  name                = "${var.name}-${each.key}"
+  resource_group_name = var.resource_group_name
+  location            = var.location
+  tags                = var.tags
+}
+
+resource "azurerm_role_assignment" "container" {
+  for_each = merge(local.blob_roles, local.queue_roles, local.registry_roles)
+
+  scope                = each.value.scope
+  role_definition_name = each.value.role
+  principal_id         = azurerm_user_assigned_identity.container[each.value.container].principal_id
+  principal_type       = "ServicePrincipal"
+}
