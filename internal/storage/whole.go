@@ -8,7 +8,12 @@ import (
 
 // ReadAll returns the current content of an object.
 func ReadAll(ctx context.Context, s Store, key string) ([]byte, error) {
-	r, err := s.Open(ctx, key, Range{})
+	return ReadRange(ctx, s, key, Range{})
+}
+
+// ReadRange returns what Open reads.
+func ReadRange(ctx context.Context, s Store, key string, span Range) ([]byte, error) {
+	r, err := s.Open(ctx, key, span)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,96 @@
+// Package state is the ledger: the record of which source files are in a table.
+// It is a set of immutable sorted runs, named by an immutable manifest. It
+// decides nothing about which manifest is true; package table does.
+package state
+
+import "time"
+
+// State is the outcome of the last attempt to load a file.
+type State string
+
+// The states of a file.
+const (
+	Loaded  State = "loaded"
+	Failed  State = "failed"
+	Missing State = "missing"
+	Skipped State = "skipped"
+	Changed State = "changed"
+)
+
+// AnyVersion stands for the version of a file that something else loaded.
+const AnyVersion = "*"
+
+// Entry is what the ledger knows of one file.
+type Entry struct {
+	URL string
+
+	// The last attempt, and the version of the file that it saw.
+	State           State
+	Version, Reason string
+	Size            int64
+	Modified, Time  time.Time
+
+	// What the table holds of the file. LoadedVersion is empty if it holds nothing.
+	LoadedVersion                  string
+	LoadedAt                       time.Time
+	LoadedSeq                      int64
+	Rows, RescuedRows, CorruptRows int64
+	SchemaVersion                  int64
+	// Findings is the loader's account of the rescued values, as JSON.
+	Findings string
+	// CleanedAt is when the loaded version was deleted from the source, or moved.
+	CleanedAt time.Time
+
+	// Batch wrote this entry, starting from manifest Seq. Of a file's entries, that with the highest Seq is true.
+	Batch string
+	Seq   int64
+}
+
+// Holds reports whether the table has that version of the file.
+func (e Entry) Holds(version string) bool {
+	return e.LoadedVersion == AnyVersion || e.LoadedVersion != "" && e.LoadedVersion == version
+}
+
+// Totals sums a ledger's entries. The first five count files.
+type Totals struct {
+	Loaded      int64 `json:"loaded"`
+	Failed      int64 `json:"failed"`
+	Missing     int64 `json:"missing"`
+	Skipped     int64 `json:"skipped"`
+	Changed     int64 `json:"changed"`
+	Bytes       int64 `json:"bytes"`
+	Rows        int64 `json:"rows"`
+	RescuedRows int64 `json:"rescued_rows"`
+	CorruptRows int64 `json:"corrupt_rows"`
+}
+
+// Totals are those of a ledger with only this entry.
+func (e Entry) Totals() Totals {
+	t := Totals{Rows: e.Rows, RescuedRows: e.RescuedRows, CorruptRows: e.CorruptRows}
+	switch e.State {
+	case Loaded:
+		t.Loaded, t.Bytes = 1, e.Size
+	case Failed:
+		t.Failed = 1
+	case Missing:
+		t.Missing = 1
+	case Skipped:
+		t.Skipped = 1
+	case Changed:
+		t.Changed = 1
+	}
+	return t
+}
+
+// Add adds other to t, so many times.
+func (t *Totals) Add(other Totals, times int64) {
+	t.Loaded += times * other.Loaded
+	t.Failed += times * other.Failed
+	t.Missing += times * other.Missing
+	t.Skipped += times * other.Skipped
+	t.Changed += times * other.Changed
+	t.Bytes += times * other.Bytes
+	t.Rows += times * other.Rows
+	t.RescuedRows += times * other.RescuedRows
+	t.CorruptRows += times * other.CorruptRows
+}

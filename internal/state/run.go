@@ -1,0 +1,171 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/bloom"
+	"github.com/parquet-go/parquet-go/bloom/xxhash"
+)
+
+const (
+	// A part is built in memory, and a row group is the least that a look-up reads.
+	partRows  = 1 << 18
+	partBytes = 16 << 20
+	groupRows = 1 << 12
+	// About one absent URL in 5,000 passes a filter.
+	bloomBitsPerURL = 24
+)
+
+// Run is a sequence of entries in URL order, no URL twice.
+type Run struct {
+	Parts []Part `json:"parts"`
+}
+
+// Part is a Parquet file that holds one range of a run. A Bloom filter of its
+// URLs lies between its last row group and its footer, so that one read fetches both.
+type Part struct {
+	Name string `json:"name"`
+	Rows int64  `json:"rows"`
+	// First and Last are bytes because a local file's name need not be UTF-8.
+	First       []byte `json:"first"`
+	Last        []byte `json:"last"`
+	BloomOffset int64  `json:"bloom_offset"`
+	BloomSize   int64  `json:"bloom_size"`
+	Size        int64  `json:"size"`
+}
+
+func (p Part) key() string { return runDir + p.Name }
+
+func (r Run) rows() (n int64) {
+	for _, p := range r.Parts {
+		n += p.Rows
+	}
+	return n
+}
+
+// Without returns those of runs that are not among others.
+func Without(runs, others []Run) []Run {
+	names := make(map[string]bool, len(others))
+	for _, r := range others {
+		names[r.Parts[0].Name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return names[r.Parts[0].Name] })
+}
+
+// WriteRun stores entries, of which there must be at least one, for a writer that started from seq.
+func (s *Store) WriteRun(ctx context.Context, seq int64, sorted []Entry) (Run, error) {
+	return s.writeRun(ctx, seq, func(yield func(*row, error) bool) {
+		var r row
+		for i := range sorted {
+			if r = sorted[i].row(); !yield(&r, nil) {
+				return
+			}
+		}
+	})
+}
+
+func (s *Store) writeRun(ctx context.Context, seq int64, sorted iter.Seq2[*row, error]) (Run, error) {
+	var run Run
+	b := newPartBuilder()
+	store := func() error {
+		part, data, err := b.finish()
+		if err != nil {
+			return err
+		}
+		part.Name = UniqueName(seq) + ".parquet"
+		if err := s.create(ctx, part.key(), data); err != nil {
+			return err
+		}
+		s.indexes.put(part, newIndex(part, data))
+		run.Parts = append(run.Parts, part)
+		return nil
+	}
+	for r, err := range sorted {
+		if err == nil && b.full() {
+			err = store()
+		}
+		if err == nil {
+			err = b.add(r)
+		}
+		if err != nil {
+			return Run{}, err
+		}
+	}
+	err := store()
+	return run, err
+}
+
+type partBuilder struct {
+	file        bytes.Buffer
+	writer      *parquet.GenericWriter[row]
+	pending     []row
+	hashes      []uint64
+	first, last string
+}
+
+func newPartBuilder() *partBuilder {
+	b := new(partBuilder)
+	options := []parquet.WriterOption{
+		parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain), parquet.Compression(&parquet.Snappy),
+		parquet.MaxRowsPerRowGroup(groupRows), parquet.PageBufferSize(32 << 10), parquet.DataPageStatistics(false),
+		parquet.KeyValueMetadata("silt.format", fmt.Sprint(formatVersion)),
+	}
+	for _, text := range []string{"version", "reason", "loaded_version", "findings", "batch"} {
+		options = append(options, parquet.SkipPageBounds(text))
+	}
+	b.writer = parquet.NewGenericWriter[row](&b.file, options...)
+	return b
+}
+
+func (b *partBuilder) full() bool { return len(b.hashes) == partRows || b.file.Len() >= partBytes }
+
+func (b *partBuilder) add(r *row) error {
+	if r.URL <= b.last {
+		return fmt.Errorf("the ledger's entries are out of order, or repeated, at %q", r.URL)
+	}
+	if len(b.hashes) == 0 {
+		b.first = r.URL
+	}
+	b.last, b.hashes, b.pending = r.URL, append(b.hashes, hashURL(r.URL)), append(b.pending, *r)
+	if len(b.pending) < 256 {
+		return nil
+	}
+	return b.drain()
+}
+
+func (b *partBuilder) drain() error {
+	_, err := b.writer.Write(b.pending)
+	b.pending = b.pending[:0]
+	return err
+}
+
+// finish returns the part's content, and makes the builder ready for the next.
+func (b *partBuilder) finish() (Part, []byte, error) {
+	if err := b.drain(); err != nil {
+		return Part{}, nil, err
+	}
+	if err := b.writer.Close(); err != nil {
+		return Part{}, nil, err
+	}
+	filter := make(bloom.SplitBlockFilter, bloom.NumSplitBlocksOf(int64(len(b.hashes)), bloomBitsPerURL))
+	filter.InsertBulk(b.hashes)
+	file := b.file.Bytes()
+	footer := len(file) - 8 - int(binary.LittleEndian.Uint32(file[len(file)-8:]))
+	data := slices.Concat(file[:footer], filter.Bytes(), file[footer:])
+	part := Part{
+		Rows: int64(len(b.hashes)), First: []byte(b.first), Last: []byte(b.last),
+		BloomOffset: int64(footer), BloomSize: int64(len(filter.Bytes())), Size: int64(len(data)),
+	}
+	b.file.Reset()
+	b.writer.Reset(&b.file)
+	b.hashes = b.hashes[:0]
+	return part, data, nil
+}
+
+func hashURL(url string) uint64 { return xxhash.Sum64([]byte(url)) }

@@ -1,0 +1,76 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/silt/silt/internal/delta"
+)
+
+// This file is rule 9: where the table and the state disagree, stop. To guess
+// that nothing has been loaded would load everything a second time.
+
+// lostState is a disagreement between a head and the pipeline's state.
+type lostState struct{ error }
+
+func (l lostState) Unwrap() error { return l.error }
+
+const rebuildAdvice = "rebuild the ledger from the table's rows with 'silt adopt SOURCE TABLE --pipeline NEW --path-column _source_file' and load with --pipeline NEW"
+
+func (t *Table) stateMissing(s *delta.Snapshot, cause error) error {
+	advice := "Restore it, correct --checkpoint-location"
+	if stored := s.Metadata.Configuration[stateProperty(t.Pipeline)]; stored != t.StateLocation && stored != "" {
+		advice = fmt.Sprintf("It was last kept in %s: give that as --checkpoint-location", stored)
+	}
+	return lostState{stop("the state of pipeline %q is missing from %s (%v), so Silt can't tell which files are in the table. %s, or %s",
+		t.Pipeline, t.State.URL(""), cause, advice, rebuildAdvice)}
+}
+
+func (t *Table) checkSameTable(id string, s *delta.Snapshot) error {
+	if id == s.Metadata.ID {
+		return nil
+	}
+	return lostState{stop("the state in %s belongs to another table (id %s) than the one now at %s: the table was deleted or recreated, or the location is wrong. "+
+		"To load every file into this table, use a new --checkpoint-location or --pipeline. If it already has their rows, use 'silt adopt' with one",
+		t.State.URL(""), id, t.Data.URL(""))}
+}
+
+// checkNeverCommitted confirms that a table without the pipeline's txn never had it. A pipeline's
+// first manifest is empty and proves nothing; any later one was written after a commit had landed.
+func (t *Table) checkNeverCommitted(ctx context.Context, s *delta.Snapshot) error {
+	for o, err := range t.ledger.Manifests(ctx, 1) {
+		if err != nil {
+			return err
+		}
+		m, err := t.ledger.ReadManifest(ctx, o.Manifest)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := t.checkSameTable(m.TableID, s); err != nil {
+			return err
+		}
+		return lostState{stop("the table has no txn marker for pipeline %q, although the state in %s shows that files were loaded. Either that state is another "+
+			"pipeline's, or the marker expired (delta.setTransactionRetentionDuration) and another engine dropped it. If it expired, %s",
+			t.Pipeline, t.State.URL(""), rebuildAdvice)}
+	}
+	return nil
+}
+
+// checkUnclaimed refuses a table that something other than Silt has been filling.
+func (t *Table) checkUnclaimed(ctx context.Context, h *Head) error {
+	if t.AllowExistingTable || len(pipelinesOf(h.snapshot)) > 0 {
+		return nil
+	}
+	for _, err := range h.Files(ctx) {
+		if err != nil {
+			return err
+		}
+		return stop("the table %s already has rows that Silt did not load, so loading could repeat them. "+
+			"To take over from another loader, run 'silt adopt'. To add to the table anyway, pass --allow-existing-table", t.Data.URL(""))
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/silt/silt/internal/state"
+)
+
+const vacuumInterval = 24 * time.Hour
+
+// Upkeep does whatever is due of the work that keeps a table quick and its state small.
+// It is meant to run beside the batches, and costs one listing when nothing is due.
+func (t *Table) Upkeep(ctx context.Context) error {
+	head, err := t.Head(ctx)
+	if err != nil || !head.Started {
+		return err
+	}
+	if err := head.snapshot.CheckWrite(); err != nil {
+		return err
+	}
+	// One task that fails must not keep the others from running.
+	return errors.Join(t.checkpoint(ctx, head), t.refreshTxn(ctx, head), t.mergeRuns(ctx, head), t.vacuumIfDue(ctx, head))
+}
+
+// takeOnUpkeep notes the work that this writer's commit on a head has made due.
+func (t *Table) takeOnUpkeep(head *Head, added []state.Run) {
+	if s := head.snapshot; s.CheckpointsOwed(s.Version+1) > s.CheckpointsOwed(s.Version) {
+		t.owesCheckpoint.Store(true)
+	}
+	if runs := head.Manifest.Runs; state.FillsTier(runs, slices.Concat(runs, added)) {
+		t.owesMerge.Store(true)
+	}
+}
+
+func (t *Table) checkpoint(ctx context.Context, head *Head) error {
+	if !t.owesCheckpoint.Swap(false) || head.snapshot.CheckpointsOwed(head.Version) == 0 {
+		return nil
+	}
+	return head.snapshot.WriteCheckpoint(ctx)
+}
+
+// refreshTxn keeps an idle pipeline's txn younger than other engines would let it get.
+func (t *Table) refreshTxn(ctx context.Context, head *Head) error {
+	if time.Since(head.Manifest.Time) < head.snapshot.Metadata.TxnRetention()/3 {
+		return nil
+	}
+	_, err := head.begin().amendManifest(ctx, "REFRESH TXN", nil)
+	return err
+}
+
+func (t *Table) mergeRuns(ctx context.Context, head *Head) error {
+	if !t.owesMerge.Swap(false) {
+		return nil
+	}
+	for inputs := state.NextMerge(head.Manifest.Runs); inputs != nil; inputs = state.NextMerge(head.Manifest.Runs) {
+		b := head.begin()
+		merged, err := t.ledger.Merge(ctx, b.seq(), inputs)
+		if err != nil {
+			return head.explain(ctx, err)
+		}
+		r, err := b.Commit(ctx, Change{Operation: "MERGE LEDGER", amend: func(m *state.Manifest) *Conflict {
+			// A rival may have merged some of them. The entries that are then there twice are equal, and harmless.
+			others := state.Without(m.Runs, inputs)
+			if len(m.Runs)-len(others) < 2 {
+				return &Conflict{Taken, "another writer has merged these runs"}
+			}
+			m.Runs = append(others, merged)
+			return nil
+		}})
+		if err != nil || r.Conflict != nil {
+			return err
+		}
+		head = r.Head
+		t.ledger.Retain(head.Manifest)
+	}
+	return nil
+}
+
+// amendManifest commits nothing but an edit of the manifest, and returns a head that has it.
+func (b *Batch) amendManifest(ctx context.Context, operation string, edit func(*state.Manifest)) (*Head, error) {
+	r, err := b.Commit(ctx, Change{Operation: operation, amend: func(m *state.Manifest) *Conflict {
+		if edit != nil {
+			edit(m)
+		}
+		return nil
+	}})
+	if r.Conflict != nil {
+		return nil, r.Conflict
+	}
+	return r.Head, err
+}

@@ -1,0 +1,214 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"path"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/silt/silt/internal/delta"
+	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/storage"
+)
+
+const (
+	// batchLifetime is how long a batch may take before clean-up overtakes it.
+	batchLifetime   = 24 * time.Hour
+	parallelDeletes = 16
+)
+
+// VacuumOptions adjusts one clean-up.
+type VacuumOptions struct {
+	DryRun bool
+	// Retention is how long a removed data file stays for readers of older versions. Nil is the table's own.
+	Retention *time.Duration
+}
+
+// Vacuumed counts what a clean-up deleted, or would.
+type Vacuumed struct {
+	DataFiles, StateFiles, LogFiles int
+	Bytes                           int64
+}
+
+// Vacuum deletes removed data files after their retention, what the pipeline's
+// abandoned batches left behind, old manifests and runs, and the expired log.
+func (t *Table) Vacuum(ctx context.Context, o VacuumOptions) (Vacuumed, error) {
+	head, err := t.Head(ctx)
+	if err != nil {
+		return Vacuumed{}, err
+	}
+	if !head.Started {
+		return Vacuumed{}, stop("%s has no pipeline %q, so there is nothing of Silt's to clean up", t.Data.URL(""), t.Pipeline)
+	}
+	if err := head.snapshot.CheckWrite(); err != nil {
+		return Vacuumed{}, err
+	}
+	floor, err := t.nextFloor(ctx, head)
+	if err != nil {
+		return Vacuumed{}, err
+	}
+	if !o.DryRun && floor > head.Manifest.Floor {
+		if head, err = head.begin().amendManifest(ctx, "VACUUM", func(m *state.Manifest) { raiseFloor(m, floor) }); err != nil {
+			return Vacuumed{}, err
+		}
+	}
+	return t.sweep(ctx, head, floor, o)
+}
+
+// vacuumIfDue leaves the day's clean-up to the one writer that commits its floor.
+func (t *Table) vacuumIfDue(ctx context.Context, head *Head) error {
+	last := head.Manifest.LastVacuum
+	if time.Since(last) < vacuumInterval {
+		return nil
+	}
+	floor, err := t.nextFloor(ctx, head)
+	if err != nil {
+		return err
+	}
+	r, err := head.begin().Commit(ctx, Change{Operation: "VACUUM", amend: func(m *state.Manifest) *Conflict {
+		if !m.LastVacuum.Equal(last) {
+			return &Conflict{Taken, "another writer is cleaning up"}
+		}
+		raiseFloor(m, floor)
+		return nil
+	}})
+	if err == nil && r.Conflict == nil {
+		_, err = t.sweep(ctx, r.Head, floor, VacuumOptions{})
+	}
+	return err
+}
+
+func raiseFloor(m *state.Manifest, floor int64) { m.Floor, m.LastVacuum = max(m.Floor, floor), m.Time }
+
+// nextFloor returns a seq that was reached a batch's lifetime ago. Any seq would be safe; a later one would only waste work.
+func (t *Table) nextFloor(ctx context.Context, head *Head) (int64, error) {
+	floor := head.Manifest.Floor
+	for o, err := range t.ledger.Manifests(ctx, floor) {
+		if err != nil {
+			return 0, err
+		}
+		if time.Since(o.Modified) < batchLifetime {
+			break
+		}
+		floor = max(floor, min(o.Manifest.Seq(), head.Manifest.Seq))
+	}
+	return floor, nil
+}
+
+// sweep is rule 7. Unless it is a dry run, the head must be at or after the commit of the floor.
+func (t *Table) sweep(ctx context.Context, head *Head, floor int64, o VacuumOptions) (Vacuumed, error) {
+	s := &sweeper{dryRun: o.DryRun}
+	s.deletes, ctx = errgroup.WithContext(ctx)
+	s.deletes.SetLimit(parallelDeletes)
+	retention := head.snapshot.Metadata.FileRetention()
+	if o.Retention != nil {
+		retention = *o.Retention
+	}
+	err := s.sweepData(ctx, head, floor, retention)
+	for _, objects := range []iter.Seq2[state.Object, error]{t.ledger.Manifests(ctx, 0), t.ledger.Parts(ctx)} {
+		if err == nil {
+			err = s.sweepState(ctx, head, floor, objects)
+		}
+	}
+	if err == nil {
+		err = s.sweepLog(ctx, head)
+	}
+	if failed := s.deletes.Wait(); failed != nil {
+		err = failed
+	}
+	return s.Vacuumed, err
+}
+
+type sweeper struct {
+	Vacuumed
+	dryRun  bool
+	deletes *errgroup.Group
+}
+
+func (s *sweeper) delete(ctx context.Context, store storage.Store, o storage.Object, count *int) {
+	*count++
+	s.Bytes += o.Size
+	if s.dryRun {
+		return
+	}
+	s.deletes.Go(func() error {
+		if err := store.Delete(ctx, o.Key, ""); err != nil {
+			return fmt.Errorf("delete %s: %w", store.URL(o.Key), err)
+		}
+		return nil
+	})
+}
+
+// sweepData deletes only the pipeline's own files: of another writer's, it can't know that none is about to be committed.
+func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64, retention time.Duration) error {
+	// needed tells for each file that the log names whether it must stay. File names are unique, whatever their folder.
+	needed := map[string]bool{}
+	expired := time.Now().Add(-retention).UnixMilli()
+	for f, err := range head.snapshot.FileActions(ctx) {
+		if err != nil {
+			return err
+		}
+		if f.Add != nil {
+			needed[delta.FileName(f.Add.Path)] = true
+		} else if name := delta.FileName(f.Remove.Path); !needed[name] {
+			needed[name] = f.Remove.DeletionTimestamp > expired
+		}
+	}
+	data := head.table.Data
+	for o, err := range listData(ctx, data, head) {
+		if err != nil {
+			return fmt.Errorf("list %s: %w", data.URL(""), err)
+		}
+		name := path.Base(o.Key)
+		unique, ours := strings.CutPrefix(name, head.table.dataPrefix())
+		started, ok := state.SeqOf(unique)
+		if stays, logged := needed[name]; ours && ok && !stays && (logged || started < floor) {
+			s.delete(ctx, data, o, &s.DataFiles)
+		}
+	}
+	return nil
+}
+
+// listData lists the table's own folder and its partitions, but no other folder, which may be another table.
+func listData(ctx context.Context, data storage.Store, head *Head) iter.Seq2[storage.Object, error] {
+	return func(yield func(storage.Object, error) bool) {
+		for o, err := range data.List(ctx, storage.Query{Shallow: true}) {
+			if !o.Folder {
+				if !yield(o, err) {
+					return
+				}
+			} else if strings.Contains(o.Key, "=") && len(head.PartitionBy) > 0 {
+				for o, err := range data.List(ctx, storage.Query{Prefix: o.Key}) {
+					if !yield(o, err) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+func (s *sweeper) sweepState(ctx context.Context, head *Head, floor int64, objects iter.Seq2[state.Object, error]) error {
+	needed := head.Manifest.Keys()
+	for o, err := range objects {
+		if err != nil || o.Started >= floor {
+			return err
+		}
+		if !needed[o.Key] {
+			s.delete(ctx, head.table.State, o.Object, &s.StateFiles)
+		}
+	}
+	return nil
+}
+
+func (s *sweeper) sweepLog(ctx context.Context, head *Head) error {
+	expired, err := head.snapshot.ExpiredLog(ctx)
+	for _, o := range expired {
+		s.delete(ctx, head.table.Data, o, &s.LogFiles)
+	}
+	return err
+}
