@@ -25,7 +25,36 @@ func Bytes[T Number](numbers []T) []byte {
 func (l *Leaf) Span(from, to int) []byte { return l.Data[l.offset(from):l.offset(to)] }
 
 // Reset empties the leaf and keeps its memory.
-func (l *Leaf) Reset() { l.truncate(0) }
+func (l *Leaf) Reset() {
+	l.Data, l.Ends, l.Def, l.Rep, l.repeatedRows = l.Data[:0], l.Ends[:0], l.Def[:0], l.Rep[:0], 0
+}
+
+// Blank returns an empty leaf with the same type, levels and rules.
+func (l *Leaf) Blank() *Leaf {
+	blank := newLeaf(l.Type, l.MaxDef, l.MaxRep, l.rules)
+	blank.Guard = l.Guard
+	return blank
+}
+
+// Size is the memory that the leaf's rows take.
+func (l *Leaf) Size() int { return len(l.Data) + len(l.Def) + len(l.Rep) + 4*len(l.Ends) }
+
+// MoveRows takes the rows from an index on out of the leaf, and appends them to another of the same type.
+func (l *Leaf) MoveRows(dst *Leaf, from int) {
+	if from < l.Rows() {
+		dst.appendRange(l, l.advance(place{}, from), place{len(l.Def), l.Count()})
+		l.truncate(from)
+	}
+}
+
+func (l *Leaf) appendRange(src *Leaf, start, end place) {
+	var rep []uint8
+	if src.MaxRep != 0 {
+		rep = src.Rep[start.level:end.level]
+	}
+	l.AppendLevels(src.Def[start.level:end.level], rep)
+	l.AppendValues(src, start.value, end.value)
+}
 
 // AppendValues appends some values of a leaf of the same type, without their levels.
 func (l *Leaf) AppendValues(src *Leaf, from, to int) {
@@ -44,8 +73,7 @@ func (b *Batch) AppendBatch(src *Batch) {
 	for i, l := range b.Root.Leaves {
 		from := src.Root.Leaves[i]
 		l.Pad(b.Rows)
-		l.AppendLevels(from.Def, from.Rep)
-		l.AppendValues(from, 0, from.Count())
+		l.appendRange(from, place{}, place{len(from.Def), from.Count()})
 	}
 	b.Rows += src.Rows
 }
@@ -62,11 +90,12 @@ func (b *Batch) Columns(keep []int) *Batch {
 	return &Batch{Root: root, Rows: b.Rows}
 }
 
-// Cursor copies ascending ranges of rows out of a sealed batch.
+// Cursor takes rows out of a sealed batch, in ascending order.
 type Cursor struct {
-	leaves []*Leaf
+	root   *Node
 	places []place
 	row    int
+	text   []byte
 }
 
 // place is where a row starts in a leaf's levels and among its values.
@@ -74,22 +103,17 @@ type place struct{ level, value int }
 
 // Cursor returns a cursor at the first row.
 func (b *Batch) Cursor() *Cursor {
-	return &Cursor{leaves: b.Root.Leaves, places: make([]place, len(b.Root.Leaves))}
+	return &Cursor{root: b.Root, places: make([]place, len(b.Root.Leaves))}
 }
 
 // CopyTo appends the rows from one index up to another to a batch of the same type. from must not be before the last call's to.
 func (c *Cursor) CopyTo(dst *Batch, from, to int) {
-	for i, src := range c.leaves {
+	for i, src := range c.root.Leaves {
 		start := src.advance(c.places[i], from-c.row)
 		end := src.advance(start, to-from)
 		l := dst.Root.Leaves[i]
 		l.Pad(dst.Rows)
-		if src.MaxRep == 0 {
-			l.AppendLevels(src.Def[start.level:end.level], nil)
-		} else {
-			l.AppendLevels(src.Def[start.level:end.level], src.Rep[start.level:end.level])
-		}
-		l.AppendValues(src, start.value, end.value)
+		l.appendRange(src, start, end)
 		c.places[i] = end
 	}
 	c.row = to
@@ -101,6 +125,9 @@ func (l *Leaf) advance(p place, rows int) place {
 		return p
 	}
 	end := p.level + rows
+	if p.level == 0 && rows == l.Rows() {
+		return place{len(l.Def), l.Count()}
+	}
 	if l.MaxRep != 0 {
 		for end = p.level; rows > 0; rows-- {
 			for end++; end < len(l.Rep) && l.Rep[end] != 0; {

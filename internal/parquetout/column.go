@@ -50,17 +50,15 @@ type columnEncoder struct {
 
 func isInteger(t format.Type) bool { return t == format.Int32 || t == format.Int64 }
 
-func leafBytes(l *column.Leaf) int { return len(l.Data) + len(l.Def) + len(l.Rep) + 4*len(l.Ends) }
-
 func (c *columnEncoder) add(l *column.Leaf) {
-	if leafBytes(l) >= c.smallestPage {
+	if l.Size() >= c.smallestPage {
 		c.flush(false)
 		c.encode(l, false)
 		return
 	}
 	c.pending.AppendLevels(l.Def, l.Rep)
 	c.pending.AppendValues(l, 0, l.Count())
-	if leafBytes(&c.pending) >= c.smallestPage {
+	if c.pending.Size() >= c.smallestPage {
 		c.flush(false)
 	}
 }

@@ -66,7 +66,7 @@ func (e *Encoder) Rows() int64 { return e.rows }
 func (e *Encoder) Bytes() int {
 	total := e.pages.memory.size
 	for i := range e.columns {
-		total += leafBytes(&e.columns[i].pending) + e.columns[i].dictionary.bytes()
+		total += e.columns[i].pending.Size() + e.columns[i].dictionary.bytes()
 	}
 	return total
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/csv"
+	"github.com/silt/silt/internal/format/parquet"
 	"github.com/silt/silt/internal/format/text"
 	"github.com/silt/silt/internal/format/xml"
 	"github.com/silt/silt/internal/options"
@@ -31,6 +32,7 @@ type Kind struct {
 var kinds = []Kind{
 	{Name: "csv", New: csv.New, FoldNames: true},
 	{Name: "xml", New: xml.New, Markup: true},
+	{Name: "parquet", New: parquet.New, Typed: true},
 	{Name: "text", New: text.New, Typed: true},
 
 	{Name: "binaryFile", New: text.NewBinary, Typed: true},

@@ -1,0 +1,40 @@
+package columntest
+
+import (
+	_ "embed"
+
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/value"
+)
+
+//go:embed compare.py
+var comparison string
+
+// JSON returns each row of a sealed batch as JSON.
+func JSON(b *column.Batch) []string {
+	var builder value.Builder
+	rows, cursor := make([]string, b.Rows), b.Cursor()
+	for i := range rows {
+		rows[i] = string(cursor.Record(&builder, i).AppendJSON(nil))
+	}
+	return rows
+}
+
+// Expect ends the test unless each Python expression gives a pyarrow table with exactly these rows, spelled as JSON spells them.
+// An expression can use path, pyarrow as pa and pq, and what package oracle defines.
+func Expect(t tools.T, rows []string, path string, tables ...string) {
+	t.Helper()
+	oracle.Python(t, comparison, struct {
+		Rows   []string `json:"rows"`
+		Path   string   `json:"path"`
+		Tables []string `json:"tables"`
+	}{append([]string{}, rows...), path, tables}, nil)
+}
+
+// The expressions that read the Parquet file at path.
+const (
+	PyArrow = "pq.ParquetFile(path).read()"
+	DuckDB  = "duck().execute('from read_parquet(?)', [path]).to_arrow_table()"
+)

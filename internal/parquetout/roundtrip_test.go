@@ -1,0 +1,111 @@
+package parquetout_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/column/columntest"
+	"github.com/silt/silt/internal/parquetin"
+	"github.com/silt/silt/internal/parquetout"
+	"github.com/silt/silt/internal/schema"
+)
+
+var codecs = []string{"snappy", "zstd", "snappy", "gzip", "snappy", "none"}
+
+// written is a closed file.
+type written struct {
+	data  []byte
+	stats string
+	rows  []string
+}
+
+// write makes a file with a row group for each list of batches.
+func write(t testing.TB, typ schema.Type, o parquetout.Options, groups ...[]*column.Batch) written {
+	t.Helper()
+	encoder, err := parquetout.NewEncoder(typ, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out bytes.Buffer
+	var rows []string
+	file := parquetout.NewFile(&out, typ, o)
+	for _, batches := range groups {
+		for _, b := range batches {
+			encoder.Add(b)
+			rows = append(rows, columntest.JSON(b)...)
+		}
+		if err := file.Append(encoder.Finish()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := file.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if file.Size() != int64(out.Len()) || file.Rows() != int64(len(rows)) {
+		t.Fatalf("the file claims %d bytes and %d rows, and has %d and %d", file.Size(), file.Rows(), out.Len(), len(rows))
+	}
+	return written{out.Bytes(), file.Stats(), rows}
+}
+
+func (w written) save(t testing.TB, dir, name string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := os.WriteFile(path, w.data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// randomFile has every scalar type for one seed in four, and else a nested schema.
+func randomFile(t testing.TB, seed, largestBatch int) (schema.Type, written) {
+	r := rand.New(rand.NewPCG(uint64(seed), 1))
+	typ := columntest.Scalars()
+	if seed%4 != 0 {
+		typ = columntest.Struct(r, 3)
+	}
+	source := columntest.NewRows(r, typ)
+	groups := make([][]*column.Batch, 1+r.IntN(3))
+	for i := range groups {
+		for range r.IntN(5) {
+			groups[i] = append(groups[i], source.Batch(r.IntN([]int{4, 300, largestBatch}[r.IntN(3)])))
+		}
+	}
+	return typ, write(t, typ, parquetout.OptionsFor(nil, codecs[seed%len(codecs)]), groups...)
+}
+
+func TestOutsideReadersFindTheRows(t *testing.T) {
+	for seed := range 24 {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			_, w := randomFile(t, seed, 9000)
+			columntest.Expect(t, w.rows, w.save(t, t.TempDir(), "f.parquet"), columntest.PyArrow, columntest.DuckDB)
+		})
+	}
+}
+
+func TestOwnReaderFindsTheRows(t *testing.T) {
+	reader := parquetin.NewReader(parquetin.Limits{RowBytes: 1 << 20, Depth: 10})
+	for seed := 100; seed < 124; seed++ {
+		typ, w := randomFile(t, seed, 50_000)
+		err := reader.Open(bytes.NewReader(w.data), int64(len(w.data)))
+		var rows []string
+		for err == nil {
+			if err = reader.Read(); err == nil {
+				rows = append(rows, columntest.JSON(reader.Batch())...)
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		if !reader.Type().Equal(typ) || !slices.Equal(rows, w.rows) {
+			t.Fatalf("seed %d: %d rows of %s came back as %d other rows of %s", seed, len(w.rows), typ, len(rows), reader.Type())
+		}
+	}
+}
