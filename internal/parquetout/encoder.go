@@ -62,9 +62,20 @@ func (e *Encoder) Add(b *column.Batch) {
 // Rows is the number of rows added since the last Finish.
 func (e *Encoder) Rows() int64 { return e.rows }
 
-// Bytes is the memory that those rows hold.
-func (e *Encoder) Bytes() int {
+// Encoded is about what those rows will add to a file.
+func (e *Encoder) Encoded() int64 {
 	total := e.pages.memory.size
+	for i := range e.columns {
+		total += len(e.columns[i].dictionary.data) / 2
+	}
+	return int64(total)
+}
+
+// Bytes is the memory that the encoder holds.
+func (e *Encoder) Bytes() int {
+	// An idle column and its layout come to about this much.
+	const columnOverhead = 1 << 10
+	total := e.pages.memory.size + len(e.pages.memory.free) + columnOverhead*len(e.columns)
 	for i := range e.columns {
 		total += e.columns[i].pending.Size() + e.columns[i].dictionary.bytes()
 	}

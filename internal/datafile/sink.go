@@ -1,0 +1,92 @@
+package datafile
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/parquetout"
+)
+
+// A row group ends at whichever of these comes first. Both keep it a useful unit for a query to skip or to give to a core.
+const (
+	groupBytes = 32 << 20
+	groupRows  = 1 << 20
+)
+
+// Sink encodes one goroutine's rows.
+type Sink struct {
+	writer *Writer
+	// groups are the row groups in the making, by partition id.
+	groups map[string]*group
+	held   int64
+	router router
+	// spare is an encoder whose memory and experience the next group inherits.
+	spare *parquetout.Encoder
+}
+
+type group struct {
+	partition *partition
+	encoder   *parquetout.Encoder
+	bytes     int64
+}
+
+// NewSink may be called from any goroutine.
+func (w *Writer) NewSink() *Sink {
+	s := &Sink{writer: w, groups: map[string]*group{}, router: router{writer: w}}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.sinks = append(w.sinks, s)
+	return s
+}
+
+// Add takes a sealed batch of the writer's type, and keeps no reference to it.
+func (s *Sink) Add(b *column.Batch) error {
+	for _, share := range s.router.route(b) {
+		if err := s.encode(share); err != nil {
+			return err
+		}
+	}
+	for s.held > cmp.Or(s.writer.SinkMemory, 2*groupBytes) {
+		largest := slices.MaxFunc(slices.Sorted(maps.Keys(s.groups)), func(a, b string) int {
+			return cmp.Compare(s.groups[a].bytes, s.groups[b].bytes)
+		})
+		if err := s.flush(largest); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sink) encode(share share) (err error) {
+	w, id := s.writer, share.partition.id
+	g := s.groups[id]
+	if g == nil {
+		g, s.spare = &group{partition: share.partition, encoder: s.spare}, nil
+		if g.encoder == nil {
+			if g.encoder, err = parquetout.NewEncoder(w.storedType, w.Parquet); err != nil {
+				return err
+			}
+		}
+		s.groups[id] = g
+	}
+	g.encoder.Add(share.rows)
+	s.held -= g.bytes
+	g.bytes = int64(g.encoder.Bytes())
+	s.held += g.bytes
+	if g.encoder.Encoded() >= min(groupBytes, w.TargetSize/4) || g.encoder.Rows() >= groupRows {
+		return s.flush(id)
+	}
+	return nil
+}
+
+func (s *Sink) flush(id string) error {
+	g := s.groups[id]
+	if g == nil {
+		return nil
+	}
+	delete(s.groups, id)
+	s.held, s.spare = s.held-g.bytes, g.encoder
+	return s.writer.append(g.partition, g.encoder.Finish())
+}

@@ -1,0 +1,186 @@
+package datafile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/parquetout"
+	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/storage"
+)
+
+// mostOpenFiles bounds the memory that uploads hold.
+const mostOpenFiles = 8
+
+// Output says where rows go and how.
+type Output struct {
+	Store storage.Store
+	// Type is that of the batches, partition columns included.
+	Type        schema.Type
+	PartitionBy []string
+	Parquet     parquetout.Options
+	// TargetSize is the size at which a file is closed.
+	TargetSize int64
+	// SinkMemory is the most that each sink holds of unwritten rows. Zero is enough for a row group of the best size.
+	SinkMemory int64
+	// NewName returns an unused name for a file, without any partition folder.
+	NewName func() string
+}
+
+// Written is a finished data file. It converts to table.DataFile.
+type Written struct {
+	Key        string
+	Size, Rows int64
+	// Partition is keyed by physical column name; nil stands for null.
+	Partition map[string]*string
+	Stats     string
+}
+
+// Writer rolls data files for any number of sinks, which share them.
+type Writer struct {
+	Output
+	// An upload outlives the call that starts it.
+	ctx context.Context //nolint:containedctx
+	// stored and keys are the indexes of the columns that are in the files, and of the partition columns.
+	stored, keys []int
+	storedType   schema.Type
+
+	mu         sync.Mutex
+	sinks      []*Sink
+	partitions map[string]*partition
+	// recent are the partitions that may have a file open, the last used at the end.
+	recent  []*partition
+	written []Written
+}
+
+// partition is one combination of partition values, and its open file.
+type partition struct {
+	id, folder string
+	values     map[string]*string
+
+	mu     sync.Mutex
+	key    string
+	upload storage.Writer
+	file   *parquetout.File
+}
+
+// NewWriter writes nothing until it has rows.
+func NewWriter(ctx context.Context, o Output) (*Writer, error) {
+	w := &Writer{Output: o, ctx: ctx, partitions: map[string]*partition{}}
+	empty := column.NewBatch(o.Type, nil)
+	for _, name := range o.PartitionBy {
+		at := slices.IndexFunc(empty.Root.Children, func(n *column.Node) bool { return strings.EqualFold(n.Field.Name, name) })
+		if at < 0 || empty.Root.Children[at].Leaf == nil {
+			return nil, fmt.Errorf("the table can't be partitioned by %s, which is not one of its top-level columns of a simple type", name)
+		}
+		w.keys = append(w.keys, at)
+	}
+	for i := range empty.Root.Children {
+		if !slices.Contains(w.keys, i) {
+			w.stored = append(w.stored, i)
+		}
+	}
+	if w.storedType = empty.Columns(w.stored).Root.Field.Type; w.storedType.LeafCount() == 0 {
+		return nil, errors.New("the table needs a column besides those that it is partitioned by")
+	}
+	return w, nil
+}
+
+// append writes a row group to its partition's file.
+func (w *Writer) append(p *partition, g *parquetout.RowGroup) error {
+	defer g.Release()
+	if oldest := w.touch(p); oldest != nil {
+		oldest.mu.Lock()
+		err := w.finish(oldest)
+		oldest.mu.Unlock()
+		if err != nil {
+			return err
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.file == nil {
+		p.key = p.folder + w.NewName()
+		upload, err := w.Store.NewWriter(w.ctx, p.key)
+		if err != nil {
+			return err
+		}
+		p.upload, p.file = upload, parquetout.NewFile(upload, w.storedType, w.Parquet)
+	}
+	if err := p.file.Append(g); err != nil {
+		return err
+	}
+	if p.file.Size() >= w.TargetSize-w.TargetSize/8 {
+		return w.finish(p)
+	}
+	return nil
+}
+
+// touch notes that a partition is in use, and returns one whose file must make room, if any.
+func (w *Writer) touch(p *partition) (oldest *partition) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.recent = append(slices.DeleteFunc(w.recent, func(other *partition) bool { return other == p }), p)
+	if len(w.recent) > mostOpenFiles {
+		oldest, w.recent = w.recent[0], w.recent[1:]
+	}
+	return oldest
+}
+
+// finish closes the file of a partition that is locked.
+func (w *Writer) finish(p *partition) error {
+	file := p.file
+	if file == nil {
+		return nil
+	}
+	p.file = nil
+	if err := file.Close(); err != nil {
+		p.upload.Abort()
+		return err
+	}
+	if err := p.upload.Close(); err != nil {
+		return err
+	}
+	done := Written{Key: p.key, Size: file.Size(), Rows: file.Rows(), Partition: p.values, Stats: file.Stats()}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.written = append(w.written, done)
+	return nil
+}
+
+// Close writes what the sinks still hold, and returns all the files. No sink may be in use, and none may have failed.
+func (w *Writer) Close() ([]Written, error) {
+	for _, id := range slices.Sorted(maps.Keys(w.partitions)) {
+		p := w.partitions[id]
+		for _, s := range w.sinks {
+			if err := s.flush(id); err != nil {
+				return nil, err
+			}
+		}
+		if err := w.finish(p); err != nil {
+			return nil, err
+		}
+	}
+	return w.written, nil
+}
+
+// Abort drops the open files and tries to delete the finished ones; clean-up takes any that it can't.
+// No sink may be in use, and no commit may have been attempted.
+func (w *Writer) Abort() {
+	for _, p := range w.partitions {
+		if p.file != nil {
+			p.file = nil
+			p.upload.Abort()
+		}
+	}
+	for _, f := range w.written {
+		_ = w.Store.Delete(w.ctx, f.Key, "")
+	}
+	w.written = nil
+}
