@@ -42,6 +42,7 @@ const globMarks = `*?[{`
 
 var (
 	schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
+	slipPattern   = regexp.MustCompile(`^(s3|gs|abfss|wasbs|azblob|file):/`)
 	// A "?" starts the parameters only if a name and "=" follow; any other is a wildcard.
 	paramsPattern = regexp.MustCompile(`\?[A-Za-z_][A-Za-z0-9_]*=`)
 	drivePattern  = regexp.MustCompile(`^/[A-Za-z]:`)
@@ -55,6 +56,9 @@ func ParseLocation(raw string) (Location, error) {
 	}
 	match := schemePattern.FindStringSubmatch(raw)
 	if match == nil {
+		if slip := slipPattern.FindStringSubmatch(raw); slip != nil {
+			return Location{}, fmt.Errorf("the location starts with %s:/ but needs %[1]s://", slip[1])
+		}
 		return localLocation(raw), nil
 	}
 	scheme, rest := strings.ToLower(match[1]), raw[len(match[0]):]

@@ -23,12 +23,16 @@ const (
 	perCall      = 32
 	maxBody      = 48 << 10 // 64 KiB in base64
 	longestLease = 7 * 24 * time.Hour
+	// Storage Queues have no dead letters. As Azure Functions does, we move a
+	// message that keeps coming back to the queue of the same name plus "-poison".
+	maxDeliveries = 20
+	poisonSuffix  = "-poison"
 )
 
 var leaseOver = map[string]error{"MessageNotFound": fs.ErrNotExist, "PopReceiptMismatch": fs.ErrNotExist}
 
 type client struct {
-	api *azqueue.QueueClient
+	api, poison *azqueue.QueueClient
 
 	mu     sync.Mutex
 	leases map[string]*lease // by first receipt
@@ -51,25 +55,31 @@ func Open(address *url.URL) (queue.Queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := &azqueue.ClientOptions{}
-	options.Transport = &http.Client{Transport: remote.Transport()}
-	options.Retry.RetryDelay, options.Retry.TryTimeout = 200*time.Millisecond, 30*time.Second
 	c, plain := &client{leases: map[string]*lease{}}, address.Scheme+"://"+address.Host+address.Path
-	switch {
-	case found.SAS != "":
-		c.api, err = azqueue.NewQueueClientWithNoCredential(plain+"?"+found.SAS, options)
-	case found.Key != "":
-		var key *azqueue.SharedKeyCredential
-		if key, err = azqueue.NewSharedKeyCredential(account, found.Key); err == nil {
-			c.api, err = azqueue.NewQueueClientWithSharedKeyCredential(plain, key, options)
-		}
-	default:
-		c.api, err = azqueue.NewQueueClient(plain, found.Token, options)
+	if c.api, err = connect(plain, account, found); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	if c.poison, err = connect(plain+poisonSuffix, account, found); err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+func connect(address, account string, found azure.Credentials) (*azqueue.QueueClient, error) {
+	options := &azqueue.ClientOptions{}
+	options.Transport = &http.Client{Transport: remote.Transport()}
+	options.Retry.RetryDelay, options.Retry.TryTimeout = 200*time.Millisecond, 30*time.Second
+	switch {
+	case found.SAS != "":
+		return azqueue.NewQueueClientWithNoCredential(address+"?"+found.SAS, options)
+	case found.Key != "":
+		key, err := azqueue.NewSharedKeyCredential(account, found.Key)
+		if err != nil {
+			return nil, err
+		}
+		return azqueue.NewQueueClientWithSharedKeyCredential(address, key, options)
+	}
+	return azqueue.NewQueueClient(address, found.Token, options)
 }
 
 func (c *client) MaxBody() int { return maxBody }
@@ -97,12 +107,24 @@ func (c *client) Receive(ctx context.Context, limit int, wait, leaseFor time.Dur
 		}
 		var messages []queue.Message
 		for _, m := range out.Messages {
-			if m.MessageID != nil && m.PopReceipt != nil && m.DequeueCount != nil {
+			if m.MessageID != nil && m.PopReceipt != nil && m.DequeueCount != nil && !c.deadLetter(ctx, m) {
 				messages = append(messages, c.hold(m, leaseFor))
 			}
 		}
 		return messages, nil
 	})
+}
+
+// deadLetter reports whether it moved the message. Without a poison queue, the message stays.
+func (c *client) deadLetter(ctx context.Context, m *azqueue.DequeuedMessage) bool {
+	if *m.DequeueCount <= maxDeliveries || m.MessageText == nil {
+		return false
+	}
+	if _, err := c.poison.EnqueueMessage(ctx, *m.MessageText, nil); err != nil {
+		return false
+	}
+	_, err := c.api.DeleteMessage(ctx, *m.MessageID, *m.PopReceipt, nil)
+	return err == nil
 }
 
 func (c *client) hold(m *azqueue.DequeuedMessage, leaseFor time.Duration) queue.Message {

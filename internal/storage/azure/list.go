@@ -48,17 +48,14 @@ func (b *bucket) List(ctx context.Context, q storage.Query, token string) (remot
 // namespace sorts "/" first, so there it stops short of what sorts below "/" in
 // a key; and there a shallow listing can't start at a path at all.
 func (b *bucket) startFrom(q storage.Query) string {
-	rest, inside := strings.CutPrefix(q.After, q.Prefix)
-	switch {
-	case !inside || q.Shallow && !b.flat.Load():
-		return ""
-	case b.flat.Load():
+	if b.flat.Load() {
 		return q.After
 	}
+	rest := strings.TrimPrefix(q.After, q.Prefix)
 	if at := strings.IndexFunc(rest, func(r rune) bool { return r < '/' }); at >= 0 {
 		rest = rest[:at]
 	}
-	if rest == "" {
+	if rest == "" || q.Shallow {
 		return ""
 	}
 	return q.Prefix + strings.TrimSuffix(rest, "/")

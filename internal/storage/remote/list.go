@@ -38,11 +38,12 @@ func (s *store) List(ctx context.Context, q storage.Query) iter.Seq2[storage.Obj
 
 func (s *store) list(ctx context.Context, q storage.Query, visit func(storage.Object) error) error {
 	var held []storage.Object
-	reached := q.After
+	reached, request := q.After, q
+	request.After = startAfter(q)
 	for token := ""; ; {
 		var page Page
 		err := retry(ctx, func(ctx context.Context) (err error) {
-			page, err = s.bucket.List(ctx, q, token)
+			page, err = s.bucket.List(ctx, request, token)
 			return err
 		})
 		if err != nil {
@@ -70,6 +71,19 @@ func (s *store) list(ctx context.Context, q storage.Query, visit func(storage.Ob
 			return nil
 		}
 	}
+}
+
+// startAfter is a start that servers agree on. MinIO refuses one outside the
+// prefix, and a shallow listing that starts inside a folder leaves that folder out.
+func startAfter(q storage.Query) string {
+	rest, inside := strings.CutPrefix(q.After, q.Prefix)
+	if !inside {
+		return ""
+	}
+	if name, _, nested := strings.Cut(rest, "/"); nested && q.Shallow {
+		return q.Prefix + name
+	}
+	return q.After
 }
 
 // walk lists folder by folder, which gives key order on any server.

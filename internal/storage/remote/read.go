@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,11 @@ func (r *reader) connect() {
 
 func (r *reader) fail(err error) {
 	r.disconnect()
-	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status == http.StatusRequestedRangeNotSatisfiable {
+	refusal, refused := errors.AsType[*Refusal](err)
+	switch {
+	case refused && refusal.Status == http.StatusPreconditionFailed:
+		err = cmp.Or(r.checkVersion(), err)
+	case refused && refusal.Status == http.StatusRequestedRangeNotSatisfiable:
 		if err = r.checkVersion(); err == nil {
 			r.err = io.EOF
 			return
@@ -66,7 +71,8 @@ func (r *reader) fail(err error) {
 	r.err = r.store.describe(storage.OpRead, r.key, backOff(r.ctx, r.failures, err))
 }
 
-// checkVersion tells a read past the end from a read of an object that has shrunk.
+// checkVersion settles an unclear refusal: a failed condition may be a deleted
+// object, and a range past the end may be one that has shrunk.
 func (r *reader) checkVersion() error {
 	if r.left.Version == "" {
 		return nil

@@ -26,7 +26,7 @@ type Bucket interface {
 	Stat(ctx context.Context, key string) (o storage.Object, mark string, err error)
 	// Get returns the stored bytes, whatever their Content-Encoding.
 	Get(ctx context.Context, key string, r storage.Range) (body io.ReadCloser, version string, err error)
-	// List may start before q.After.
+	// List may start before q.After, which is empty or has q.Prefix.
 	List(ctx context.Context, q storage.Query, token string) (Page, error)
 	Put(ctx context.Context, key string, data []byte, mark string, ifAbsent bool) error
 	Begin(ctx context.Context, key, mark string) (Upload, error)

@@ -96,7 +96,7 @@ func (b *bucket) List(ctx context.Context, q storage.Query, token string) (remot
 		in.Delimiter = aws.String("/")
 	}
 	if token == "" {
-		in.StartAfter = optional(startAfter(q))
+		in.StartAfter = optional(q.After)
 	}
 	client := b.client.Load()
 	out, err := client.ListObjectsV2(ctx, in)
@@ -117,19 +117,6 @@ func (b *bucket) List(ctx context.Context, q storage.Query, token string) (remot
 		page.Objects[i].Key, err = url.QueryUnescape(page.Objects[i].Key)
 	}
 	return page, err
-}
-
-// startAfter is a start that servers agree on. MinIO refuses one outside the
-// prefix, and a shallow listing that starts inside a folder leaves that folder out.
-func startAfter(q storage.Query) string {
-	rest, inside := strings.CutPrefix(q.After, q.Prefix)
-	if !inside {
-		return ""
-	}
-	if name, _, nested := strings.Cut(rest, "/"); nested && q.Shallow {
-		return q.Prefix + name
-	}
-	return q.After
 }
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte, mark string, ifAbsent bool) error {

@@ -1,0 +1,150 @@
+package clouds_test
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/silt/silt/internal/cloud"
+	"github.com/silt/silt/internal/standin"
+	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/storage/remote"
+)
+
+func openStore(t *testing.T, raw string) (storage.Store, error) {
+	t.Helper()
+	l, err := storage.ParseLocation(raw)
+	check(t, err)
+	return cloud.OpenStore(t.Context(), l)
+}
+
+func mustOpenStore(t *testing.T, raw string) storage.Store {
+	t.Helper()
+	s, err := openStore(t, raw)
+	check(t, err)
+	return s
+}
+
+func TestEncryptionSettingsGoWithEveryNewObject(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		server        standin.Buckets
+		params, where string
+	}{
+		{moto(t), "&ssetype=aws:kms&kmskeyid=my-key", "X-Amz-Server-Side-Encryption-Aws-Kms-Key-Id"},
+		{google(t), "&kms_key_name=my-key", "kmsKeyName"},
+		{azurite(t), "&encryption_scope=my-key", "X-Ms-Encryption-Scope"},
+	} {
+		var mu sync.Mutex
+		var sent []string
+		bucket := standin.NewBucket(t, c.server).Through(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			if query := r.URL.Query(); isWrite(r) && !query.Has("uploadId") && !query.Has("upload_id") {
+				mu.Lock()
+				sent = append(sent, cmp.Or(r.Header.Get(c.where), query.Get(c.where)))
+				mu.Unlock()
+			}
+			server.ServeHTTP(w, r)
+		})
+		s := mustOpenStore(t, bucket.At("table")+c.params)
+		check(t, s.Create(t.Context(), "commit", nil))
+		put(t, s, "small", "x")
+		put(t, s, "large", noise(remote.PartSize+1))
+		if len(sent) < 3 || !slices.Equal(slices.Compact(sent), []string{"my-key"}) {
+			t.Errorf("%s: the writes named the keys %q", bucket.URL, sent)
+		}
+	}
+}
+
+func TestUnknownParameterIsNamed(t *testing.T) {
+	eachBucketServer(t, func(t *testing.T, server standin.Buckets) {
+		_, err := openStore(t, standin.NewBucket(t, server).At("in")+"&regoin=x&secret_key=hush")
+		if err == nil || !strings.Contains(err.Error(), "unknown query parameter") || strings.Contains(err.Error(), "hush") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestS3FindsTheBucketsRegion(t *testing.T) {
+	t.Parallel()
+	bucket := standin.NewBucket(t, moto(t)).Through(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/") {
+			server.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
+		w.WriteHeader(http.StatusMovedPermanently)
+	})
+	put(t, bucket.Store(t, ""), "a", "x")
+	wantKeys(t, bucket.Store(t, ""), storage.Query{}, "a")
+}
+
+func TestEverySpellingOfAzureIsOneStore(t *testing.T) {
+	server := azurite(t)
+	bucket := standin.NewBucket(t, server)
+	put(t, bucket.Store(t, "in"), "a", "x")
+	host, _, _ := strings.Cut(strings.TrimPrefix(server.BlobURL, "http://"), "/")
+	same := func(raw string) {
+		s := mustOpenStore(t, raw)
+		if wantContent(t, s, "a", storage.Range{}, "x"); s.URL("a") != bucket.URL+"/in/a" {
+			t.Errorf("%s holds %s", raw, s.URL("a"))
+		}
+	}
+	same("azblob://" + bucket.Name + "/in?protocol=http&localemu=true&domain=" + host)
+	t.Setenv("AZURE_STORAGE_ACCOUNT", "")
+	t.Setenv("AZURE_STORAGE_KEY", "")
+	t.Setenv("AZURE_STORAGE_CONNECTION_STRING", server.ConnectionString())
+	same("azblob://" + bucket.Name + "/in/")
+	same("wasbs://" + bucket.Name + "@" + standin.AzureAccount + ".blob.core.windows.net/in")
+}
+
+// Azurite has no hierarchical namespace, so this server lists as Azure documents
+// one: real folders, each before any longer name, two entries to a page.
+func TestHierarchicalNamespaceIsListedInKeyOrder(t *testing.T) {
+	t.Parallel()
+	names := strings.Fields("0 1 a/ a/1 a/2/ a/2/x a-b/ a-b/1 a.json a0")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		var entries []string
+		for _, name := range names {
+			path, folder := strings.CutSuffix(name, "/")
+			switch rest, ok := strings.CutPrefix(path, query.Get("prefix")); {
+			case !ok || query.Has("delimiter") && strings.Contains(rest, "/"):
+			case strings.ReplaceAll(path, "/", "\x00") < strings.ReplaceAll(query.Get("startFrom"), "/", "\x00"):
+			case folder && query.Has("delimiter"):
+				entries = append(entries, "<BlobPrefix><Name>"+name+"</Name></BlobPrefix>")
+			default:
+				kind := map[bool]string{true: "directory", false: "file"}[folder]
+				entries = append(entries, "<Blob><Name>"+path+"</Name><Properties><ResourceType>"+kind+"</ResourceType></Properties></Blob>")
+			}
+		}
+		skipped, next := len(query.Get("marker")), ""
+		if entries = entries[skipped:]; len(entries) > 2 {
+			entries, next = entries[:2], strings.Repeat("x", skipped+2)
+		}
+		_, _ = io.WriteString(w, fmt.Sprint("<EnumerationResults><Blobs>", strings.Join(entries, ""), "</Blobs><NextMarker>", next, "</NextMarker></EnumerationResults>"))
+	}))
+	defer server.Close()
+	s := mustOpenStore(t, "abfss://lake@account.dfs.core.windows.net?sig=testing&endpoint="+server.URL)
+	all := strings.Fields("0 1 a-b/1 a.json a/1 a/2/x a0")
+	wantKeys(t, s, storage.Query{}, all...)
+	for i, key := range all {
+		wantKeys(t, s, storage.Query{After: key}, all[i+1:]...)
+	}
+	wantKeys(t, s, storage.Query{Shallow: true}, "0", "1", "a-b/", "a.json", "a/", "a0")
+}
+
+func TestQueueNames(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"events", "arn:aws:sqs:us-east-1:123456789012:events", "projects/p/topic/t", "http://127.0.0.1:1/events?sig=hush", "http://me:hush@127.0.0.1:1/a/b"} {
+		_, err := cloud.OpenQueue(t.Context(), name)
+		if wantError(t, name, err, cloud.ErrQueueName); strings.Contains(fmt.Sprint(err), "hush") {
+			t.Errorf("a secret is in %q", err)
+		}
+	}
+}

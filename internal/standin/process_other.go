@@ -1,0 +1,7 @@
+//go:build !linux
+
+package standin
+
+import "os/exec"
+
+func dieWithParent(*exec.Cmd) {}
