@@ -105,7 +105,7 @@ func parseMetadataColumn(s string) (MetadataColumn, error) {
 	if key(spelled) == key("_source_file") {
 		spelled = string(FilePath)
 	}
-	fact, err := choose(spelled, facts)
+	fact, err := Choose(spelled, facts)
 	switch name = strings.TrimSpace(name); {
 	case err != nil:
 		return MetadataColumn{}, fmt.Errorf("%q is not a fact about a file: %w", spelled, err)

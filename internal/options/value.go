@@ -112,7 +112,8 @@ func allowOverwrites(field *Overwrite) value {
 	return bind(field, "", parse, func(Overwrite) string { return "false" })
 }
 
-func choose[T ~string](s string, choices []T) (T, error) {
+// Choose returns the choice that s spells, in any case.
+func Choose[T ~string](s string, choices []T) (T, error) {
 	for _, c := range choices {
 		if key(s) == key(string(c)) {
 			return c, nil
@@ -125,7 +126,7 @@ func choose[T ~string](s string, choices []T) (T, error) {
 }
 
 func choice[T ~string](field *T, choices ...T) value {
-	v := bind(field, "NAME", func(s string) (T, error) { return choose(s, choices) }, func(c T) string { return string(c) })
+	v := bind(field, "NAME", func(s string) (T, error) { return Choose(s, choices) }, func(c T) string { return string(c) })
 	v.choices = spellings(choices)
 	return v
 }

@@ -1,0 +1,191 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/silt/silt/internal/rescue"
+	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/state"
+)
+
+const (
+	// maxRescues bounds an audit's memory when keys are really data. Those past it are counted under OtherColumns.
+	maxRescues = 2000
+	// maxTroubled is how many failed files, and how many changed ones, a report names.
+	maxTroubled = 20
+)
+
+// OtherColumns stands for the columns past the most that an audit lists.
+const OtherColumns = "(other columns)"
+
+// Audit is the account of what is in the rescued data.
+type Audit struct {
+	Since       time.Time `json:"since,omitzero"`
+	Files       int64     `json:"files"`
+	Rows        int64     `json:"rows"`
+	RescuedRows int64     `json:"rescued_rows"`
+	Rescues     []Rescue  `json:"rescued"`
+	Renames     []Rename  `json:"likely_renames"`
+
+	Timeline Timeline `json:"-"`
+	Troubled Troubled `json:"-"`
+}
+
+// Rescue is all the rescues from one column for one reason.
+type Rescue struct {
+	Column string        `json:"column"`
+	Reason rescue.Reason `json:"reason"`
+	// ColumnType is empty if the table has no such column.
+	ColumnType string `json:"column_type,omitempty"`
+	Rows       int64  `json:"rows"`
+	// Files leaves out those whose values a retype went through and could not mend.
+	Files       int64     `json:"files"`
+	FirstSeen   time.Time `json:"first_seen"`
+	LastSeen    time.Time `json:"last_seen"`
+	Example     string    `json:"example,omitempty"`
+	ExampleFile string    `json:"example_file,omitempty"`
+	Dropped     bool      `json:"dropped,omitempty"`
+	RenamedFrom string    `json:"renamed_from,omitempty"`
+	Explanation string    `json:"explanation"`
+	// Remedy is the first choice, and Alternative the second, if there is one.
+	Remedy
+	Alternative *Remedy `json:"alternative,omitempty"`
+
+	// holds is the DDL of a type that would hold every value.
+	holds, flag string
+	castable    bool
+	// pathPrefix is what the paths of all its files start with.
+	pathPrefix, lastPath string
+}
+
+// Troubled names the first few files that failed, and that changed after loading.
+type Troubled struct {
+	Failed  []File `json:"failed"`
+	Changed []File `json:"changed"`
+}
+
+func (t *Troubled) note(f File) {
+	switch {
+	case f.State == state.Failed && len(t.Failed) < maxTroubled:
+		t.Failed = append(t.Failed, f)
+	case f.State == state.Changed && len(t.Changed) < maxTroubled:
+		t.Changed = append(t.Changed, f)
+	}
+}
+
+// Audit reads the whole ledger once, and accounts for the files loaded since a time.
+func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
+	a := &Audit{Since: since.UTC()}
+	rescues := tally{}
+	for f, err := range p.Files(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		a.Troubled.note(f)
+		if f.LoadedAt.IsZero() || f.LoadedAt.Before(since) {
+			continue
+		}
+		a.Files++
+		a.Rows += f.Rows
+		a.RescuedRows += f.RescuedRows
+		a.Timeline.add(f.LoadedAt, f.Rows, f.RescuedRows)
+		rescues.add(f.findings, f.Path, f.LoadedAt)
+	}
+	for _, m := range p.mends {
+		if left := p.unmended(m.Left, m.seq); !m.time.Before(since) {
+			a.RescuedRows = min(a.RescuedRows+rescuedRows(left), a.Rows)
+			rescues.add(left, "", m.time.UTC())
+		}
+	}
+	a.Rescues = p.explain(rescues)
+	var err error
+	a.Renames, err = p.likelyRenames(ctx, since)
+	return a, err
+}
+
+type cause struct {
+	column  string
+	reason  rescue.Reason
+	dropped bool
+}
+
+type tally map[cause]*Rescue
+
+// add counts the findings of one file, or of a retype if path is empty.
+func (t tally) add(findings []rescue.Finding, path string, at time.Time) {
+	for _, f := range findings {
+		c := cause{f.Column, f.Reason, f.Dropped}
+		if t[c] == nil && len(t) >= maxRescues {
+			c.column = OtherColumns
+		}
+		if t[c] == nil {
+			t[c] = &Rescue{Column: c.column, Reason: c.reason, Dropped: c.dropped, FirstSeen: at, castable: true}
+		}
+		t[c].add(f, path, at)
+	}
+}
+
+func (r *Rescue) add(f rescue.Finding, path string, at time.Time) {
+	r.Rows += f.Rows
+	if at.After(r.LastSeen) {
+		r.LastSeen, r.Example, r.ExampleFile = at, f.Example, path
+	}
+	if at.Before(r.FirstSeen) {
+		r.FirstSeen = at
+	}
+	r.holds, r.castable = widest(r.holds, f.Type), r.castable && f.Castable
+	r.flag, r.RenamedFrom = cmp.Or(r.flag, f.Flag), cmp.Or(r.RenamedFrom, f.RenamedFrom)
+	if path == "" || path == r.lastPath {
+		return
+	}
+	r.lastPath = path
+	if r.Files++; r.Files == 1 {
+		r.pathPrefix = path
+	}
+	for !strings.HasPrefix(path, r.pathPrefix) {
+		r.pathPrefix = r.pathPrefix[:len(r.pathPrefix)-1]
+	}
+}
+
+// widest joins two types in DDL, either of which may be missing.
+func widest(a, b string) string {
+	if a == b || a == "" || b == "" {
+		return cmp.Or(a, b)
+	}
+	first, firstErr := schema.ParseType(a)
+	second, secondErr := schema.ParseType(b)
+	if firstErr != nil || secondErr != nil {
+		return schema.Of(schema.String).String()
+	}
+	return schema.Widest(first, second).String()
+}
+
+// explain returns the rescues with their remedies, the largest first.
+func (p *Pipeline) explain(t tally) []Rescue {
+	// One retype has to suit every reason for which its column lost values.
+	holds := map[string]string{}
+	rescues := make([]Rescue, 0, len(t))
+	for _, r := range t {
+		rescues = append(rescues, *r)
+	}
+	slices.SortFunc(rescues, func(a, b Rescue) int {
+		return cmp.Or(cmp.Compare(b.Rows, a.Rows), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Reason, b.Reason), a.FirstSeen.Compare(b.FirstSeen))
+	})
+	for _, r := range rescues {
+		holds[r.Column] = widest(holds[r.Column], r.holds)
+	}
+	for i := range rescues {
+		r := &rescues[i]
+		if t := p.columnType(r.Column); t != nil {
+			r.ColumnType = t.String()
+		}
+		r.holds = cmp.Or(holds[r.Column], r.ColumnType, schema.Of(schema.String).String())
+		r.Explanation = Explain(r.Reason, r.ColumnType)
+		p.prescribe(r)
+	}
+	return rescues
+}

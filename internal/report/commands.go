@@ -1,0 +1,63 @@
+// Package report says how a pipeline is doing and what would mend it, from
+// the ledger and the schema store alone. It never reads the table's rows.
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/silt/silt/internal/display"
+	"github.com/silt/silt/internal/options"
+)
+
+// Commands spells silt's commands for one pipeline, so that they work as printed.
+type Commands struct {
+	// Table is as it was typed, less any secret.
+	Table string
+	flags []string
+}
+
+// NewCommands takes the table and the state's options as they were given.
+func NewCommands(table string, state options.State) Commands {
+	c := Commands{Table: printable(table)}
+	if state.Pipeline != options.Default().State.Pipeline {
+		c.flags = append(c.flags, "--pipeline", state.Pipeline)
+	}
+	if state.CheckpointLocation != "" {
+		c.flags = append(c.flags, "--checkpoint-location", printable(state.CheckpointLocation))
+	}
+	return c
+}
+
+func printable(location string) string {
+	switch {
+	case strings.Contains(location, "://"):
+		return options.PublicLocation(location)
+	case strings.HasPrefix(location, "-"):
+		return "./" + location
+	}
+	return location
+}
+
+// Line is `silt verb TABLE args...`, quoted for a shell.
+func (c Commands) Line(verb string, args ...string) string {
+	return display.Command(slices.Concat([]string{"silt", verb, c.Table}, args, c.flags)...)
+}
+
+// Rate is the share of rows that have rescued data.
+func Rate(rescued, rows int64) float64 {
+	if rows == 0 {
+		return 0
+	}
+	return min(float64(rescued)/float64(rows), 1)
+}
+
+// CheckRate returns a complaint if the rate is past --max-rescued-rate. A negative limit is none.
+func CheckRate(rescued, rows int64, limit float64) []string {
+	// The margin keeps a rate that equals its limit, such as 7 in 1,000 against 0.7%, from failing by rounding.
+	if rate := Rate(rescued, rows); limit >= 0 && rate > limit*(1+1e-12) {
+		return []string{fmt.Sprintf("%s of rows have rescued data, and --max-rescued-rate is %s", display.Percent(rate), display.Percent(limit))}
+	}
+	return nil
+}

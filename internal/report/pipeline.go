@@ -1,0 +1,135 @@
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/silt/silt/internal/rescue"
+	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/table"
+)
+
+// Pipeline is one pipeline as of one version of its table.
+type Pipeline struct {
+	name     string
+	head     *table.Head
+	schemas  *schema.Store
+	commands Commands
+	// columns is an empty struct while the table has no schema.
+	columns schema.Type
+	mends   []mend
+}
+
+type mend struct {
+	rescue.Mend
+	seq  int64
+	time time.Time
+}
+
+// New reads what every report needs from the table's head.
+func New(name string, head *table.Head, schemas *schema.Store, commands Commands) (*Pipeline, error) {
+	p := &Pipeline{name: name, head: head, schemas: schemas, commands: commands, columns: schema.StructOf()}
+	if head.Schema != "" {
+		var err error
+		if p.columns, err = schema.ParseJSON(head.Schema); err != nil {
+			return nil, fmt.Errorf("read the table's schema: %w", err)
+		}
+	}
+	for _, stored := range head.Manifest.Mends {
+		m := mend{seq: stored.Seq, time: stored.Time}
+		if err := json.Unmarshal([]byte(stored.Detail), &m.Mend); err != nil {
+			return nil, fmt.Errorf("read the ledger's record of a retype: %w", err)
+		}
+		p.mends = append(p.mends, m)
+	}
+	return p, nil
+}
+
+// File is one row of the ledger. Its counts are those of the version in the table, less what has been mended.
+type File struct {
+	Path          string      `json:"path"`
+	State         state.State `json:"state"`
+	Reason        string      `json:"reason,omitempty"`
+	Size          int64       `json:"size"`
+	Modified      time.Time   `json:"modified,omitzero"`
+	Time          time.Time   `json:"time"`
+	LoadedAt      time.Time   `json:"loaded_at,omitzero"`
+	CleanedAt     time.Time   `json:"cleaned_at,omitzero"`
+	Rows          int64       `json:"rows"`
+	RescuedRows   int64       `json:"rescued_rows"`
+	CorruptRows   int64       `json:"corrupt_rows"`
+	SchemaVersion int64       `json:"schema_version"`
+
+	findings []rescue.Finding
+}
+
+// Files yields the ledger in the order of its paths, holding none of it.
+func (p *Pipeline) Files(ctx context.Context) iter.Seq2[File, error] {
+	return func(yield func(File, error) bool) {
+		for entry, err := range p.head.Scan(ctx, "", "") {
+			var f File
+			if err == nil {
+				f, err = p.file(entry)
+			}
+			if !yield(f, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (p *Pipeline) file(e state.Entry) (File, error) {
+	f := File{
+		Path: e.URL, State: e.State, Reason: e.Reason, Size: e.Size, Modified: e.Modified.UTC(),
+		Time: e.Time.UTC(), LoadedAt: e.LoadedAt.UTC(), CleanedAt: e.CleanedAt.UTC(),
+		Rows: e.Rows, RescuedRows: e.RescuedRows, CorruptRows: e.CorruptRows, SchemaVersion: e.SchemaVersion,
+	}
+	if e.Findings == "" {
+		return f, nil
+	}
+	var recorded []rescue.Finding
+	if err := json.Unmarshal([]byte(e.Findings), &recorded); err != nil {
+		return File{}, fmt.Errorf("read the ledger's findings for %s: %w", e.URL, err)
+	}
+	if f.findings = p.unmended(recorded, e.LoadedSeq); len(f.findings) < len(recorded) {
+		// One row may be in several findings, so what is left of them is an upper bound.
+		f.RescuedRows = min(f.RescuedRows, rescuedRows(f.findings))
+	}
+	return f, nil
+}
+
+// unmended leaves out the findings that a retype has gone through since they were recorded at seq.
+func (p *Pipeline) unmended(findings []rescue.Finding, seq int64) []rescue.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f rescue.Finding) bool {
+		return slices.ContainsFunc(p.mends, func(m mend) bool { return m.seq > seq && m.Covers(f) })
+	})
+}
+
+func rescuedRows(findings []rescue.Finding) (rows int64) {
+	for _, f := range findings {
+		if !f.Dropped {
+			rows += f.Rows
+		}
+	}
+	return rows
+}
+
+// columnType is the type at a finding's path, or nil if the table has no such column.
+func (p *Pipeline) columnType(column string) *schema.Type {
+	path, err := schema.ParsePath(column)
+	if err != nil {
+		return nil
+	}
+	t := &p.columns
+	for _, step := range path {
+		if t = t.Child(step); t == nil {
+			return nil
+		}
+	}
+	return t
+}

@@ -1,0 +1,154 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/silt/silt/internal/rescue"
+	"github.com/silt/silt/internal/schema"
+)
+
+// Remedy is a way to mend something. Advice reads as a lead-in to Command, which is empty if a person must choose.
+type Remedy struct {
+	Advice  string `json:"advice,omitempty"`
+	Command string `json:"command,omitempty"`
+}
+
+// Explain says in words why values were rescued. columnType is empty if it is not known.
+func Explain(reason rescue.Reason, columnType string) string {
+	columnType = cmp.Or(columnType, "the column")
+	switch reason {
+	case rescue.TypeMismatch:
+		return "does not fit " + columnType
+	case rescue.Rounded:
+		return "was rounded to fit " + columnType
+	case rescue.NewColumn:
+		return "had no column"
+	case rescue.CaseMismatch:
+		return "is spelled in another case"
+	case rescue.RepeatedKey:
+		return "appears twice in one record"
+	case rescue.EmptyObject:
+		return "is an empty object with no column"
+	case rescue.OverLimit:
+		return "has more fields than the limit"
+	case rescue.Surplus:
+		return "is a cell beyond the header"
+	case rescue.Corrupt:
+		return "does not parse"
+	}
+	return strings.ReplaceAll(string(reason), "_", " ")
+}
+
+func (p *Pipeline) prescribe(r *Rescue) {
+	if r.Column == OtherColumns {
+		r.Advice = "These keys look like data: give their object a MAP or STRING type"
+		return
+	}
+	var remedies []Remedy
+	for _, step := range r.steps() {
+		remedies = append(remedies, p.spell(r, step))
+	}
+	if len(remedies) > 0 {
+		r.Remedy = remedies[0]
+	}
+	if len(remedies) > 1 {
+		r.Alternative = &remedies[1]
+	}
+}
+
+// step is a remedy before it is spelled: a retype to a type, reading with other flags, or both.
+type step struct {
+	advice string
+	ddl    string
+	flags  []string
+	// reread marks a step that has to read the files again.
+	reread bool
+}
+
+func (r *Rescue) steps() []step {
+	retype := step{advice: "To change the column to " + r.holds, ddl: r.holds}
+	if r.holds == r.ColumnType {
+		retype.advice = "To move the values that now fit into the column"
+	}
+	switch r.Reason {
+	case rescue.TypeMismatch, rescue.Rounded:
+		return r.misfitSteps(retype)
+	case rescue.NewColumn, rescue.EmptyObject:
+		if r.ColumnType == "" {
+			retype.advice = "To give it a column"
+		}
+		if r.RenamedFrom != "" {
+			pair := renamePair(r.Column, r.RenamedFrom)
+			return []step{{advice: renameAdvice(r.RenamedFrom, pair), flags: []string{"--rename", pair}}, retype}
+		}
+		return []step{retype}
+	case rescue.CaseMismatch:
+		return []step{{advice: "To load every spelling (give the load the same flag)", ddl: r.ColumnType, flags: []string{"--reader-case-sensitive=false"}}}
+	case rescue.OverLimit:
+		if r.flag == "--max-new-keys" {
+			return []step{{advice: "If its keys are data, make it a map (or else raise --max-new-keys)", ddl: r.holds}}
+		}
+		return []step{{advice: "Raise --max-columns, or leave fields out with --exclude-columns"}}
+	case rescue.RepeatedKey:
+		return []step{{advice: "The column has the last value; only the files' producer can say which is right"}}
+	case rescue.Surplus, rescue.Corrupt:
+		return []step{{advice: "Once the files are corrected, or with the option that reads them added", reread: true}}
+	}
+	return nil
+}
+
+// misfitSteps puts the change of type first, because it alone also mends what running workers load next.
+func (r *Rescue) misfitSteps(retype step) []step {
+	keep := step{advice: "To keep " + r.ColumnType + " and convert them (give the load the same flag)", ddl: r.ColumnType}
+	switch {
+	case r.ColumnType == "" || r.holds == r.ColumnType:
+		return []step{retype}
+	case r.castable && r.Reason == rescue.TypeMismatch:
+		keep.flags = []string{"--cast"}
+	case r.flag == "--decimal-comma":
+		keep.flags = []string{r.flag}
+	case r.flag != "":
+		keep = step{advice: fmt.Sprintf("To keep %s instead, retype to it with %s and their pattern, and give the load the same flag", r.ColumnType, r.flag)}
+	default:
+		return []step{retype}
+	}
+	return []step{retype, keep}
+}
+
+func (p *Pipeline) spell(r *Rescue, s step) Remedy {
+	var lines []string
+	if s.ddl != "" {
+		lines = append(lines, p.commands.Line("retype", append([]string{r.Column + " " + s.ddl}, s.flags...)...))
+	} else if s.flags != nil && !r.Dropped {
+		lines = append(lines, p.commands.Line("retype", s.flags...))
+	}
+	// Without a rescue column the values are only in the files.
+	if s.reread || r.Dropped && (s.ddl != "" || s.flags != nil) {
+		lines = append(lines, p.commands.Line("replay", append([]string{r.glob()}, s.flags...)...))
+	}
+	return Remedy{Advice: s.advice, Command: strings.Join(lines, " && ")}
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
+
+// glob matches the one file, or the nearest folder that holds them all.
+func (r *Rescue) glob() string {
+	if r.Files == 1 {
+		return globEscaper.Replace(r.pathPrefix)
+	}
+	return globEscaper.Replace(r.pathPrefix[:strings.LastIndexByte(r.pathPrefix, '/')+1]) + "**"
+}
+
+// renamePair is the value of --rename that reads a field into a sibling column.
+func renamePair(field, column string) string {
+	if path, err := schema.ParsePath(column); err == nil {
+		column = schema.FormatPath(path[len(path)-1:])
+	}
+	return field + "=" + column
+}
+
+func renameAdvice(old, pair string) string {
+	return fmt.Sprintf("If it is %s renamed, merge them (and give the load --rename %s)", old, pair)
+}

@@ -1,0 +1,169 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rescue"
+	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/table"
+)
+
+// fixture is a real table and ledger in memory.
+type fixture struct {
+	*testing.T
+	table *table.Table
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newFixture(t *testing.T) fixture {
+	t.Helper()
+	return fixture{t, must(table.Open(table.Config{Data: storage.NewMemory("t"), State: storage.NewMemory("s"), Pipeline: "default"}))}
+}
+
+func (f fixture) commit(change table.Change) {
+	change.Schema = func(string) (string, error) {
+		return must(schema.ParseDDL("amount BIGINT, day DATE, customer STRUCT<id: BIGINT, name: STRING>")).JSON(), nil
+	}
+	if result := must(must(f.table.Begin(f.Context())).Commit(f.Context(), change)); result.Conflict != nil {
+		f.Fatal(result.Conflict)
+	}
+}
+
+// load records a file of 100 rows.
+func (f fixture) load(path string, findings ...rescue.Finding) {
+	f.commit(table.Change{Entries: []state.Entry{{
+		URL: path, State: state.Loaded, Version: "1", Rows: 100, RescuedRows: rescuedRows(findings), Findings: string(must(json.Marshal(findings))),
+	}}})
+}
+
+func (f fixture) retype(m rescue.Mend) { f.commit(table.Change{Mend: string(must(json.Marshal(m)))}) }
+
+func (f fixture) reports() *Pipeline {
+	return must(New("default", must(f.table.Head(f.Context())), schema.NewStore(f.table.State), Commands{Table: "t"}))
+}
+
+func (f fixture) audit() *Audit { return must(f.reports().Audit(f.Context(), time.Time{})) }
+
+func (f fixture) expect(rescuedRows int64, want ...string) {
+	f.Helper()
+	var got []string
+	for _, r := range f.audit().Rescues {
+		got = append(got, fmt.Sprintf("%s: %d in %d", r.Column, r.Rows, r.Files))
+	}
+	status := must(f.reports().Status(f.Context(), time.Time{}, Limits{MaxRescuedRate: -1}))
+	if !reflect.DeepEqual(got, want) || status.RescuedRows != rescuedRows {
+		f.Errorf("got %q and %d rescued rows, want %q and %d", got, status.RescuedRows, want, rescuedRows)
+	}
+}
+
+func misfit(column string, rows int64, holds string) rescue.Finding {
+	return rescue.Finding{Column: column, Reason: rescue.TypeMismatch, Rows: rows, Type: holds}
+}
+
+func TestWhatARetypeMendedIsGoneAndWhatCameLaterIsNot(t *testing.T) {
+	f := newFixture(t)
+	f.load("s3://b/1", misfit("amount", 5, "STRING"), misfit("customer.id", 2, "STRING"))
+	f.load("s3://b/2", misfit("amount", 4, "STRING"))
+	f.expect(11, "amount: 9 in 2", "customer.id: 2 in 1")
+
+	f.retype(rescue.Mend{Columns: []string{"amount"}, Left: []rescue.Finding{misfit("amount", 1, "STRING")}})
+	f.expect(3, "customer.id: 2 in 1", "amount: 1 in 0")
+
+	f.commit(table.Change{Entries: []state.Entry{{URL: "s3://b/2", State: state.Changed, Version: "2"}}})
+	f.load("s3://b/3", misfit("amount", 7, "STRING"))
+	f.expect(10, "amount: 8 in 1", "customer.id: 2 in 1")
+
+	f.retype(rescue.Mend{Columns: []string{"amount", "customer"}})
+	f.expect(0)
+}
+
+func TestEachFindingGetsItsCommand(t *testing.T) {
+	for _, c := range []struct {
+		findings             []rescue.Finding
+		command, alternative string
+	}{
+		{[]rescue.Finding{misfit("amount", 1, "DOUBLE"), misfit("amount", 1, "STRING")}, "silt retype t 'amount STRING'", ""},
+		{
+			[]rescue.Finding{{Column: "amount", Reason: rescue.TypeMismatch, Type: "STRING", Castable: true}},
+			"silt retype t 'amount STRING'", "silt retype t 'amount BIGINT' --cast",
+		},
+		{[]rescue.Finding{{Column: "`it's new`", Reason: rescue.NewColumn}}, "silt retype t '`it'\\''s new` STRING'", ""},
+		{
+			[]rescue.Finding{{Column: "customer.title", Reason: rescue.NewColumn, RenamedFrom: "customer.name"}},
+			"silt retype t --rename customer.title=name", "silt retype t 'customer.title STRING'",
+		},
+		{[]rescue.Finding{{Column: "amount", Reason: rescue.CaseMismatch}}, "silt retype t 'amount BIGINT' --reader-case-sensitive=false", ""},
+		{
+			[]rescue.Finding{{Column: "n", Reason: rescue.NewColumn, Type: "BIGINT", Dropped: true}},
+			`silt retype t 'n BIGINT' && silt replay t 's3://b/\[a\]/0.json'`, "",
+		},
+		{[]rescue.Finding{{Reason: rescue.Corrupt}, {Reason: rescue.Corrupt}}, `silt replay t 's3://b/\[a\]/**'`, ""},
+	} {
+		f := newFixture(t)
+		for i, finding := range c.findings {
+			f.load(fmt.Sprintf("s3://b/[a]/%d.json", i), finding)
+		}
+		r, alternative := f.audit().Rescues[0], ""
+		if r.Alternative != nil {
+			alternative = r.Alternative.Command
+		}
+		if r.Command != c.command || alternative != c.alternative {
+			t.Errorf("%+v:\n got %s | %s\nwant %s | %s", c.findings, r.Command, alternative, c.command, c.alternative)
+		}
+	}
+}
+
+func TestKeysThatAreDataDoNotGrowTheAudit(t *testing.T) {
+	findings := make([]rescue.Finding, maxRescues+500)
+	for i := range findings {
+		findings[i] = rescue.Finding{Column: fmt.Sprint("k", i), Reason: rescue.NewColumn, Rows: 1}
+	}
+	f := newFixture(t)
+	f.load("s3://b/1", findings...)
+	if rescues := f.audit().Rescues; len(rescues) != maxRescues+1 || rescues[0].Column != OtherColumns || rescues[0].Rows != 500 || rescues[0].Files != 1 {
+		t.Errorf("got %d, the first %+v", len(rescues), rescues[0])
+	}
+}
+
+func TestTimelineKeepsEveryRowInFewPeriods(t *testing.T) {
+	var timeline Timeline
+	start := time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC)
+	for i := range 5000 {
+		timeline.add(start.Add(time.Duration(i*7919%5000)*time.Minute), 2, 1)
+	}
+	var rows, rescued int64
+	periods := timeline.Periods()
+	for _, p := range periods {
+		rows, rescued = rows+p.Rows, rescued+p.RescuedRows
+	}
+	if timeline.Width() != 3*time.Hour || len(periods) != 28 || periods[0] != (Period{start, 360, 180}) || rows != 10_000 || rescued != 5000 {
+		t.Errorf("got %d periods of %s from %v, with %d and %d rows", len(periods), timeline.Width(), periods[0], rows, rescued)
+	}
+}
+
+func TestCommandsCarryThePipelineAndNoSecret(t *testing.T) {
+	c := NewCommands("s3://lake/t?region=eu-west-1&token=secret", options.State{Pipeline: "eu", CheckpointLocation: "-my state"})
+	if got, want := c.Line("rescued"), "silt rescued 's3://lake/t?region=eu-west-1' --pipeline eu --checkpoint-location './-my state'"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestARateAtItsLimitPasses(t *testing.T) {
+	limit := must(options.Parse(options.Settings{"max-rescued-rate": "0.7%"})).Service.MaxRescuedRate
+	if CheckRate(7, 1000, limit) != nil || CheckRate(8, 1000, limit) == nil || CheckRate(1, 1000, 0) == nil || CheckRate(0, 0, 0) != nil {
+		t.Error("the limit is not kept exactly")
+	}
+}

@@ -1,0 +1,66 @@
+package report
+
+import "time"
+
+const (
+	maxPeriods = 72
+	day        = 24 * time.Hour
+)
+
+// Each width is a multiple of the one before, so that periods can be joined without being split.
+var widths = []time.Duration{
+	time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+	time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, day, 7 * day, 28 * day, 364 * day,
+}
+
+// Timeline counts rows by when they were loaded, in periods that lengthen as its span grows.
+type Timeline struct {
+	level       int
+	first, last time.Time
+	periods     map[int64]Period
+}
+
+// Period is one stretch of a timeline.
+type Period struct {
+	Start             time.Time
+	Rows, RescuedRows int64
+}
+
+// Width is the length of each period.
+func (t *Timeline) Width() time.Duration { return widths[t.level] }
+
+func (t *Timeline) add(at time.Time, rows, rescued int64) {
+	if t.periods == nil {
+		t.first, t.last, t.periods = at, at, map[int64]Period{}
+	}
+	if at.Before(t.first) {
+		t.first = at
+	} else if at.After(t.last) {
+		t.last = at
+	}
+	for t.last.Sub(t.first)/t.Width() >= maxPeriods && t.level < len(widths)-1 {
+		shorter := t.periods
+		t.level, t.periods = t.level+1, map[int64]Period{}
+		for _, p := range shorter {
+			t.count(p)
+		}
+	}
+	t.count(Period{at, rows, rescued})
+}
+
+func (t *Timeline) count(more Period) {
+	start := more.Start.Truncate(t.Width())
+	p := t.periods[start.Unix()]
+	t.periods[start.Unix()] = Period{start, p.Rows + more.Rows, p.RescuedRows + more.RescuedRows}
+}
+
+// Periods runs from the first load to the last, idle periods included.
+func (t *Timeline) Periods() []Period {
+	var periods []Period
+	for start := t.first.Truncate(t.Width()); t.periods != nil && !start.After(t.last); start = start.Add(t.Width()) {
+		p := t.periods[start.Unix()]
+		p.Start = start
+		periods = append(periods, p)
+	}
+	return periods
+}
