@@ -15,6 +15,9 @@ const messageVersion = 1
 // ErrNotMessage reports a body that is not one of Silt's messages. It may be a bucket's own event.
 var ErrNotMessage = errors.New("not a message of Silt's")
 
+// ErrBadMessage reports one of Silt's messages that this program can't read.
+var ErrBadMessage = errors.New("the message can't be read")
+
 // Message tells workers of some files of one source.
 type Message struct {
 	Root  string
@@ -85,9 +88,9 @@ func DecodeMessage(body []byte) (Message, error) {
 	case wire.Version == 0:
 		return Message{}, ErrNotMessage
 	case wire.Version > messageVersion:
-		return Message{}, fmt.Errorf("the message has format %d and this Silt reads up to %d: upgrade the workers before the notifier", wire.Version, messageVersion)
+		return Message{}, fmt.Errorf("%w: it has format %d and this Silt reads up to %d; upgrade the workers before the notifier", ErrBadMessage, wire.Version, messageVersion)
 	case err != nil:
-		return Message{}, err
+		return Message{}, fmt.Errorf("%w: %w", ErrBadMessage, err)
 	}
 	m := Message{Root: wire.Root, Trace: wire.Trace, Files: make([]File, len(wire.Files))}
 	for i, w := range wire.Files {

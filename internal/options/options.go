@@ -94,6 +94,7 @@ type Service struct {
 	Queue         string
 	Notifications string
 	WebhookToken  string
+	QueueLease    time.Duration
 	Once          bool
 	Drain         bool
 	HTTP          string

@@ -46,20 +46,8 @@ const (
 	TableVersion
 	FilesOutstanding
 	BytesOutstanding
+	FilesHeld
 	QueueDepth
-)
-
-// Stage is a part of the work that can fail and be tried again.
-type Stage string
-
-// The stages.
-const (
-	Starting    Stage = "start"
-	Discovering Stage = "discovery"
-	Queueing    Stage = "queue"
-	Loading     Stage = "batch"
-	Upkeep      Stage = "upkeep"
-	Cleaning    Stage = "clean_source"
 )
 
 type definition struct{ name, help string }
@@ -84,13 +72,15 @@ var counters = [...]definition{
 var gauges = [...]definition{
 	SchemaVersion:    {"silt.schema.version", "The schema's latest version"},
 	TableVersion:     {"silt.table.version", "The table's latest version"},
-	FilesOutstanding: {"silt.outstanding.files", "Files found and not yet committed"},
-	BytesOutstanding: {"silt.outstanding.bytes", "Source bytes found and not yet committed"},
+	FilesOutstanding: {"silt.outstanding.files", "Files that the last listing found and the ledger lacks"},
+	BytesOutstanding: {"silt.outstanding.bytes", "Bytes that the last listing found and the ledger lacks"},
+	FilesHeld:        {"silt.held.files", "Files that this worker has received and not yet committed"},
 	QueueDepth:       {"silt.queue.messages", "Messages waiting or being worked on"},
 }
 
 // Recorder holds the instruments.
 type Recorder struct {
+	health                     health
 	tracer                     trace.Tracer
 	counters                   [len(counters)]metric.Int64Counter
 	gauges                     [len(gauges)]metric.Int64Gauge
@@ -137,9 +127,9 @@ func (r *Recorder) Add(ctx context.Context, c Counter, n int64) {
 }
 
 // Set sets a gauge.
-func (r *Recorder) Set(ctx context.Context, g Gauge, n int64, role string) {
+func (r *Recorder) Set(ctx context.Context, g Gauge, n int64) {
 	if r != nil {
-		r.gauges[g].Record(ctx, n, metric.WithAttributes(attribute.String("role", role)))
+		r.gauges[g].Record(ctx, n)
 	}
 }
 
@@ -147,13 +137,6 @@ func (r *Recorder) Set(ctx context.Context, g Gauge, n int64, role string) {
 func (r *Recorder) Skipped(ctx context.Context, reason string, n int64) {
 	if r != nil && n > 0 {
 		r.skipped.Add(ctx, n, metric.WithAttributes(attribute.String("reason", reason)))
-	}
-}
-
-// Failed counts a failure that will be tried again.
-func (r *Recorder) Failed(ctx context.Context, stage Stage) {
-	if r != nil {
-		r.errors.Add(ctx, 1, metric.WithAttributes(attribute.String("stage", string(stage))))
 	}
 }
 

@@ -163,3 +163,9 @@ func described(urls []string, version string, size *int64, when string) arrival 
 	}
 	return a
 }
+
+// Check returns ErrUnreadable for a body that Files could never read.
+func Check(body []byte) error {
+	_, err := parse(body, nil)
+	return err
+}

@@ -1,0 +1,99 @@
+package notify
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/silt/silt/internal/discovery"
+	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/telemetry"
+)
+
+const (
+	// LongPoll is the longest that one request waits for a message.
+	LongPoll = 20 * time.Second
+	// forwardLease is ample for one look-up and one publish.
+	forwardLease = 30 * time.Second
+	// gatherFor is how long events are collected, while they keep coming, to share a message and a look-up.
+	gatherFor = 200 * time.Millisecond
+)
+
+func (n *Notifier) keepForwarding(ctx context.Context) error {
+	for {
+		err := n.Outage.Do(ctx, telemetry.Notifying, func() error {
+			_, err := n.forward(ctx, LongPoll)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// forward publishes the new files of the events that are waiting, and reports whether it read any.
+func (n *Notifier) forward(ctx context.Context, wait time.Duration) (read bool, err error) {
+	messages, err := n.gather(ctx, wait)
+	if len(messages) == 0 {
+		return false, err
+	}
+	ctx, span := n.Telemetry.Start(ctx, "notify")
+	defer func() { span.End(err) }()
+	span.Count("events", int64(len(messages)))
+
+	var files []discovery.File
+	var done []queue.Message
+	for _, e := range (Reader{n.Source, n.Log, n.Telemetry}).Read(ctx, messages) {
+		files, done = append(files, e.Files...), append(done, e.Message)
+	}
+	due, err := n.unknown(ctx, files)
+	if err == nil {
+		// Half the room is kept for listings, which can't go on without it.
+		err = n.publish(ctx, due, n.recent.size() < maxRecent/2)
+	}
+	if err != nil {
+		return false, err
+	}
+	return len(done) > 0, n.Notifications.Ack(ctx, done...)
+}
+
+// gather returns what it has received even with an error.
+func (n *Notifier) gather(ctx context.Context, wait time.Duration) ([]queue.Message, error) {
+	messages, err := n.Notifications.Receive(ctx, filesInMessage, wait, forwardLease)
+	for began, got := time.Now(), len(messages); got > 0 && len(messages) < filesInMessage && time.Since(began) < gatherFor; {
+		var more []queue.Message
+		more, err = n.Notifications.Receive(ctx, filesInMessage-len(messages), 0, forwardLease)
+		messages, got = append(messages, more...), len(more)
+	}
+	return messages, err
+}
+
+// unknown leaves out the files that the ledger has, that were sent lately, or that are named twice.
+func (n *Notifier) unknown(ctx context.Context, files []discovery.File) ([]candidate, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	head, err := n.Table.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	urls := make([]string, len(files))
+	for i, f := range files {
+		urls[i] = f.URL
+	}
+	slices.Sort(urls)
+	entries, err := head.Lookup(ctx, slices.Compact(urls))
+	if err != nil {
+		return nil, err
+	}
+	var due []candidate
+	named := map[[2]string]bool{}
+	for _, f := range files {
+		c, name := newCandidate(f, entries[f.URL]), [2]string{f.URL, f.Version}
+		if !named[name] && Judge(f, entries[f.URL], n.Files.OnOverwrite) != Known && !n.recent.has(c) {
+			due = append(due, c)
+		}
+		named[name] = true
+	}
+	return due, nil
+}

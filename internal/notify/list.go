@@ -1,0 +1,152 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/silt/silt/internal/discovery"
+	"github.com/silt/silt/internal/discovery/listing"
+	"github.com/silt/silt/internal/outage"
+	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/telemetry"
+)
+
+// shortestPause keeps a trigger interval of zero from listing without rest.
+const shortestPause = 10 * time.Millisecond
+
+// pass is one listing and what it found.
+type pass struct {
+	listing.Pass
+	// single is a listing that no other follows, which therefore holds nothing back.
+	single bool
+	// settling is nil unless the files are local and are being watched.
+	settling *settling
+
+	// retryIn is set if files were held back, and overflowed if that was for want of room to remember them.
+	retryIn    time.Duration
+	overflowed bool
+
+	loaded, outstanding, outstandingBytes int64
+	passedOver                            map[discovery.Reason]int64
+}
+
+// keepListing lists at once, for what arrived while nothing was running. It then
+// lists on every trigger or, where notifications find the files, on every backfill.
+func (n *Notifier) keepListing(ctx context.Context) error {
+	plan := listing.Incremental{Mode: n.Files.UseIncrementalListing, SweepEvery: n.sweepEvery()}
+	every := n.Files.TriggerInterval
+	if n.Notifications != nil {
+		plan.Mode, every = "false", cmp.Or(n.Files.BackfillInterval, outage.Forever)
+	}
+	var local *settling
+	if n.Source.Local() {
+		local = &settling{}
+	}
+	for {
+		var p *pass
+		began := time.Now()
+		err := n.Outage.Do(ctx, telemetry.Listing, func() error {
+			if local != nil {
+				local.nextListing()
+			}
+			p = &pass{Pass: listing.Pass{After: plan.After()}, settling: local}
+			return n.list(ctx, p)
+		})
+		if err != nil {
+			return err
+		}
+		if plan.Record(p.Pass); p.overflowed {
+			plan.Sweep()
+		}
+		pause := min(every-time.Since(began), cmp.Or(p.retryIn, every))
+		if err := outage.Sleep(ctx, max(pause, shortestPause)); err != nil {
+			return err
+		}
+	}
+}
+
+// list joins one listing with the ledger, and publishes what that lacks.
+func (n *Notifier) list(ctx context.Context, p *pass) (err error) {
+	ctx, span := n.Telemetry.Start(ctx, "list")
+	defer func() { span.Count("files", int64(p.Files)); span.End(err) }()
+	ledger := &cursor{table: n.Table, prefix: n.Source.Root() + n.Source.Prefix()}
+	defer ledger.close()
+	if p.After != "" {
+		ledger.last = n.Source.Root() + p.After
+	}
+	p.passedOver = map[discovery.Reason]int64{}
+
+	var due []candidate
+	for f, err := range listing.Files(ctx, n.Source, p.After, func(why discovery.Reason) { p.passedOver[why]++ }) {
+		if err != nil {
+			return err
+		}
+		entry, err := ledger.find(ctx, f.URL)
+		if err != nil {
+			return err
+		}
+		if n.admit(p, f, entry) {
+			due = append(due, newCandidate(f, entry))
+			p.FirstNew = cmp.Or(p.FirstNew, f.Key)
+		}
+		// An incremental listing must start before any file that was held back.
+		if p.Files++; p.retryIn == 0 {
+			p.Last = f.Key
+		}
+		if len(due) == 2*filesInMessage {
+			if err := n.publish(ctx, due, !p.single); err != nil {
+				return err
+			}
+			due = due[:0]
+		}
+	}
+	if err := n.publish(ctx, due, !p.single); err != nil {
+		return err
+	}
+	n.record(ctx, p)
+	return nil
+}
+
+// admit reports whether a listed file is to be sent now.
+func (n *Notifier) admit(p *pass, f discovery.File, entry state.Entry) bool {
+	if Judge(f, entry, n.Files.OnOverwrite) == Known {
+		if entry.LoadedVersion != "" {
+			p.loaded++
+		}
+		if !p.single {
+			n.recent.forget(f.URL)
+		}
+		return false
+	}
+	p.outstanding, p.outstandingBytes = p.outstanding+1, p.outstandingBytes+f.Size
+	if p.settling != nil {
+		if wait := p.settling.wait(f); wait > 0 {
+			p.retryIn = max(p.retryIn, wait)
+			return false
+		}
+	}
+	if n.recent != nil && n.recent.has(newCandidate(f, entry)) {
+		return false
+	}
+	if !p.single && n.recent.size() >= maxRecent {
+		p.overflowed, p.retryIn = true, max(p.retryIn, n.Files.TriggerInterval, time.Second)
+		return false
+	}
+	return true
+}
+
+func (n *Notifier) record(ctx context.Context, p *pass) {
+	n.Telemetry.Set(ctx, telemetry.FilesOutstanding, p.outstanding)
+	n.Telemetry.Set(ctx, telemetry.BytesOutstanding, p.outstandingBytes)
+	if p.After != "" {
+		return
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	// Every full listing passes over the same files again, so only a rise is news.
+	for why, count := range p.passedOver {
+		n.Telemetry.Skipped(ctx, string(why), count-n.counts.PassedOver[why])
+	}
+	n.counts.AlreadyLoaded, n.counts.PassedOver = p.loaded, p.passedOver
+}
