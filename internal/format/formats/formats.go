@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/format/avro"
 	"github.com/silt/silt/internal/format/csv"
 	"github.com/silt/silt/internal/format/parquet"
 	"github.com/silt/silt/internal/format/text"
@@ -33,6 +34,7 @@ var kinds = []Kind{
 	{Name: "csv", New: csv.New, FoldNames: true},
 	{Name: "xml", New: xml.New, Markup: true},
 	{Name: "parquet", New: parquet.New, Typed: true},
+	{Name: "avro", New: avro.New, Typed: true},
 	{Name: "text", New: text.New, Typed: true},
 
 	{Name: "binaryFile", New: text.NewBinary, Typed: true},

@@ -33,7 +33,7 @@ type Window struct {
 	EOF bool
 
 	limit   int64
-	store   storeReader
+	store   Stream
 	source  io.Reader
 	decoded bool
 	codecs  decompressors
@@ -56,7 +56,7 @@ func (w *Window) Open(in format.Input, o options.Format) error {
 }
 
 func (w *Window) start(in format.Input, o options.Format) error {
-	w.store = storeReader{stream: in.Stream, left: -1}
+	w.store = NewStream(in.Stream)
 	if in.Part != nil {
 		w.store.left = in.Part.End - in.Part.Start
 	}
@@ -139,36 +139,8 @@ func (w *Window) explain(err error) error {
 
 // Close lets go of the file, and keeps the buffers for the next.
 func (w *Window) Close() {
-	w.store, w.source, w.Buf, w.Pos = storeReader{}, nil, w.Buf[:0], 0
+	w.store, w.source, w.Buf, w.Pos = Stream{}, nil, w.Buf[:0], 0
 	if cap(w.Buf) > keepSize {
 		w.Buf = nil
 	}
-}
-
-// storeReader ends a stream with its part, and remembers a failure that a decompressor might disguise.
-type storeReader struct {
-	stream io.Reader
-	// left is what remains of the part, or negative for a whole file.
-	left int64
-	err  error
-}
-
-func (s *storeReader) Read(p []byte) (int, error) {
-	if s.left == 0 {
-		return 0, io.EOF
-	}
-	if s.left > 0 {
-		p = p[:min(int64(len(p)), s.left)]
-	}
-	n, err := s.stream.Read(p)
-	if s.left > 0 {
-		s.left -= int64(n)
-	}
-	if err == io.EOF && s.left > 0 {
-		err = io.ErrUnexpectedEOF
-	}
-	if err != nil && err != io.EOF {
-		s.err = err
-	}
-	return n, err
 }

@@ -1,0 +1,148 @@
+package avro
+
+import (
+	"encoding/binary"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/format/input"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/value"
+)
+
+// bytesPerValue is what each value counts for against --max-record-bytes.
+// A null takes no bytes in the file, so bytes alone would not bound a record.
+const bytesPerValue = 8
+
+// decoder turns one block's bytes into records. After an error it reads only zeros.
+type decoder struct {
+	options options.Format
+	data    []byte
+	record  value.Builder
+	spelled []byte
+	err     error
+}
+
+func (d *decoder) fail(err error) {
+	if d.data = nil; d.err == nil {
+		d.err = err
+	}
+}
+
+func (d *decoder) long() int64 {
+	n, size := binary.Varint(d.data)
+	if size <= 0 {
+		d.fail(errDamaged)
+		return 0
+	}
+	d.data = d.data[size:]
+	return n
+}
+
+func (d *decoder) take(length int64) []byte {
+	if length < 0 || length > int64(len(d.data)) {
+		d.fail(errDamaged)
+		return nil
+	}
+	taken := d.data[:length]
+	d.data = d.data[length:]
+	return taken
+}
+
+// choice reads an index below count.
+func (d *decoder) choice(count int) (int64, bool) {
+	n := d.long()
+	if n < 0 || n >= int64(count) {
+		d.fail(errDamaged)
+	}
+	return n, d.err == nil
+}
+
+func (d *decoder) value(s *shape, name []byte, depth int) {
+	if int64(d.record.Len())*bytesPerValue > d.options.MaxRecordBytes {
+		d.fail(input.TooLong(d.options.MaxRecordBytes))
+	} else if depth > d.options.MaxDepth {
+		d.fail(input.TooDeep(d.options.MaxDepth))
+	}
+	if d.err != nil {
+		return
+	}
+	switch s.wire {
+	case nullWire:
+		d.record.Add(name, value.Null, nil)
+	case unionWire:
+		if branch, ok := d.choice(len(s.parts)); ok {
+			d.value(s.parts[branch], name, depth)
+		}
+	case enumWire:
+		if symbol, ok := d.choice(len(s.names)); ok {
+			d.record.Add(name, value.String, s.names[symbol])
+		}
+	case recordWire:
+		object := d.record.Open(name, value.Object)
+		for i, part := range s.parts {
+			d.value(part, s.names[i], depth+1)
+		}
+		d.record.Close(object, nil)
+	case arrayWire:
+		d.items(s, d.record.Open(name, value.Array), depth+1)
+	case mapWire:
+		d.items(s, d.record.Open(name, value.Object), depth+1)
+	default:
+		d.scalar(s, name)
+	}
+}
+
+// items reads an array or a map: runs of items, each after its count, and a negative count is followed by a size.
+func (d *decoder) items(s *shape, handle, depth int) {
+	for count := d.long(); count != 0; count = d.long() {
+		if count < 0 {
+			count = -count
+			d.long()
+		}
+		for ; count != 0 && d.err == nil; count-- {
+			var key []byte
+			if s.wire == mapWire {
+				if key = d.take(d.long()); !utf8.Valid(key) {
+					d.fail(errDamaged)
+				}
+			}
+			d.value(s.parts[0], key, depth)
+		}
+	}
+	d.record.Close(handle, nil)
+}
+
+func (d *decoder) scalar(s *shape, name []byte) {
+	var n int64
+	var raw []byte
+	switch s.wire {
+	case longWire:
+		n = d.long()
+	case bytesWire:
+		raw = d.take(d.long())
+	default:
+		raw = d.take(int64(s.size))
+	}
+	kind := value.Integer
+	switch {
+	case d.err != nil:
+		return
+	case s.spell != nil:
+		kind, d.spelled = s.spell(d.spelled[:0], n, raw)
+	case s.wire == longWire:
+		d.spelled = strconv.AppendInt(d.spelled[:0], n, 10)
+	case s.column.Kind == schema.String && utf8.Valid(raw):
+		d.record.Add(name, value.String, raw)
+		return
+	case s.wire == bytesWire || s.wire == fixedWire:
+		d.record.Add(name, value.Binary, raw)
+		return
+	default:
+		// Booleans and floating-point numbers are stored as a leaf stores them.
+		kind, d.spelled = column.Spell(d.spelled[:0], s.column, raw)
+	}
+	d.record.Add(name, kind, d.record.Keep(d.spelled))
+}
