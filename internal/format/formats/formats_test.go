@@ -1,0 +1,37 @@
+package formats
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestDetect(t *testing.T) {
+	for keys, want := range map[string]string{
+		"a.json b/c.JSONL.gz d.ndjson.zst": "json",
+		"a.csv b.tsv.bz2":                  "csv",
+		"part-0.snappy.parquet":            "parquet",
+		"":                                 "",
+	} {
+		if got, err := Detect(strings.Fields(keys)); got != want || err != nil {
+			t.Errorf("%s: %q, %v", keys, got, err)
+		}
+	}
+	for keys, want := range map[string]string{
+		"a.json b.csv c.csv": "csv (b.csv), json (a.json)",
+		"a.json v1.2/README": "unknown (v1.2/README)",
+		"a.gz":               "give --format",
+	} {
+		if _, err := Detect(strings.Fields(keys)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: error %v, want %q in it", keys, err, want)
+		}
+	}
+}
+
+func TestLookup(t *testing.T) {
+	if kind, err := Lookup("binaryfile"); err != nil || kind.Name != "binaryFile" {
+		t.Errorf("%v, %v", kind, err)
+	}
+	if _, err := Lookup("orc"); err == nil || !strings.Contains(err.Error(), "csv") {
+		t.Errorf("error %v", err)
+	}
+}
