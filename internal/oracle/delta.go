@@ -76,6 +76,12 @@ def spell(t):
 result = [{"name": f["name"], "type": spell(f["type"])} for f in json.loads(delta(args).schema().to_json())["fields"]]`, d)
 }
 
+// Exists reports whether the table has a commit yet.
+func (d Table) Exists(t tools.T) bool {
+	t.Helper()
+	return evaluate[bool](t, `import deltalake; result = deltalake.DeltaTable.is_deltatable(args["url"], args["storage"])`, d)
+}
+
 // Version returns the number of the newest commit.
 func (d Table) Version(t tools.T) int64 {
 	t.Helper()
