@@ -76,8 +76,8 @@ func (l *Log) refresh(ctx context.Context, known *Snapshot) (*Snapshot, error) {
 		return nil, err
 	}
 	s := base.advance(commits)
-	if s.Version >= 0 && (s.Metadata.ID == "" || s.Protocol.Reader == 0) {
-		return nil, refuse("the table %s is damaged: its log has no protocol or no metadata", l.store.URL(""))
+	if s.Version >= 0 && (s.Metadata.ID == "" || s.Metadata.SchemaString == "" || s.Protocol.Reader == 0) {
+		return nil, refuse("the table %s is damaged: its log has no protocol or no schema", l.store.URL(""))
 	}
 	return s, nil
 }

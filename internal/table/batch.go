@@ -148,10 +148,9 @@ func (b *Batch) Stage(ctx context.Context, entries []state.Entry) error {
 
 // entrySet is the entries that a commit adds to the ledger.
 type entrySet struct {
-	runs    []state.Run
-	totals  state.Totals
-	loads   bool
-	rescues bool
+	runs   []state.Run
+	totals state.Totals
+	loads  bool
 }
 
 // entriesOf stores a change's entries, and returns them with the staged ones. It also returns their URLs.
@@ -211,7 +210,7 @@ func (b *Batch) store(ctx context.Context, set *entrySet, sorted []state.Entry, 
 		set.totals.Add(e.Totals(), 1)
 		set.totals.Add(previous[e.URL].Totals(), -1)
 		if e.LoadedVersion != "" && e.LoadedSeq == e.Seq {
-			set.loads, set.rescues = true, set.rescues || e.Findings != ""
+			set.loads = true
 		}
 	}
 	return nil

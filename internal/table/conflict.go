@@ -156,8 +156,8 @@ func (c *commit) checkLayout(head *Head) error {
 		return &Conflict{SchemaChanged, "the table's partitioning has changed"}
 	case c.Head.snapshot.Metadata.MappingMode() != head.snapshot.Metadata.MappingMode():
 		return &Conflict{SchemaChanged, "the table's column mapping has changed"}
-	case c.entries.rescues && len(mends) > 0 && mends[len(mends)-1].Seq > c.seq():
-		return &Conflict{SchemaChanged, "a retype may have made room for values that the batch rescued"}
+	case len(mends) > 0 && mends[len(mends)-1].Seq > c.seq():
+		return &Conflict{SchemaChanged, "a retype has changed where values belong"}
 	}
 	return nil
 }

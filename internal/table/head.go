@@ -37,7 +37,8 @@ func (t *Table) Head(ctx context.Context) (*Head, error) {
 		}
 		h, err := t.headOf(ctx, s)
 		// Rule 9 holds only of a fresh head: while this one was read, others may have committed and cleaned up.
-		if _, lost := errors.AsType[lostState](err); !lost || suspect != nil && suspect.Version == s.Version {
+		_, lost := errors.AsType[lostState](err)
+		if app := appPrefix + t.Pipeline; !lost || suspect != nil && suspect.Txns[app] == s.Txns[app] {
 			return h, err
 		}
 		suspect = s

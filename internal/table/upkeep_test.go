@@ -1,0 +1,88 @@
+package table
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/silt/silt/internal/storage"
+)
+
+const day = 24 * time.Hour
+
+func TestPipelineLeftAloneStaysSmall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		table := s.open()
+		var urls []string
+		for range 120 {
+			urls = append(urls, s.loadMany(table, time.Now().Format(time.DateOnly), 1)...)
+			s.dataFile(s.begin(table), 1) // a batch that dies
+			time.Sleep(day)
+		}
+		s.expect(urls...)
+		for folder, most := range map[string]int{"silt-": len(urls) + 3, "_delta_log/": 100} {
+			if n := len(s.keys(s.data, folder)); n > most {
+				t.Errorf("%d objects start with %s, want at most %d", n, folder, most)
+			}
+		}
+		if keys := s.keys(s.state, ""); len(keys) > 20 {
+			t.Errorf("state: %q", keys)
+		}
+	})
+}
+
+func TestVacuum(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		vacuum := func(o VacuumOptions, want int) {
+			t.Helper()
+			before := len(s.keys(s.data, "silt-"))
+			got, err := s.open().Vacuum(t.Context(), o)
+			deleted := before - len(s.keys(s.data, "silt-"))
+			if err != nil || got.DataFiles != want || o.DryRun && deleted != 0 || !o.DryRun && deleted != want {
+				t.Fatalf("reported %+v, %v, and deleted %d; want %d data files", got, err, deleted, want)
+			}
+		}
+		s.load(s.open(), "a")
+		stalled := s.begin(s.open())
+		change := s.loading(stalled, "stalled")
+		b := s.begin(s.open())
+		s.commit(b, Change{Remove: s.files(), Add: []DataFile{s.dataFile(b, 1)}, Rearrange: true}, "")
+		s.ok(storage.Put(t.Context(), s.data, "silt-default-2-000000000000-other.parquet", nil))
+		vacuum(VacuumOptions{}, 0)
+		vacuum(VacuumOptions{DryRun: true, Retention: new(time.Duration)}, 1)
+
+		time.Sleep(day)
+		running := s.begin(s.open())
+		pending := s.loading(running, "b")
+		vacuum(VacuumOptions{DryRun: true}, 1)
+		vacuum(VacuumOptions{}, 1)
+		s.commit(stalled, change, TooOld)
+		s.commit(running, pending, "")
+
+		time.Sleep(6 * day)
+		vacuum(VacuumOptions{}, 1)
+		s.expect("a", "b")
+	})
+}
+
+func TestTableRetentionBoundsFilesAndTxn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		s.createForeign(map[string]string{
+			"delta.deletedFileRetentionDuration": "interval 2 hours", "delta.setTransactionRetentionDuration": "interval 3 hours",
+		})
+		table := s.open()
+		table.AllowExistingTable = true
+		s.load(table, "a")
+		b := s.begin(table)
+		c := s.loading(b, "b")
+		time.Sleep(61 * time.Minute)
+		s.commit(b, c, TooOld)
+		s.ok(table.Upkeep(t.Context()))
+		if txn := s.head().snapshot.Txns["silt:default"]; txn.LastUpdated != time.Now().UnixMilli() {
+			t.Errorf("the txn was not refreshed: %+v", txn)
+		}
+	})
+}
