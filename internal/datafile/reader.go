@@ -238,3 +238,23 @@ func (r *Reader) Records(ctx context.Context, add delta.Add) iter.Seq2[value.Val
 		}
 	}
 }
+
+// CheckRewrite refuses a type with a column whose values a reader would leave out.
+func CheckRewrite(t schema.Type) error {
+	for _, f := range t.Fields {
+		if f.Type.Kind == schema.Opaque && string(f.Type.Spelling) != `"void"` {
+			return delta.Refusal(fmt.Sprintf("Silt can't rewrite this table's files: it does not read column %s, whose type is %s", f.Name, f.Type.Spelling))
+		}
+		if err := CheckRewrite(f.Type); err != nil {
+			return err
+		}
+	}
+	for _, inner := range []*schema.Type{t.Key, t.Element} {
+		if inner != nil {
+			if err := CheckRewrite(*inner); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
