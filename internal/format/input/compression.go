@@ -6,9 +6,10 @@ import (
 	"compress/bzip2"
 	"io"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/silt/silt/internal/format/gunzip"
 )
 
 // maxZstdWindow admits files written with zstd --long, and bounds what a damaged header can ask for.
@@ -17,7 +18,7 @@ const maxZstdWindow = 128 << 20
 // decompressors are made on first use and reset for each file.
 type decompressors struct {
 	buffer *bufio.Reader
-	gzip   gzip.Reader
+	gzip   *gunzip.Reader
 	zstd   *zstd.Decoder
 	framed *s2.Reader
 	hadoop hadoopSnappy
@@ -63,7 +64,11 @@ func (d *decompressors) buffered(r io.Reader) *bufio.Reader {
 }
 
 func (d *decompressors) openGzip(r io.Reader) (io.Reader, error) {
-	return &d.gzip, d.gzip.Reset(d.buffered(r))
+	if d.gzip == nil {
+		d.gzip = new(gunzip.Reader)
+	}
+	d.gzip.Reset(r)
+	return d.gzip, nil
 }
 
 func (d *decompressors) openZstd(r io.Reader) (io.Reader, error) {

@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package gunzip
+
+var hasQuickLoop = false
+
+func (f *inflater) decodeQuickly() bool { return true }
