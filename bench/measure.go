@@ -93,12 +93,13 @@ func (b *bench) race(ctx context.Context, contenders ...contender) ([]usage, err
 }
 
 // measure runs a process to its end, and decodes its output as JSON into result, unless that is nil.
-func measure(cmd *exec.Cmd, result any) (usage, error) {
+// Besides 0, it may exit with one of the given codes.
+func measure(cmd *exec.Cmd, result any, codes ...int) (usage, error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	forgetOwnPeak()
 	start := time.Now()
-	if err := cmd.Run(); err != nil {
+	if err := cmd.Run(); err != nil && !slices.Contains(codes, cmd.ProcessState.ExitCode()) {
 		return usage{}, fmt.Errorf("%w\n%s", err, &stderr)
 	}
 	state := cmd.ProcessState

@@ -15,7 +15,7 @@ import (
 const (
 	// smallPart is the size up to which a part is fetched whole.
 	smallPart = 128 << 10
-	// indexBudget holds the indexes of about 25 million entries.
+	// indexBudget holds the indexes of about 20 million entries.
 	indexBudget = 96 << 20
 )
 

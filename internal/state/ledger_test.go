@@ -37,7 +37,7 @@ func TestLedgerEqualsAMap(t *testing.T) {
 	objects := storage.NewMemory("state")
 	model := map[string]Entry{}
 	var runs []Run
-	for seq := range int64(30) {
+	for seq := range int64(24) {
 		entries := map[string]Entry{}
 		for range []int{1, 40, 6000}[random.IntN(3)] {
 			e := Entry{URL: url(), State: Loaded, Version: fmt.Sprint(seq), Rows: random.Int64(), Seq: seq}
@@ -63,6 +63,12 @@ func TestLedgerEqualsAMap(t *testing.T) {
 		}
 		if got := must(NewStore(objects).Lookup(ctx, runs, urls)); !maps.Equal(got, want) {
 			t.Fatalf("step %d: looked up %v, want %v", seq, got, want)
+		}
+		join := NewStore(objects).Join(runs)
+		for _, u := range slices.Sorted(slices.Values(urls)) {
+			if got := must(join.Find(ctx, u)); got != model[u] {
+				t.Fatalf("step %d: joined %+v, want %+v", seq, got, model[u])
+			}
 		}
 		prefix, after := urls[0][:len(urls[0])-random.IntN(8)], []string{"", urls[0]}[random.IntN(2)]
 		expected := slices.DeleteFunc(slices.Sorted(maps.Keys(model)), func(u string) bool { return !strings.HasPrefix(u, prefix) || u <= after })

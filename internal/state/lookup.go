@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -46,41 +47,96 @@ func (s *Store) Lookup(ctx context.Context, runs []Run, urls []string) (map[stri
 }
 
 func (s *Store) lookupPart(ctx context.Context, p Part, urls []string, hashes []uint64, keep func(*row)) error {
-	index, err := s.index(ctx, p)
-	if err != nil {
-		return err
-	}
-	var likely []string
-	for i, hash := range hashes {
-		if index.filter.Check(hash) {
-			likely = append(likely, urls[i])
+	finder := partFinder{store: s, part: p}
+	for i, url := range urls {
+		r, err := finder.find(ctx, url, hashes[i])
+		if err != nil {
+			return err
 		}
-	}
-	if len(likely) == 0 {
-		return nil
-	}
-	reader, err := s.openPart(p, index)
-	if err != nil {
-		return err
-	}
-	var readAhead int64
-	if len(likely) > reader.groups() {
-		readAhead = scanReadAhead
-	}
-	var rows []row
-	current := -1
-	for _, url := range likely {
-		if group := min(reader.groupOf(url), reader.groups()-1); group != current {
-			if rows, err = reader.readGroup(ctx, group, readAhead); err != nil {
-				return err
-			}
-			current = group
-		}
-		if i, ok := search(rows, url); ok {
-			keep(&rows[i])
+		if r != nil {
+			keep(r)
 		}
 	}
 	return nil
+}
+
+// Join is the ledger's side of a merge join with a sorted listing. It reads each row
+// group at most once, and only those in which the listing has a name. It is not safe for concurrent use.
+type Join struct {
+	store   *Store
+	runs    []Run
+	finders []partFinder
+}
+
+// Join starts a join with the runs.
+func (s *Store) Join(runs []Run) *Join { return &Join{s, runs, make([]partFinder, len(runs))} }
+
+// Find returns a URL's true entry, or the zero Entry. It is quick only if the URLs come in order.
+func (j *Join) Find(ctx context.Context, url string) (Entry, error) {
+	var best *row
+	hash := hashURL(url)
+	for i, run := range j.runs {
+		at := sort.Search(len(run.Parts), func(i int) bool { return string(run.Parts[i].Last) >= url })
+		if at == len(run.Parts) || url < string(run.Parts[at].First) {
+			continue
+		}
+		if j.finders[i].part.Name != run.Parts[at].Name {
+			j.finders[i] = partFinder{store: j.store, part: run.Parts[at]}
+		}
+		r, err := j.finders[i].find(ctx, url, hash)
+		if err != nil {
+			return Entry{}, err
+		}
+		if r != nil && (best == nil || r.Seq > best.Seq) {
+			best = r
+		}
+	}
+	if best == nil {
+		return Entry{}, nil
+	}
+	return best.entry(), nil
+}
+
+// partFinder searches one part. It fetches nothing before it must, and keeps the last row group.
+type partFinder struct {
+	store  *Store
+	part   Part
+	index  index
+	reader *partReader
+	group  int
+	rows   []row
+}
+
+// find returns nil for a URL that the part lacks.
+func (f *partFinder) find(ctx context.Context, url string, hash uint64) (_ *row, err error) {
+	if f.index.filter == nil {
+		if f.index, err = f.store.index(ctx, f.part); err != nil {
+			return nil, err
+		}
+	}
+	if !f.index.filter.Check(hash) {
+		return nil, nil
+	}
+	if f.reader == nil {
+		if f.reader, err = f.store.openPart(f.part, f.index); err != nil {
+			return nil, err
+		}
+	}
+	if len(f.rows) == 0 || url < f.rows[0].URL || url > f.rows[len(f.rows)-1].URL {
+		group := min(f.reader.groupOf(url), f.reader.groups()-1)
+		var readAhead int64
+		if len(f.rows) > 0 && group == f.group+1 {
+			readAhead = scanReadAhead
+		}
+		f.group = group
+		if f.rows, err = f.reader.readGroup(ctx, group, readAhead); err != nil {
+			return nil, err
+		}
+	}
+	if i, ok := search(f.rows, url); ok {
+		return &f.rows[i], nil
+	}
+	return nil, nil
 }
 
 func search(rows []row, url string) (int, bool) {

@@ -18,8 +18,8 @@ const (
 	partRows  = 1 << 18
 	partBytes = 16 << 20
 	groupRows = 1 << 12
-	// About one absent URL in 5,000 passes a filter.
-	bloomBitsPerURL = 24
+	// About one absent URL in 25,000 passes a filter.
+	bloomBitsPerURL = 32
 )
 
 // Run is a sequence of entries in URL order, no URL twice.

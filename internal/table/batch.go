@@ -143,7 +143,18 @@ func (b *Batch) Stage(ctx context.Context, entries []state.Entry) error {
 	for i, e := range entries {
 		entries[i] = b.recorded(e, previous[e.URL], false, now)
 	}
-	return b.store(ctx, &b.staged, entries, previous)
+	if err := b.store(ctx, &b.staged, entries, previous); err != nil {
+		return err
+	}
+	// Each call searches the runs of all earlier ones, so their number must stay small.
+	for inputs := state.NextMerge(b.staged.runs); inputs != nil; inputs = state.NextMerge(b.staged.runs) {
+		merged, err := b.Head.table.ledger.Merge(ctx, b.seq(), inputs)
+		if err != nil {
+			return err
+		}
+		b.staged.runs = append(state.Without(b.staged.runs, inputs), merged)
+	}
+	return nil
 }
 
 // entrySet is the entries that a commit adds to the ledger.

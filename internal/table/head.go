@@ -100,6 +100,15 @@ func (h *Head) Scan(ctx context.Context, prefix, after string) iter.Seq2[state.E
 	}
 }
 
+// Join returns a function that gives the entry, or the zero one, for each URL of a sorted listing in turn.
+func (h *Head) Join() func(ctx context.Context, url string) (state.Entry, error) {
+	join := h.table.ledger.Join(h.Manifest.Runs)
+	return func(ctx context.Context, url string) (state.Entry, error) {
+		e, err := join.Find(ctx, url)
+		return e, h.explain(ctx, err)
+	}
+}
+
 // explain tells a run that is lost from one that was merged and cleaned up since this head was read.
 func (h *Head) explain(ctx context.Context, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/table"
+)
+
+func init() {
+	register("live-files", "commits to a table of 100,000 data files, against one of 1,000", liveFiles)
+	register("damaged", "1,000 files of cut gzip, against 1,000 whole ones", damagedFiles)
+}
+
+// liveFiles times the commit loop alone, so the data files exist only in the log.
+func liveFiles(ctx context.Context, b *bench) error {
+	const commits = 400
+	var contenders []contender
+	for _, files := range []int{1000, int(100_000 * b.scale)} {
+		data := storage.NewLocal(filepath.Join(b.scratch, fmt.Sprint(len(contenders))))
+		t, err := openTable(data)
+		for i := 0; err == nil && i < 10; i++ {
+			_, err = commitChange(ctx, t, adding(files/10))
+		}
+		if err = errors.Join(err, t.Upkeep(ctx)); err != nil {
+			return err
+		}
+		contenders = append(contenders, contender{fmt.Sprint(commits, " commits, ", files, " files"), func(ctx context.Context) (u usage, err error) {
+			var upkeep time.Duration
+			t, err := openTable(data)
+			for i := 0; err == nil && i < commits; i++ {
+				start := time.Now()
+				_, err = commitChange(ctx, t, adding(1))
+				committed := time.Now()
+				err = errors.Join(err, t.Upkeep(ctx))
+				u.wall, upkeep = u.wall+committed.Sub(start), upkeep+time.Since(committed)
+			}
+			fmt.Printf("  %6d files: %.1f ms a commit, and %.1f ms of checkpoints and merges beside it\n", files, 1e3*u.wall.Seconds()/commits, 1e3*upkeep.Seconds()/commits)
+			return u, err
+		}})
+	}
+	results, err := b.race(ctx, contenders...)
+	if err == nil {
+		atMost("commit time with many files against few", ratio(results[1].wall, results[0].wall), 1.5, "x")
+	}
+	return err
+}
+
+// adding is a change of so many data files, with the statistics of ten columns, and one ledger entry.
+func adding(files int) func(*table.Batch) table.Change {
+	return func(batch *table.Batch) table.Change {
+		var fields []string
+		for column := range 10 {
+			fields = append(fields, fmt.Sprintf(`{"name":"c%d","type":"string","nullable":true,"metadata":{}}`, column))
+		}
+		c := table.Change{
+			Entries: []state.Entry{{URL: "file:///" + batch.NewName(), State: state.Loaded, Version: "1"}},
+			Schema: func(string) (string, error) {
+				return `{"type":"struct","fields":[` + strings.Join(fields, ",") + `]}`, nil
+			},
+		}
+		for range files {
+			name, bounds := batch.NewName(), []string{}
+			for column := range fields {
+				bounds = append(bounds, fmt.Sprintf(`"c%d":%q`, column, name[len(name)-20-column:][:12]))
+			}
+			stats := fmt.Sprintf(`{"numRecords":5,"minValues":{%[1]s},"maxValues":{%[1]s}}`, strings.Join(bounds, ","))
+			c.Add = append(c.Add, table.DataFile{Key: name, Size: 1000, Rows: 5, Stats: stats})
+		}
+		return c
+	}
+}
+
+func damagedFiles(ctx context.Context, b *bench) error {
+	source, into := filepath.Join(b.scratch, "in"), filepath.Join(b.scratch, tableName)
+	n := 0
+	loading := func(label string, files, failed int) contender {
+		return contender{label, func(ctx context.Context) (usage, error) {
+			err := refill(source, files+failed, func() (string, []byte) {
+				n++
+				var packed bytes.Buffer
+				w := gzip.NewWriter(&packed)
+				_, _ = w.Write(bytes.Repeat(tinyFile(n), 100))
+				if failed == 0 {
+					_ = w.Close()
+				} else {
+					_ = w.Flush() // every row is there, and the end is not
+				}
+				return fmt.Sprint(n, ".json.gz"), packed.Bytes()
+			})
+			if err != nil {
+				return usage{}, err
+			}
+			return b.loadFiles(ctx, source, into, files, failed)
+		}}
+	}
+	if _, err := loading("", 1, 0).run(ctx); err != nil {
+		return err
+	}
+	results, err := b.race(ctx, loading("whole", batchFiles, 0), loading("cut", 0, batchFiles))
+	if err == nil {
+		atMost("time for damaged files against good ones", ratio(results[1].wall, results[0].wall), 1, "x")
+	}
+	return err
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/table"
+)
+
+const batchFiles = 1000
+
+func init() {
+	register("ledger-ordered", "ten million files in the ledger, named in order", largeLedger(func(i int) string { return fmt.Sprintf("%012d.json", i) }))
+	register("ledger-random", "ten million files in the ledger, named at random", largeLedger(func(i int) string {
+		return fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(strconv.Itoa(i))))
+	}))
+}
+
+// largeLedger runs `silt load` on a source from which the loaded files have been cleaned away.
+func largeLedger(name func(int) string) func(context.Context, *bench) error {
+	return func(ctx context.Context, b *bench) error {
+		entries := int(10e6 * b.scale)
+		source := filepath.Join(b.scratch, "in")
+		next := entries
+		loading := func(label, into string, files int) contender {
+			return contender{label, func(ctx context.Context) (usage, error) {
+				if err := refill(source, files, func() (string, []byte) { next++; return name(next), tinyFile(next) }); err != nil {
+					return usage{}, err
+				}
+				return b.loadFiles(ctx, source, filepath.Join(b.scratch, into), files, 0)
+			}}
+		}
+		for _, into := range []string{"empty", "full"} {
+			if _, err := loading("", into, 1).run(ctx); err != nil {
+				return err
+			}
+		}
+		folder := storage.NewLocal(source).URL("")
+		if err := fillLedger(ctx, filepath.Join(b.scratch, "full"), entries, func(i int) string { return folder + name(i) }); err != nil {
+			return err
+		}
+		results, err := b.race(ctx,
+			loading("1 file, full ledger", "full", 1),
+			loading("1,000 files, empty ledger", "empty", batchFiles),
+			loading("1,000 files, full ledger", "full", batchFiles))
+		if err != nil {
+			return err
+		}
+		atMost("from start to the first commit", results[0].wall.Seconds(), 2, " s")
+		atMost("peak memory", megabytes(max(results[0].peak, results[2].peak)), 300, " MB")
+		atMost("a batch in a new process, against an empty ledger", ratio(results[2].wall, results[1].wall), 2, "x")
+		return nil
+	}
+}
+
+// fillLedger records files in batches that shrink, which leaves runs in every tier as a long life would.
+func fillLedger(ctx context.Context, dir string, entries int, url func(int) string) error {
+	t, err := openTable(storage.NewLocal(dir))
+	if err != nil {
+		return err
+	}
+	start, runs := time.Now(), 0
+	for done := 0; done < entries; {
+		attempts := make([]state.Entry, min(max((entries-done)/5, batchFiles/2), entries-done, 100_000))
+		for i := range attempts {
+			version := sha256.Sum256([]byte(url(done)))
+			attempts[i] = state.Entry{URL: url(done), State: state.Loaded, Version: fmt.Sprintf("%.16x", version), Size: int64(version[0]), Modified: time.Now(), Rows: 5}
+			done++
+		}
+		r, err := commitChange(ctx, t, func(*table.Batch) table.Change { return table.Change{Entries: attempts} })
+		if err == nil {
+			runs, err = len(r.Head.Manifest.Runs), t.Upkeep(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	fmt.Printf("  ledger: %d entries in %d runs, built in %.0f s\n", entries, runs, time.Since(start).Seconds())
+	return nil
+}
+
+func openTable(data storage.Store) (*table.Table, error) {
+	return table.Open(table.Config{Data: data, State: storage.Sub(data, table.StatePrefix("default")), Pipeline: "default"})
+}
+
+func commitChange(ctx context.Context, t *table.Table, change func(*table.Batch) table.Change) (table.Result, error) {
+	batch, err := t.Begin(ctx)
+	if err != nil {
+		return table.Result{}, err
+	}
+	r, err := batch.Commit(ctx, change(batch))
+	if r.Conflict != nil {
+		err = r.Conflict
+	}
+	return r, err
+}
+
+func tinyFile(n int) []byte {
+	return slices.Repeat(fmt.Appendf(nil, `{"id":%d,"kind":"click","url":"https://example.com/%d"}`+"\n", n, n), 5)
+}
+
+// refill replaces a folder's content with so many new files.
+func refill(dir string, files int, next func() (name string, content []byte)) error {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for range files {
+		name, content := next()
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// loadFiles measures a `silt load` that must load so many files and fail so many.
+func (b *bench) loadFiles(ctx context.Context, source, into string, files, failed int) (usage, error) {
+	cmd, err := b.silt(ctx, "load", source, into, "--json")
+	if err != nil {
+		return usage{}, err
+	}
+	var got struct {
+		Files  int `json:"files"`
+		Failed int `json:"failed_files"`
+	}
+	const needsAttention = 4
+	u, err := measure(cmd, &got, needsAttention)
+	if err == nil && (got.Files != files || got.Failed != failed) {
+		err = fmt.Errorf("loaded %d files and failed %d, want %d and %d", got.Files, got.Failed, files, failed)
+	}
+	return u, err
+}
