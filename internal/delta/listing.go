@@ -99,13 +99,8 @@ func (found listing) newestCheckpoint() checkpoint {
 	return found.checkpoints[len(found.checkpoints)-1]
 }
 
-func (found listing) has(objects ...storage.Object) bool {
-	for _, o := range objects {
-		if !slices.ContainsFunc(found.files, func(f logFile) bool { return f.Key == o.Key && f.Version == o.Version }) {
-			return false
-		}
-	}
-	return true
+func (found listing) has(o storage.Object) bool {
+	return slices.ContainsFunc(found.files, func(f logFile) bool { return f.Key == o.Key && f.Version == o.Version })
 }
 
 // gapError names a version that a listing skipped.

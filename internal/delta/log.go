@@ -82,11 +82,13 @@ func (l *Log) refresh(ctx context.Context, known *Snapshot) (*Snapshot, error) {
 	return s, nil
 }
 
-// listSince lists from known's checkpoint on. If known is no part of this log any more, it returns none and a whole listing.
+// listSince lists what follows known. If known is no part of this log any more, it returns none and a whole listing.
 func (l *Log) listSince(ctx context.Context, known *Snapshot) (listing, *Snapshot, error) {
 	if known != nil {
-		found, err := l.list(ctx, max(known.checkpoint.version, 0))
-		if err != nil || known.Version < 0 || found.has(known.tip) && found.has(known.checkpoint.parts...) {
+		// A checkpoint appears some time after its commit, so the listing goes back to where the next is expected.
+		expected := max(known.checkpoint.version, 0) + known.checkpointInterval()
+		found, err := l.list(ctx, max(min(known.Version, expected), 0))
+		if err != nil || known.Version < 0 || found.has(known.tip) {
 			return found, known, err
 		}
 	}

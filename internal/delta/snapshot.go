@@ -109,6 +109,8 @@ func (s *Snapshot) FileActions(ctx context.Context) iter.Seq2[FileAction, error]
 		}
 		for a, err := range s.log.checkpointActions(ctx, slices.Concat(s.checkpoint.parts, s.sidecars), fileColumns) {
 			if err != nil {
+				// The checkpoint may have been replaced, and later snapshots must not inherit it.
+				s.log.last.Store(nil)
 				yield(FileAction{}, err)
 				return
 			}
