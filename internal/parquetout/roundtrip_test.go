@@ -78,7 +78,7 @@ func randomFile(t testing.TB, seed, largestBatch int) (schema.Type, written) {
 			groups[i] = append(groups[i], source.Batch(r.IntN([]int{4, 300, largestBatch}[r.IntN(3)])))
 		}
 	}
-	return typ, write(t, typ, parquetout.OptionsFor(nil, codecs[seed%len(codecs)]), groups...)
+	return typ, write(t, typ, parquetout.OptionsFor(map[string]string{"delta.dataSkippingNumIndexedCols": "-1"}, codecs[seed%len(codecs)]), groups...)
 }
 
 func TestOutsideReadersFindTheRows(t *testing.T) {

@@ -2,6 +2,7 @@ package columntest
 
 import (
 	_ "embed"
+	"fmt"
 
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/oracle"
@@ -38,3 +39,8 @@ const (
 	PyArrow = "pq.ParquetFile(path).read()"
 	DuckDB  = "duck().execute('from read_parquet(?)', [path]).to_arrow_table()"
 )
+
+// DeltaRs is the expression that queries the Delta table at path, named t, with the engine that knows deletion vectors and column mapping.
+func DeltaRs(query string) string {
+	return fmt.Sprintf("pa.table(deltalake.QueryBuilder().register('t', deltalake.DeltaTable(path)).execute(%q).read_all())", query)
+}

@@ -7,6 +7,7 @@ import json
 import struct
 import uuid
 
+import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 
