@@ -9,6 +9,7 @@ import (
 	"github.com/silt/silt/internal/discovery/listing"
 	"github.com/silt/silt/internal/outage"
 	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/telemetry"
 )
 
@@ -70,11 +71,7 @@ func (n *Notifier) keepListing(ctx context.Context) error {
 func (n *Notifier) list(ctx context.Context, p *pass) (err error) {
 	ctx, span := n.Telemetry.Start(ctx, "list")
 	defer func() { span.Count("files", int64(p.Files)); span.End(err) }()
-	ledger := &cursor{table: n.Table, prefix: n.Source.Root() + n.Source.Prefix()}
-	defer ledger.close()
-	if p.After != "" {
-		ledger.last = n.Source.Root() + p.After
-	}
+	ledger := &join{table: n.Table}
 	p.passedOver = map[discovery.Reason]int64{}
 
 	var due []candidate
@@ -106,6 +103,27 @@ func (n *Notifier) list(ctx context.Context, p *pass) (err error) {
 	}
 	n.record(ctx, p)
 	return nil
+}
+
+// headLifetime is how long a listing reads one head's ledger. A long one moves on to the newest, whose runs can't have been cleaned away.
+const headLifetime = time.Minute
+
+// join finds the ledger entries of URLs that are asked for in order.
+type join struct {
+	table  *table.Table
+	opened time.Time
+	next   func(context.Context, string) (state.Entry, error)
+}
+
+func (j *join) find(ctx context.Context, url string) (state.Entry, error) {
+	if time.Since(j.opened) > headLifetime {
+		head, err := j.table.Head(ctx)
+		if err != nil {
+			return state.Entry{}, err
+		}
+		j.opened, j.next = time.Now(), head.Join()
+	}
+	return j.next(ctx, url)
 }
 
 // admit reports whether a listed file is to be sent now.
