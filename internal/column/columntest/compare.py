@@ -12,6 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 
+def parse(text):
+    return json.loads(text, parse_int=str, parse_float=str, object_pairs_hook=tuple)
+
+
 def single(number):
     return struct.pack("f", number)
 
@@ -23,8 +27,9 @@ def same(got, want, kind):
     if pa.types.is_struct(kind):
         return list(got) == [name for name, _ in want] and all(same(got[n], v, kind.field(n).type) for n, v in want)
     if pa.types.is_map(kind):
+        key = parse if pa.types.is_nested(kind.key_type) else str
         return len(got) == len(want) and all(
-            same(a[0], b[0], kind.key_type) and same(a[1], b[1], kind.item_type) for a, b in zip(got, want)
+            same(a[0], key(b[0]), kind.key_type) and same(a[1], b[1], kind.item_type) for a, b in zip(got, want)
         )
     if isinstance(got, list):
         return len(got) == len(want) and all(same(a, b, kind.value_type) for a, b in zip(got, want))
@@ -45,7 +50,7 @@ def same(got, want, kind):
 
 
 path = args["path"]
-wanted = [json.loads(row, parse_int=str, parse_float=str, object_pairs_hook=tuple) for row in args["rows"]]
+wanted = [parse(row) for row in args["rows"]]
 for expression in args["tables"]:
     table = eval(expression)
     assert table.num_rows == len(wanted), f"{expression} has {table.num_rows} rows, not {len(wanted)}"
