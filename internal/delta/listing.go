@@ -51,7 +51,7 @@ func (l *Log) list(ctx context.Context, from int64) (listing, error) {
 	type partSet struct{ version, total int64 }
 	var found listing
 	parts := map[partSet][]storage.Object{}
-	for object, err := range l.store.List(ctx, storage.Query{Prefix: logDir, After: versionPrefix(from)}) {
+	for object, err := range l.store.List(ctx, storage.Query{Prefix: logDir + "0", After: versionPrefix(from)}) {
 		if err != nil {
 			if errors.Is(err, fs.ErrNotExist) && len(found.files) == 0 {
 				break // a local table's folder appears with its first commit

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"sync"
 
 	"github.com/parquet-go/parquet-go/bloom"
@@ -52,12 +53,12 @@ func (s *Store) index(ctx context.Context, p Part) (index, error) {
 	if cached, ok := s.indexes.get(p); ok {
 		return cached, nil
 	}
-	if p.BloomOffset < 0 || p.BloomSize < bloom.BlockSize || p.BloomOffset+p.BloomSize > p.Size {
-		return index{}, s.unreadable(p.key(), errors.New("the manifest puts its filter outside it"))
-	}
 	end, err := s.read(ctx, p, p.indexOffset(), p.Size)
 	if err != nil {
 		return index{}, err
+	}
+	if crc32.ChecksumIEEE(end.data[p.BloomOffset-end.offset:]) != p.Checksum {
+		return index{}, s.unreadable(p.key(), errors.New("it fails its checksum"))
 	}
 	loaded := newIndex(p, end.data)
 	s.indexes.put(p, loaded)

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -122,5 +123,23 @@ func TestOtherReadersCanQueryARun(t *testing.T) {
 	}
 	if got := oracle.DuckDB(t, "select url from read_parquet(?) where state = 'failed'", path); len(got) != 1 || got[0]["url"] != "file:///a" {
 		t.Errorf("DuckDB read %v", got)
+	}
+}
+
+func TestDamagedRunNeverHidesAnEntry(t *testing.T) {
+	ctx, objects := t.Context(), storage.NewMemory("state")
+	want := Entry{URL: "file:///a", State: Loaded, LoadedVersion: "v1"}
+	runs := []Run{must(NewStore(objects).WriteRun(ctx, 0, []Entry{want}))}
+	key := runs[0].Parts[0].key()
+	whole := must(storage.ReadAll(ctx, objects, key))
+	for i := range whole {
+		damaged := slices.Clone(whole)
+		damaged[i] ^= 4
+		if err := storage.Put(ctx, objects, key, damaged); err != nil {
+			t.Fatal(err)
+		}
+		if found, err := NewStore(objects).Lookup(ctx, runs, []string{want.URL}); !errors.Is(err, ErrUnreadable) && found[want.URL] != want {
+			t.Errorf("with byte %d of %d changed: %+v, %v", i, len(whole), found, err)
+		}
 	}
 }

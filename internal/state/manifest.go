@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/silt/silt/internal/storage"
@@ -107,8 +108,8 @@ func (s *Store) ReadManifest(ctx context.Context, id ID) (Manifest, error) {
 	switch {
 	case m.Format > formatVersion:
 		err = fmt.Errorf("it has format %d, and this release reads up to %d. Upgrade Silt", m.Format, formatVersion)
-	case err == nil && (m.Format < 1 || m.Seq != id.Seq()):
-		err = errors.New("it is not the manifest that its name says")
+	case err == nil && (m.Format < 1 || m.Seq != id.Seq() || slices.ContainsFunc(m.Runs, Run.malformed)):
+		err = errors.New("it is not a whole manifest")
 	}
 	if err != nil {
 		return Manifest{}, s.unreadable(id.key(), err)

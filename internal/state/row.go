@@ -3,9 +3,10 @@ package state
 import "time"
 
 // row is an Entry as a run stores it. Times are microseconds, and null for none.
+// No column has a dictionary, whose checksum the Parquet reader would not verify.
 type row struct {
 	URL           string `parquet:"url"`
-	State         string `parquet:"state,dict"`
+	State         string `parquet:"state"`
 	Version       string `parquet:"version"`
 	Reason        string `parquet:"reason,optional"`
 	Size          int64  `parquet:"size"`
@@ -20,7 +21,7 @@ type row struct {
 	SchemaVersion int64  `parquet:"schema_version"`
 	Findings      string `parquet:"findings,optional"`
 	CleanedAt     int64  `parquet:"cleaned_at,optional,timestamp(microsecond)"`
-	Batch         string `parquet:"batch,dict"`
+	Batch         string `parquet:"batch"`
 	Seq           int64  `parquet:"seq"`
 }
 

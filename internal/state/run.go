@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"iter"
 	"slices"
 
@@ -38,9 +39,17 @@ type Part struct {
 	BloomOffset int64  `json:"bloom_offset"`
 	BloomSize   int64  `json:"bloom_size"`
 	Size        int64  `json:"size"`
+	// Checksum is the CRC-32 of the filter and the footer, where damage would hide entries. Pages have their own.
+	Checksum uint32 `json:"checksum"`
 }
 
 func (p Part) key() string { return runDir + p.Name }
+
+func (r Run) malformed() bool {
+	return len(r.Parts) == 0 || slices.ContainsFunc(r.Parts, func(p Part) bool {
+		return p.Rows < 1 || p.BloomOffset < 0 || p.BloomSize < bloom.BlockSize || p.BloomOffset+p.BloomSize > p.Size
+	})
+}
 
 func (r Run) rows() (n int64) {
 	for _, p := range r.Parts {
@@ -161,6 +170,7 @@ func (b *partBuilder) finish() (Part, []byte, error) {
 	part := Part{
 		Rows: int64(len(b.hashes)), First: []byte(b.first), Last: []byte(b.last),
 		BloomOffset: int64(footer), BloomSize: int64(len(filter.Bytes())), Size: int64(len(data)),
+		Checksum: crc32.ChecksumIEEE(data[footer:]),
 	}
 	b.file.Reset()
 	b.writer.Reset(&b.file)

@@ -56,8 +56,8 @@ import (
 //     expires, and nothing but progress depends on it: commit.waitOutHold.
 
 const (
-	// unclearTries bounds the attempts after which the store gave no clear answer, and the head showed no rival.
-	unclearTries = 3
+	// maxSetbacks bounds the attempts that fail though no rival has won.
+	maxSetbacks = 3
 	// recentBatches is how many commits later a batch can still find itself in the manifest. After that, its entries tell.
 	recentBatches = 32
 )
@@ -105,24 +105,27 @@ func (b *Batch) Commit(ctx context.Context, change Change) (Result, error) {
 	return c.run(ctx, head)
 }
 
-func (c *commit) run(ctx context.Context, head *Head) (r Result, err error) {
-	for unclear := 0; ; {
+func (c *commit) run(ctx context.Context, head *Head) (Result, error) {
+	var r Result
+	for setbacks := 0; ; {
 		began := time.Now()
+		var err error
 		if head, err = c.waitOutHold(ctx, head); err != nil {
 			return r, err
 		}
 		r.Head, r.Version = head, head.Version
-		err = c.check(ctx, head)
-		var next delta.Commit
-		if err == nil {
-			next, err = c.prepare(ctx, head)
+		next, err := c.checkAndPrepare(ctx, head)
+		if r.Conflict, _ = errors.AsType[*Conflict](err); r.Conflict != nil || errors.Is(err, errLanded) {
+			return r, nil
 		}
-		if conflict, ok := errors.AsType[*Conflict](err); ok {
-			r.Conflict = conflict
-			return r, nil
-		} else if errors.Is(err, errLanded) {
-			return r, nil
-		} else if err != nil {
+		if delta.Moved(err) && setbacks < maxSetbacks {
+			// Clean-up took what this head names. That need not cost the batch its work.
+			setbacks++
+			if head, err = c.table.Head(ctx); err == nil {
+				continue
+			}
+		}
+		if err != nil {
 			return r, err
 		}
 
@@ -145,13 +148,22 @@ func (c *commit) run(ctx context.Context, head *Head) (r Result, err error) {
 				return r, err
 			}
 		default:
-			if unclear++; unclear == unclearTries {
-				return r, cmp.Or(answer, errors.New("the store accepted a commit and then did not list it"))
+			if setbacks++; setbacks >= maxSetbacks {
+				return r, cmp.Or(answer, errNotListed)
 			}
 		}
 		head = after
 	}
 }
+
+func (c *commit) checkAndPrepare(ctx context.Context, head *Head) (delta.Commit, error) {
+	if err := c.check(ctx, head); err != nil {
+		return delta.Commit{}, err
+	}
+	return c.prepare(ctx, head)
+}
+
+var errNotListed = errors.New("the store accepted a commit and then did not list it")
 
 func unlessTaken(err error) error {
 	if errors.Is(err, fs.ErrExist) {
@@ -171,7 +183,7 @@ func (c *commit) confirm(ctx context.Context) (head *Head, landed bool, err erro
 // startPipeline commits an empty manifest, and creates the table if need be. After it,
 // a table without the pipeline's txn can be told from one that has lost it (rule 9).
 func (c *commit) startPipeline(ctx context.Context, head *Head) (*Head, error) {
-	for unclear := 0; !head.Started; {
+	for setbacks := 0; !head.Started; {
 		if err := c.checkTable(head); err != nil {
 			return nil, err
 		}
@@ -194,8 +206,8 @@ func (c *commit) startPipeline(ctx context.Context, head *Head) (*Head, error) {
 			return nil, cmp.Or(unlessTaken(answer), err)
 		}
 		if head.Version < next.Version {
-			if unclear++; unclear == unclearTries {
-				return nil, cmp.Or(answer, errors.New("the store accepted a commit and then did not list it"))
+			if setbacks++; setbacks == maxSetbacks {
+				return nil, cmp.Or(answer, errNotListed)
 			}
 		}
 	}

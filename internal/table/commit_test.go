@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -217,7 +218,7 @@ func TestStagedEntriesCommitTogether(t *testing.T) {
 	s.expect("a", "b", "c", "z")
 }
 
-func TestEveryWorkerGetsThroughAtCloudLatency(t *testing.T) {
+func TestNoEagerWorkerStarvesAtCloudLatency(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t)
 		slow := s
@@ -227,19 +228,21 @@ func TestEveryWorkerGetsThroughAtCloudLatency(t *testing.T) {
 		}
 		slow.data, slow.state = storage.Intercept(s.data, delay), storage.Intercept(s.state, delay)
 		var workers sync.WaitGroup
-		var urls []string
-		for w := range 12 {
-			mine := []string{fmt.Sprint(w, "a"), fmt.Sprint(w, "b"), fmt.Sprint(w, "c")}
-			urls = append(urls, mine...)
+		var urls [32][]string
+		end := time.Now().Add(time.Minute)
+		for w := range urls {
 			workers.Go(func() {
-				table := slow.open()
-				for _, url := range mine {
+				for table := slow.open(); time.Now().Before(end); {
+					start, url := time.Now(), fmt.Sprint(w, "-", len(urls[w]))
 					slow.load(table, url)
+					if urls[w] = append(urls[w], url); time.Since(start) >= time.Minute {
+						t.Errorf("worker %d waited %v", w, time.Since(start))
+					}
 					slow.ok(table.Upkeep(t.Context()))
 				}
 			})
 		}
 		workers.Wait()
-		s.expect(urls...)
+		s.expect(slices.Concat(urls[:]...)...)
 	})
 }

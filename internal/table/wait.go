@@ -9,7 +9,11 @@ import (
 	"github.com/silt/silt/internal/state"
 )
 
-const holdPoll = 500 * time.Millisecond
+const (
+	holdPoll = 500 * time.Millisecond
+	// maxAttempt keeps one slow attempt from causing a long back-off.
+	maxAttempt = 500 * time.Millisecond
+)
 
 // Hold makes the pipeline's other batches wait with their commits until this
 // one commits or releases them, or the time is up. It may be called again, to extend it.
@@ -51,16 +55,19 @@ func (c *commit) waitOutHold(ctx context.Context, head *Head) (*Head, error) {
 	}
 }
 
-// backOff spreads out the writers that lost a race. The longer one has been
-// losing, the less it waits, so that none starves.
+// backOffLimits is the longest wait after each lost race in turn, in lengths of an attempt. It rises to
+// thin out a crowd, and then falls, so that whoever has lost longest has the best chance. It stays above
+// zero, or a writer whose attempts keep step with the winners' would lose for ever.
+var backOffLimits = [...]time.Duration{0, 4, 16, 32, 32, 16, 4, 1}
+
 func (c *commit) backOff(ctx context.Context, head *Head, lost int, attempt time.Duration) (*Head, error) {
-	attempts := [...]time.Duration{0, 0, 4, 8, 8, 4, 4, 2, 2, 1}
-	if lost >= len(attempts) || attempts[lost] == 0 {
+	limit := backOffLimits[min(lost, len(backOffLimits))-1] * min(attempt, maxAttempt)
+	if limit == 0 {
 		return head, nil
 	}
 	var share [1]byte
 	rand.Read(share[:])
-	return c.table.headAfter(ctx, attempts[lost]*min(attempt, time.Second)*time.Duration(share[0])/256)
+	return c.table.headAfter(ctx, limit*time.Duration(share[0])/256)
 }
 
 func (t *Table) headAfter(ctx context.Context, d time.Duration) (*Head, error) {
