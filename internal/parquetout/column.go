@@ -43,12 +43,14 @@ type columnEncoder struct {
 	dictionaryLimit int
 	// restingFor counts the row groups, this one included, that make no further use of a dictionary.
 	restingFor int
-	deltas     bool
+	classic    bool
 
-	valueEffort, indexEffort effort
+	valueEffort, indexEffort, suffixEffort effort
 }
 
-func isInteger(t format.Type) bool { return t == format.Int32 || t == format.Int64 }
+func (c *columnEncoder) takesDeltas() bool {
+	return !c.classic && (c.physical == format.Int32 || c.physical == format.Int64)
+}
 
 func (c *columnEncoder) add(l *column.Leaf) {
 	if l.Size() >= c.smallestPage {
@@ -102,14 +104,14 @@ func (c *columnEncoder) encode(l *column.Leaf, last bool) {
 		if count != len(l.Def) {
 			n = bytes.Count(l.Def[from:to], []byte{l.MaxDef})
 		}
-		p := page{count: to - from, levels: c.pages.encodeLevels(l, from, to, n), encoding: format.Plain, effort: &c.valueEffort}
+		p := page{count: to - from, front: c.pages.encodeLevels(l, from, to, n), encoding: format.Plain, effort: &c.valueEffort}
 		switch {
 		case indexes != nil:
 			width := max(bits.Len(uint(len(c.dictionary.keys)-1)), 1)
 			c.pages.values = appendIndexes(append(c.pages.values[:0], byte(width)), indexes[first:first+n], width)
 			p.encoding, p.values, p.effort = format.RLEDictionary, c.pages.values, &c.indexEffort
 		case n > 0:
-			p.encoding, p.values = c.encodeValues(valuesOf(l, first, first+n))
+			c.encodeValues(&p, valuesOf(l, first, first+n))
 		}
 		c.pages.dataPage(&c.chunk, p)
 		from, first = to, first+n
@@ -134,7 +136,7 @@ func (c *columnEncoder) index(l *column.Leaf, last bool) []uint32 {
 	}
 	c.pages.indexes = slices.Grow(c.pages.indexes[:0], count+1)[:count]
 	known := len(d.keys)
-	fits := d.index(c.pages.indexes, l, c.dictionaryLimit, c.deltas)
+	fits := d.index(c.pages.indexes, l, c.dictionaryLimit, c.takesDeltas())
 	if tooFewRepeats := last && known == 0 && len(d.keys) > count*3/4; fits && !tooFewRepeats {
 		return c.pages.indexes
 	}
@@ -146,22 +148,33 @@ func (c *columnEncoder) index(l *column.Leaf, last bool) []uint32 {
 	return nil
 }
 
-func (c *columnEncoder) encodeValues(v values) (format.Encoding, []byte) {
-	out := &c.pages.values
+// encodeValues gives a plain page its values, or a better encoding.
+func (c *columnEncoder) encodeValues(p *page, v values) {
+	s := c.pages.scratch
 	if c.physical == format.Boolean {
-		*out = packBytes((*out)[:0], v.data, 1)
-		return format.Plain, *out
+		s.values = packBytes(s.values[:0], v.data, 1)
+		p.values = s.values
+		return
 	}
 	c.chunk.observe(c.leafLayout, v)
-	if c.deltas && deltasPay(c.chunk.low, c.chunk.high, c.shape.Width) {
-		if c.physical == format.Int32 {
-			*out = appendDeltas((*out)[:0], column.View[int32](v.data))
+	switch text := !c.classic && c.physical == format.ByteArray; {
+	case c.takesDeltas() && deltasPay(c.chunk.low, c.chunk.high, c.shape.Width):
+		if p.encoding = format.DeltaBinaryPacked; c.physical == format.Int32 {
+			s.values = appendDeltas(s.values[:0], column.View[int32](v.data))
 		} else {
-			*out = appendDeltas((*out)[:0], column.View[int64](v.data))
+			s.values = appendDeltas(s.values[:0], column.View[int64](v.data))
 		}
-		return format.DeltaBinaryPacked, *out
+		p.values = s.values
+	case text && c.valueEffort.skip > 0 && len(v.data) < lengthMatters*len(v.ends):
+		// Strings that don't compress can still do without their lengths.
+		p.encoding = format.DeltaByteArray
+		p.front, p.values = s.splitPrefixes(v)
+	case text && mostlyShared(v):
+		p.encoding, p.effort = format.DeltaByteArray, &c.suffixEffort
+		p.front, p.values = s.splitPrefixes(v)
+	default:
+		p.values = v.data
 	}
-	return format.Plain, v.data
 }
 
 // values are a run of plain values. ends is for strings, and only its differences count.

@@ -47,19 +47,19 @@ func (p *pager) compress(room []byte, pg page) (start, end int) {
 	case format.Snappy:
 		return p.snappy(room, pg)
 	case format.Zstd:
-		p.joined = append(append(p.joined[:0], pg.levels...), pg.values...)
+		p.joined = append(append(p.joined[:0], pg.front...), pg.values...)
 		return 0, copy(room, zstdEncoder().EncodeAll(p.joined, room[:0]))
 	case format.Gzip:
 		out, w := bytes.NewBuffer(room[:0]), gzipWriters.Get().(*gzip.Writer)
 		defer gzipWriters.Put(w)
 		w.Reset(out)
 		// A buffer takes every write.
-		_, _ = w.Write(pg.levels)
+		_, _ = w.Write(pg.front)
 		_, _ = w.Write(pg.values)
 		_ = w.Close()
 		return 0, copy(room, out.Bytes())
 	}
-	return 0, len(append(append(room[:0], pg.levels...), pg.values...))
+	return 0, len(append(append(room[:0], pg.front...), pg.values...))
 }
 
 // effort remembers that a column's pages don't shrink, so that only some are tried.
@@ -87,11 +87,11 @@ func (e *effort) record(before, after int) {
 // snappy makes one block of the levels and the values without joining them
 // first: a block is its length and then elements, which only refer backwards.
 func (p *pager) snappy(room []byte, pg page) (start, end int) {
-	front := binary.AppendUvarint(p.joined[:0], uint64(len(pg.levels)+len(pg.values)))
-	if len(pg.levels) < shortestCompressed {
-		front = appendLiteral(front, pg.levels)
+	front := binary.AppendUvarint(p.joined[:0], uint64(len(pg.front)+len(pg.values)))
+	if len(pg.front) < shortestCompressed {
+		front = appendLiteral(front, pg.front)
 	} else {
-		front = append(front, snappyElements(room, pg.levels)...)
+		front = append(front, snappyElements(room, pg.front)...)
 	}
 	p.joined = front
 	if len(pg.values) < shortestCompressed || !pg.effort.worthTrying() {

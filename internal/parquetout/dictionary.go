@@ -24,15 +24,16 @@ const (
 
 var (
 	hashSeed = maphash.MakeSeed()
-	keySeed  = key{rand.Uint64(), rand.Uint64()}
+	keySeed  = key{rand.Uint64() | 1, rand.Uint64() | 1}
 )
 
 // key stands for a value: a number's bits, a short string and its length, or a long string's hash.
 type key struct{ low, high uint64 }
 
-func (k key) hash() uint32 {
-	a, b := bits.Mul64(k.low^keySeed.low, k.high^keySeed.high)
-	return uint32((a ^ b) * 0x9e3779b97f4a7c15 >> 32)
+// hash is good only in its high bits.
+func (k key) hash() uint64 {
+	h := k.low*keySeed.low + k.high*keySeed.high
+	return (h ^ h>>32) * 0x9e3779b97f4a7c15
 }
 
 // shortMasks[n] keeps the first n of 16 bytes.
@@ -51,6 +52,8 @@ type dictionary struct {
 	keys []key
 	// slots hold an entry's index plus one.
 	slots []uint32
+	// shift turns a hash into a slot.
+	shift uint
 	seen  int
 }
 
@@ -130,20 +133,25 @@ func (d *dictionary) promising(width, limit int, deltas bool) bool {
 
 // reserve makes room for more entries. Small tables are kept sparse, because a collision costs a mispredicted branch.
 func (d *dictionary) reserve(more int) {
-	need := max(2*(len(d.keys)+more), min(8*len(d.keys), 1<<14))
+	need := max(2*(len(d.keys)+more), min(8*len(d.keys), 1<<15))
 	if need <= len(d.slots) {
 		return
 	}
 	d.slots = make([]uint32, 1<<bits.Len(uint(need-1)))
+	d.shift = uint(bits.LeadingZeros64(uint64(need - 1)))
+	// Left to itself, append would copy a large slice many times more.
+	d.keys, d.data, d.ends = slices.Grow(d.keys, len(d.keys)), slices.Grow(d.data, len(d.data)), slices.Grow(d.ends, len(d.ends))
 	mask := uint32(len(d.slots) - 1)
 	for i, k := range d.keys {
-		at := k.hash() & mask
+		at := d.home(k)
 		for d.slots[at] != 0 {
 			at = (at + 1) & mask
 		}
 		d.slots[at] = uint32(i + 1)
 	}
 }
+
+func (d *dictionary) home(k key) uint32 { return uint32(k.hash() >> (d.shift & 63)) }
 
 // find returns the index of a value that its key holds whole, or the free slot where it belongs.
 func (d *dictionary) find(k key, at uint32) (uint32, bool) {
@@ -166,9 +174,9 @@ func (d *dictionary) insert(at uint32, k key, plain []byte) uint32 {
 }
 
 func indexNumbers[T uint32 | uint64](d *dictionary, out []uint32, numbers []T) {
-	for i, number := range numbers[:len(out)] {
-		k := key{low: uint64(number)}
-		index, found := d.find(k, k.hash())
+	for i := knownNumbers(d, out, numbers); i < len(out); i += 1 + knownNumbers(d, out[i+1:], numbers[i+1:]) {
+		k := key{low: uint64(numbers[i])}
+		index, found := d.find(k, d.home(k))
 		if !found {
 			index = d.insert(index, k, column.Bytes(numbers[i:i+1]))
 		}
@@ -176,11 +184,48 @@ func indexNumbers[T uint32 | uint64](d *dictionary, out []uint32, numbers []T) {
 	}
 }
 
+// knownNumbers indexes numbers for as long as they are in their home slots, and returns how many were.
+// It calls nothing, so that it runs in registers.
+func knownNumbers[T uint32 | uint64](d *dictionary, out []uint32, numbers []T) int {
+	slots, keys, shift := d.slots, d.keys, d.shift&63
+	for i, number := range numbers[:len(out)] {
+		index := slots[key{low: uint64(number)}.hash()>>shift] - 1
+		if int(index) >= len(keys) || keys[index].low != uint64(number) {
+			return i
+		}
+		out[i] = index
+	}
+	return len(out)
+}
+
+// shortKey is the key of a string of n bytes, which the text begins with.
+func shortKey(text *[16]byte, n uint32) key {
+	mask := &shortMasks[n&shortValue]
+	return key{binary.LittleEndian.Uint64(text[:]) & mask.low, binary.LittleEndian.Uint64(text[8:])&mask.high | uint64(n)<<56}
+}
+
+// knownStrings is knownNumbers for short strings. The first starts at an offset in data.
+func (d *dictionary) knownStrings(out []uint32, data []byte, start uint32, ends []uint32) int {
+	for i, end := range ends[:len(out)] {
+		at, n := int(start)+4, end-start-4
+		if n > shortValue || at+16 > len(data) {
+			return i
+		}
+		k := shortKey((*[16]byte)(data[at:at+16:at+16]), n)
+		index := d.slots[d.home(k)] - 1
+		if int(index) >= len(d.keys) || d.keys[index] != k {
+			return i
+		}
+		out[i], start = index, end
+	}
+	return len(out)
+}
+
 func (d *dictionary) indexWide(out []uint32, data []byte) {
 	for i := range out {
 		plain := data[16*i:][:16]
 		k := key{binary.LittleEndian.Uint64(plain), binary.LittleEndian.Uint64(plain[8:])}
-		index, found := d.find(k, k.hash())
+		index, found := d.find(k, d.home(k))
 		if !found {
 			index = d.insert(index, k, plain)
 		}
@@ -191,24 +236,23 @@ func (d *dictionary) indexWide(out []uint32, data []byte) {
 // indexStrings reports false rather than let the dictionary pass its limit.
 func (d *dictionary) indexStrings(out []uint32, l *column.Leaf, from, limit int) bool {
 	data, start := l.Data, l.Ends[from]-uint32(len(l.Span(from, from+1)))
-	var previous []byte
-	for i, end := range l.Ends[from : from+len(out)] {
+	ends := l.Ends[from : from+len(out)]
+	for i := 0; i < len(out); i++ {
 		var k key
 		var index uint32
 		var found bool
-		plain := data[start:end]
-		switch n := len(plain) - 4; {
-		case n <= shortValue:
-			text := data[start+4:]
-			if len(text) < 16 {
-				text = slices.Concat(text, make([]byte, 16))
+		plain := data[start:ends[i]]
+		if n := uint32(len(plain) - 4); n <= shortValue {
+			if known := d.knownStrings(out[i:], data, start, ends[i:]); known > 0 {
+				i += known - 1
+				start = ends[i]
+				continue
 			}
-			mask := &shortMasks[n]
-			k = key{binary.LittleEndian.Uint64(text) & mask.low, binary.LittleEndian.Uint64(text[8:])&mask.high | uint64(n)<<56}
-			index, found = d.find(k, k.hash())
-		case bytes.Equal(plain, previous):
-			index, found = out[i-1], true
-		default:
+			var text [16]byte
+			copy(text[:], plain[4:])
+			k = shortKey(&text, n)
+			index, found = d.find(k, d.home(k))
+		} else {
 			k = key{maphash.Bytes(hashSeed, plain), longMark}
 			index, found = d.findLong(k, plain)
 		}
@@ -219,13 +263,13 @@ func (d *dictionary) indexStrings(out []uint32, l *column.Leaf, from, limit int)
 			index = d.insert(index, k, plain)
 			d.ends = append(d.ends, uint32(len(d.data)))
 		}
-		out[i], previous, start = index, plain, end
+		out[i], start = index, ends[i]
 	}
 	return true
 }
 
 func (d *dictionary) findLong(k key, plain []byte) (uint32, bool) {
-	for at := k.hash(); ; at++ {
+	for at := d.home(k); ; at++ {
 		at &= uint32(len(d.slots) - 1)
 		slot := d.slots[at]
 		if slot == 0 {

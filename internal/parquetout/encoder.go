@@ -40,7 +40,7 @@ func NewEncoder(t schema.Type, o Options) (*Encoder, error) {
 			pending:         *leaves[i].shape,
 			smallestPage:    min(pendingBudget/len(leaves), pageSize/2),
 			dictionaryLimit: min(dictionaryBudget/len(leaves), largestDictionary),
-			deltas:          !o.ClassicEncodings && isInteger(leaves[i].physical),
+			classic:         o.ClassicEncodings,
 		}
 	}
 	return e, nil

@@ -17,16 +17,18 @@ const headerRoom = 40
 // page is a data page before compression.
 type page struct {
 	// count includes the nulls.
-	count          int
-	encoding       format.Encoding
-	levels, values []byte
-	effort         *effort
+	count    int
+	encoding format.Encoding
+	// front has the levels, and whatever else comes before the bulk of the values.
+	front, values []byte
+	effort        *effort
 }
 
 // scratch is working memory, which an encoder holds only during a call.
 type scratch struct {
 	levels, values, joined []byte
 	indexes                []uint32
+	lengths                []int32
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -90,7 +92,7 @@ func (p *pager) dictionaryPage(c *chunk, entries []byte, count int) {
 
 // frame compresses a page straight into the arena, and puts its header in front.
 func (p *pager) frame(c *chunk, kind format.PageType, detail []byte, pg page) []byte {
-	size := len(pg.levels) + len(pg.values)
+	size := len(pg.front) + len(pg.values)
 	room := p.memory.reserve(headerRoom + compressedBound(size))
 	start, end := p.compress(room[headerRoom:], pg)
 	var headerBytes [headerRoom]byte

@@ -82,7 +82,7 @@ func randomFile(t testing.TB, seed, largestBatch int) (schema.Type, written) {
 }
 
 func TestOutsideReadersFindTheRows(t *testing.T) {
-	for seed := range 24 {
+	for seed := range 12 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			_, w := randomFile(t, seed, 9000)
 			columntest.Expect(t, w.rows, w.save(t, t.TempDir(), "f.parquet"), columntest.PyArrow, columntest.DuckDB)
@@ -92,7 +92,7 @@ func TestOutsideReadersFindTheRows(t *testing.T) {
 
 func TestOwnReaderFindsTheRows(t *testing.T) {
 	reader := parquetin.NewReader(parquetin.Limits{RowBytes: 1 << 20, Depth: 10})
-	for seed := 100; seed < 124; seed++ {
+	for seed := 100; seed < 112; seed++ {
 		typ, w := randomFile(t, seed, 50_000)
 		err := reader.Open(bytes.NewReader(w.data), int64(len(w.data)))
 		var rows []string

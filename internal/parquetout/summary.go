@@ -130,18 +130,21 @@ func wideRange(data []byte) (first, last []byte) {
 
 func flipSign(wide []byte) []byte { return append([]byte{wide[0] ^ 0x80}, wide[1:]...) }
 
-// stringRange passes over most strings by whole words: those that the two
-// bounds share, and then the first in which they differ.
+// stringRange passes over most strings by two looks: at what the bounds have in common, and at the word after that.
 func stringRange(v values) (first, last []byte) {
 	size := 4 + binary.LittleEndian.Uint32(v.data)
 	base, start := v.ends[0]-size, uint32(0)
-	first, last = v.data[4:size], v.data[4:size]
+	// The last string is a bound already if they are in order.
+	if n := len(v.ends); n > 1 {
+		start = v.ends[n-2] - base
+	}
+	first, last, start = v.data[start+4:], v.data[start+4:], 0
 	shared, low, high := 0, uint64(0), uint64(0)
 	for _, end := range v.ends {
 		text := v.data[start+4 : end-base]
 		start = end - base
 		if len(text) >= shared+8 {
-			if word := binary.BigEndian.Uint64(text[shared:]); low < word && word < high && sameWords(text, first[:shared]) {
+			if word := binary.BigEndian.Uint64(text[shared:]); low < word && word < high && sameStart(text, first, shared) {
 				continue
 			}
 		}
@@ -153,21 +156,22 @@ func stringRange(v values) (first, last []byte) {
 		default:
 			continue
 		}
-		for shared = 0; shared+8 <= min(len(first), len(last)) && wordAt(first, shared) == wordAt(last, shared); {
-			shared += 8
+		if shared = min(commonPrefix(first, last), len(first)-8, len(last)-8); shared < 8 {
+			shared = 0
 		}
 		low, high = wordAt(first, shared), wordAt(last, shared)
 	}
 	return first, last
 }
 
-func sameWords(text, prefix []byte) bool {
-	for at := 0; at < len(prefix); at += 8 {
-		if binary.LittleEndian.Uint64(text[at:]) != binary.LittleEndian.Uint64(prefix[at:]) {
-			return false
-		}
+// sameStart compares the first n bytes, which are none or at least eight.
+func sameStart(a, b []byte, n int) bool {
+	var differ uint64
+	for at := 0; at < n; at += 8 {
+		from := min(at, n-8)
+		differ |= binary.LittleEndian.Uint64(a[from:]) ^ binary.LittleEndian.Uint64(b[from:])
 	}
-	return true
+	return differ == 0
 }
 
 func wordAt(text []byte, at int) uint64 {
