@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/silt/silt/internal/discovery"
+	"github.com/silt/silt/internal/output"
 	"github.com/silt/silt/internal/rescue"
 )
 
@@ -14,7 +15,9 @@ type Table struct {
 	// Schema is the Delta schema string, or empty if the table does not exist yet.
 	Schema      string
 	PartitionBy []string
-	Properties  map[string]string
+	// ClusterBy are the columns that must have statistics.
+	ClusterBy  []string
+	Properties map[string]string
 }
 
 // Request is one batch of files.
@@ -31,13 +34,17 @@ type Request struct {
 type Result struct {
 	// Files has one outcome for each file of the request, in its order.
 	Files []Outcome
-	Data  []DataFile
+	Data  []output.File
 	// Schema is the Delta schema string under which Data was written; MergeSchema joins it to a later head's.
 	Schema      string
 	PartitionBy []string
 	// SchemaVersion is -1 while no schema is stored.
 	SchemaVersion int64
 	NewColumns    []string
+	// Widened reports that Schema changes a column's type: call Loader.Record after the commit.
+	Widened bool
+	// Format is the name of the format that the files were read in.
+	Format string
 }
 
 // Status is what became of a file.
@@ -67,15 +74,4 @@ type Outcome struct {
 	Err                            error
 	Rows, RescuedRows, CorruptRows int64
 	Findings                       []rescue.Finding
-}
-
-// DataFile is a Parquet file that has been written to the table's store.
-type DataFile struct {
-	// Key is its key in the store, not yet escaped as a URI.
-	Key        string
-	Size, Rows int64
-	// Partition is keyed by physical column name; nil stands for null.
-	Partition map[string]*string
-	// Stats is Delta's statistics JSON.
-	Stats string
 }

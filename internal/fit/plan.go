@@ -1,0 +1,249 @@
+// Package fit puts decoded records into columns, once for every format: it matches
+// names, rescues what does not fit, and records the shape of what it has no column for.
+package fit
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rescue"
+	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/value"
+)
+
+// Traits are the ways in which a format's records differ from JSON's.
+type Traits struct {
+	// Typed files declare their types.
+	Typed bool
+	// FoldNames matches names whatever their case.
+	FoldNames bool
+	// Markup can't tell one element from an array of one, nor text from an element with only text.
+	Markup bool
+}
+
+// Config says which columns a plan fills, and how.
+type Config struct {
+	// Type has every column of the rows.
+	Type    schema.Type
+	Options options.Schema
+	Rules   *column.Rules
+	Traits  Traits
+	// Reserved are top-level columns that no record's field may fill. The rescue and corrupt-record columns need not be named.
+	Reserved []string
+	// Folders are the top-level columns that key=value folders fill.
+	Folders []string
+	// PartitionBy are the columns that partition the table.
+	PartitionBy []string
+	// Guards are keyed by a leaf's dotted path.
+	Guards map[string]column.Guard
+	// Sampling records in the shape whatever would change a guessed type.
+	Sampling bool
+}
+
+func (c *Config) takesSource(name string) bool {
+	return name != c.Options.RescuedDataColumn && name != rescue.CorruptRecordKey && !slices.Contains(c.Reserved, name)
+}
+
+// Plan fills one batch, a file at a time. It belongs to one goroutine.
+type Plan struct {
+	config    Config
+	batch     *column.Batch
+	root      *slot
+	slots     map[*column.Node]*slot
+	foldsCase bool
+	// evolving reports that new fields may become columns, so their shape matters.
+	evolving bool
+	// rescueColumn and corruptColumn are nil where the schema has none.
+	rescueColumn, corruptColumn *column.Leaf
+	required                    []requirement
+
+	// Of the file in hand:
+	shape     *Shape
+	observer  observer
+	tallies   []*tally
+	constants []*constant
+	// misfitFolders are rescued with every row.
+	misfitFolders []*constant
+
+	// Of the row in hand:
+	rescued rescue.Writer
+	rows    uint64
+	objects uint64
+	// muted counts the enclosing values that are rescued whole or not at all.
+	muted  int
+	misfit string
+	line   func() int64
+	pruned value.Value
+	text   []byte
+}
+
+// NewPlan returns a plan with an empty batch.
+func NewPlan(c Config) (*Plan, error) {
+	names, err := newNameRules(c.Options)
+	if err != nil {
+		return nil, err
+	}
+	mode := c.Options.Evolution
+	p := &Plan{
+		config: c, batch: column.NewBatch(c.Type, c.Rules), slots: map[*column.Node]*slot{},
+		foldsCase: c.Traits.FoldNames || !c.Options.ReaderCaseSensitive,
+		evolving:  c.Sampling || mode != options.RescueNewColumns && mode != options.NoEvolution,
+	}
+	p.root = p.newSlot(p.batch.Root, nil, nil, names)
+	for _, s := range p.root.children {
+		s.folder = slices.Contains(c.Folders, s.node.Field.Name)
+		if leaf := s.node.Leaf; leaf != nil && leaf.Width == 0 && leaf.Guard != column.GuessedFromNulls && slices.Contains(c.PartitionBy, s.node.Field.Name) {
+			leaf.Guard = column.NotEmpty
+		}
+	}
+	if p.rescueColumn, err = p.textColumn(c.Options.RescuedDataColumn); err != nil {
+		return nil, err
+	}
+	if p.corruptColumn, err = p.textColumn(rescue.CorruptRecordKey); err != nil {
+		return nil, err
+	}
+	p.required = requirements(p.batch.Root, nil)
+	return p, nil
+}
+
+func (p *Plan) column(name string) *column.Node {
+	for _, node := range p.batch.Root.Children {
+		if node.Field.Name == name {
+			return node
+		}
+	}
+	return nil
+}
+
+func (p *Plan) textColumn(name string) (*column.Leaf, error) {
+	node := p.column(name)
+	if node == nil {
+		return nil, nil
+	}
+	if node.Field.Type.Kind != schema.String {
+		return nil, fmt.Errorf("column %s is %s, but Silt keeps text there: make it a STRING", name, node.Field.Type)
+	}
+	return node.Leaf, nil
+}
+
+// Batch is where the rows go. Its owner may truncate it between rows.
+func (p *Plan) Batch() *column.Batch { return p.batch }
+
+// Shape is what the file has shown so far that the schema does not account for.
+func (p *Plan) Shape() *Shape { return p.shape }
+
+// Rescues reports whether there is a rescue column.
+func (p *Plan) Rescues() bool { return p.rescueColumn != nil }
+
+// File is what a plan is told of a file.
+type File struct {
+	URL       string
+	Constants []Constant
+	// Line says where the record in hand begins.
+	Line func() int64
+}
+
+// StartFile forgets the last file's shape and findings.
+func (p *Plan) StartFile(f File) error {
+	p.rescued.SetFile(f.URL)
+	p.line = f.Line
+	if p.shape == nil || !p.shape.Empty() {
+		p.shape = &Shape{}
+	}
+	o := p.config.Options
+	p.observer = observer{rules: p.config.Rules, maxKeys: o.MaxNewKeys, budget: 50 * o.MaxColumns}
+	p.forgetTallies()
+	return p.setConstants(f.Constants)
+}
+
+// Declare records the columns that a file states, whether or not it has rows.
+func (p *Plan) Declare(t schema.Type) {
+	if !p.evolving {
+		return
+	}
+	if p.config.Traits.Typed {
+		p.shape.declare(t, p.root.names)
+		return
+	}
+	for _, f := range t.Fields {
+		name := []byte(f.SourceName())
+		if k := p.key(p.root, name); k.slot == nil && !k.rule.isExcluded() {
+			p.observer.member(p.shape, name, k.rule, p.keyLimit(p.root))
+		}
+	}
+}
+
+// Fill lets a format's fast path append clean rows, and returns how many it did.
+func (p *Plan) Fill(f format.Filler) int {
+	if len(p.misfitFolders) > 0 {
+		return 0
+	}
+	rows := f.Fill(p)
+	p.stamp(rows)
+	return rows
+}
+
+// Verdict is what became of one record.
+type Verdict struct {
+	// Rescued reports that the row has rescued data.
+	Rescued bool
+	// Misfit names a column whose value was lost for want of a rescue column.
+	Misfit string
+}
+
+// Row appends a record the general way.
+func (p *Plan) Row(record value.Value) Verdict {
+	record = p.Visible(record)
+	p.rows++
+	p.misfit = ""
+	p.object(p.root, record, 0)
+	if p.misfit != "" && p.corruptColumn != nil {
+		p.text = record.AppendJSON(p.text[:0])
+		p.appendText(p.corruptColumn, p.text)
+	}
+	return Verdict{Rescued: p.endRow(), Misfit: p.misfit}
+}
+
+// Visible returns a record less its excluded fields. It lasts until the next call.
+func (p *Plan) Visible(record value.Value) value.Value {
+	if !p.root.names.hasExclusions() {
+		return record
+	}
+	p.pruned = p.root.names.prune(p.pruned[:0], record)
+	return p.pruned
+}
+
+// CorruptRow appends a row that holds only the UTF-8 text of a record that did
+// not parse. It reports whether the schema had a place for the text.
+func (p *Plan) CorruptRow(text []byte) bool {
+	p.rows++
+	if p.corruptColumn != nil {
+		p.appendText(p.corruptColumn, text)
+	} else {
+		p.rescued.PutCorrupt(text)
+	}
+	p.endRow()
+	return p.corruptColumn != nil || p.rescueColumn != nil
+}
+
+func (p *Plan) endRow() (rescued bool) {
+	for _, c := range p.misfitFolders {
+		p.rescued.Put(c.value)
+		p.noteMisfit(c.slot, c.value, rescue.TypeMismatch)
+	}
+	if data := p.rescued.Finish(); data != nil && p.rescueColumn != nil {
+		p.appendText(p.rescueColumn, data)
+		rescued = true
+	}
+	p.batch.Rows++
+	p.stamp(1)
+	return rescued
+}
+
+func (p *Plan) appendText(leaf *column.Leaf, text []byte) {
+	leaf.Pad(p.batch.Rows)
+	leaf.AppendStored(text, 0)
+}

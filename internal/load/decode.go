@@ -1,0 +1,226 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/fit"
+	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/output"
+	"github.com/silt/silt/internal/rescue"
+)
+
+// decoder is one goroutine's share of a pass.
+type decoder struct {
+	*pass
+	format format.Format
+	plan   *fit.Plan
+	batch  *column.Batch
+	// writer is nil if nothing is written.
+	writer *output.Writer
+	// sources are the files that have rows in the batch.
+	sources   []int
+	constants []fit.Constant
+
+	// Of the unit in hand:
+	unit   *unit
+	reader format.Reader
+	// first is where its rows begin in the batch.
+	first int
+	bad   badRecords
+}
+
+// stop is an error that ends the whole pass, where any other from a reader ends only its file.
+type stop struct{ error }
+
+func (p *pass) newDecoder() (d *decoder, err error) {
+	d = &decoder{pass: p}
+	if d.format, err = p.kind.New(p.config.Options); err != nil {
+		return nil, err
+	}
+	if d.plan, err = fit.NewPlan(p.layout.fit); err != nil {
+		return nil, err
+	}
+	if d.batch = d.plan.Batch(); p.set != nil {
+		d.writer = p.set.NewWriter()
+	}
+	return d, nil
+}
+
+// decode reads one unit. What is wrong with the file goes into the unit; the error is for what is wrong with the batch.
+func (d *decoder) decode(ctx, uploads context.Context, u *unit) error {
+	if d.batch.Bytes() >= d.budget.pageBytes {
+		if err := d.flush(uploads); err != nil {
+			return err
+		}
+	}
+	d.unit, d.first, d.bad = u, d.batch.Rows, badRecords{}
+	source := d.newSource(ctx, u)
+	defer source.close()
+	err := d.open(source)
+	if err == nil {
+		err = d.readRows(ctx, uploads)
+		if u.part != nil {
+			u.lines = d.reader.Line() - 1
+		}
+		d.reader.Close()
+	}
+	if err == nil {
+		d.conclude()
+	}
+	if err != nil || u.pending {
+		d.bad.abort()
+	} else if err = d.bad.close(); err != nil {
+		err = stop{err}
+	}
+	if stopped, ok := errors.AsType[stop](err); ok {
+		return stopped.error
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		u.status, u.err = source.verdict(err)
+	} else if !d.peek {
+		source.reportRest()
+	}
+	d.keepRows(err == nil && !u.pending)
+	return nil
+}
+
+func (d *decoder) open(source *source) (err error) {
+	if d.reader, err = d.format.Open(source.input(d.unit.notice)); err != nil {
+		return err
+	}
+	if d.constants = d.constants[:0]; !d.peek {
+		d.constants = d.job.constants(d.constants, d.unit.file)
+	}
+	if err := d.plan.StartFile(fit.File{URL: readable([]byte(d.unit.file.URL)), Constants: d.constants, Line: d.reader.Line}); err != nil {
+		return stop{refusal{err}}
+	}
+	if declarer, ok := d.reader.(format.Declarer); ok {
+		d.plan.Declare(declarer.Declared())
+		// A typed file says at once if it needs another schema.
+		d.unit.pending = d.kind.Traits.Typed && d.wouldGrow()
+	}
+	return nil
+}
+
+func (d *decoder) wouldGrow() bool {
+	return !d.peek && !d.plan.Shape().Empty() && d.grows(d.plan.Shape())
+}
+
+func (d *decoder) readRows(ctx, uploads context.Context) error {
+	u := d.unit
+	filler, _ := d.reader.(format.Filler)
+	if d.peek {
+		filler = nil
+	}
+	room := d.budget.holdBytes
+	if u.part != nil || d.writer == nil {
+		room = d.budget.pageBytes
+	}
+	for !(u.pending && d.kind.Traits.Typed) && (u.file.rowLimit < 0 || u.rows+u.corruptRows < u.file.rowLimit) {
+		rows := d.batch.Rows
+		if filler == nil || d.plan.Fill(filler) == 0 {
+			if err := d.readRecord(uploads); err == io.EOF {
+				break
+			} else if err != nil {
+				return err
+			}
+		}
+		rows = d.batch.Rows - rows
+		u.rows += int64(rows)
+		if err := d.plan.CheckRequired(rows); err != nil {
+			return fmt.Errorf("near line %d: %w", d.reader.Line(), err)
+		}
+		if d.batch.Rows-d.first >= maxHeldRows || d.batch.Bytes() >= room {
+			if err := cmp.Or(ctx.Err(), d.spill(uploads)); err != nil {
+				return stop{err}
+			}
+			room = d.budget.pageBytes
+		}
+	}
+	return nil
+}
+
+// maxHeldRows bounds a batch whose rows take no bytes.
+const maxHeldRows = 1 << 22
+
+// readRecord takes one record the general way.
+func (d *decoder) readRecord(uploads context.Context) error {
+	record, err := d.reader.Next()
+	if err != nil {
+		if corrupt, ok := errors.AsType[*format.Corrupt](err); ok {
+			return d.corrupt(uploads, corrupt)
+		}
+		return err
+	}
+	verdict := d.plan.Row(record)
+	if verdict.Rescued {
+		d.unit.rescuedRows++
+	}
+	if verdict.Misfit != "" {
+		return d.misfit(uploads, record, verdict.Misfit)
+	}
+	return nil
+}
+
+// spill lets go of a large file's rows before its end is known. If it then fails, job.settle undoes that.
+func (d *decoder) spill(uploads context.Context) error {
+	d.unit.pending = d.unit.pending || d.wouldGrow()
+	d.keepRows(!d.unit.pending)
+	d.first = 0
+	return d.flush(uploads)
+}
+
+// keepRows settles whether the unit's rows stay in the batch.
+func (d *decoder) keepRows(keep bool) {
+	if !keep || !d.unit.file.wanted {
+		d.batch.Truncate(d.first)
+	} else if d.batch.Rows > d.first {
+		d.sources = append(d.sources, d.unit.file.number)
+	}
+}
+
+func (d *decoder) flush(uploads context.Context) (err error) {
+	if d.writer != nil {
+		d.batch.Seal()
+		err = d.writer.Add(uploads, d.batch, d.sources...)
+	}
+	d.batch.Truncate(0)
+	d.sources = d.sources[:0]
+	return err
+}
+
+func (d *decoder) finish(uploads context.Context) error {
+	if err := d.flush(uploads); err != nil || d.writer == nil {
+		return err
+	}
+	return d.writer.Flush(uploads)
+}
+
+// conclude sums up a unit that was read to its end.
+func (d *decoder) conclude() {
+	u := d.unit
+	for _, f := range d.plan.Findings() {
+		if f.Reason == rescue.NewColumn {
+			if t, ok := d.policy.TypeOf(f.Seen); ok {
+				f.Type = t.String()
+			}
+		}
+		f.Seen = nil
+		u.findings = append(u.findings, f)
+	}
+	u.pending = u.pending || d.wouldGrow()
+	if shape := d.plan.Shape(); !shape.Empty() && (u.pending || d.peek || d.keepShapes) {
+		u.shape = shape
+	}
+	if u.part == nil && u.rows+u.corruptRows == 0 && !u.pending && !d.peek {
+		u.status = Empty
+	}
+}

@@ -1,0 +1,94 @@
+package load
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/evolve"
+	"github.com/silt/silt/internal/fit"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/output"
+	"github.com/silt/silt/internal/schema"
+)
+
+// layout is the whole schema of one pass.
+type layout struct {
+	// table is what the table's schema must become, and changes how that differs from the head's.
+	table       schema.Type
+	changes     []schema.Change
+	partitionBy []string
+	fit         fit.Config
+	folders     []schema.Field
+}
+
+// newLayout joins data columns to the table's and Silt's own. Guards are given only while sampling.
+func (j *job) newLayout(data schema.Type, guards map[string]column.Guard) (*layout, error) {
+	o, head := j.config.Options.Schema, j.request.Table
+	l := &layout{}
+	l.table, l.changes = evolve.Widen(j.table, schema.StructOf(slices.Concat(data.Fields, j.own.Fields)...))
+	if mode := head.Properties["delta.columnMapping.mode"]; mode != "" && !strings.EqualFold(mode, "none") {
+		lastID, _ := strconv.Atoi(head.Properties["delta.columnMapping.maxColumnId"])
+		l.table = schema.AssignColumnIDs(l.table, lastID)
+	}
+	l.fit = fit.Config{
+		Type: l.table, Options: o, Rules: j.rules, Traits: j.kind.Traits,
+		Reserved: namesIn(l.table, names(j.own)), Guards: guards, Sampling: guards != nil,
+	}
+	if o.RescuedDataColumn != "" {
+		l.fit.Options.RescuedDataColumn = l.fit.Reserved[0]
+	}
+	for _, name := range namesIn(l.table, j.readFolders()) {
+		l.fit.Folders, l.folders = append(l.fit.Folders, name), append(l.folders, l.table.Fields[l.table.Index(name)])
+	}
+	if err := j.partition(l); err != nil {
+		return nil, err
+	}
+	if guards == nil && !o.MergeSchema && len(l.changes) > 0 && len(j.withoutOwn(j.table).Fields) > 0 {
+		c := l.changes[0]
+		return nil, refusef("the table's schema would have to change (%s %s), which --merge-schema=false forbids: "+
+			"allow it, or keep new fields out with --schema-evolution-mode rescue", c.Column, c.To)
+	}
+	return l, nil
+}
+
+// namesIn spells columns as a table does, and leaves out those that it lacks.
+func namesIn(t schema.Type, columns []string) []string {
+	var found []string
+	for _, name := range columns {
+		if i := t.Find(name); i >= 0 {
+			found = append(found, t.Fields[i].Name)
+		}
+	}
+	return found
+}
+
+func (j *job) partition(l *layout) error {
+	head, asked := j.request.Table, j.config.Options.Schema.PartitionBy
+	l.partitionBy = head.PartitionBy
+	switch {
+	case head.Schema == "" && l.fit.Sampling:
+		// The rest of the sample may yet show the column. What is written until then is written again.
+		if l.partitionBy = namesIn(l.table, asked); output.CheckPartitionBy(l.table, l.partitionBy) != nil {
+			l.partitionBy = nil
+		}
+	case head.Schema == "":
+		if l.partitionBy = namesIn(l.table, asked); len(l.partitionBy) < len(asked) {
+			l.partitionBy = asked
+		}
+		if err := output.CheckPartitionBy(l.table, l.partitionBy); err != nil {
+			return refusal{options.Usagef("--partition-by: %v", err)}
+		}
+	case len(asked) > 0 && !slices.Equal(namesIn(l.table, asked), head.PartitionBy):
+		return refusal{options.Usagef("--partition-by %s: the table is partitioned by [%s], and that can't change",
+			strings.Join(asked, ","), strings.Join(head.PartitionBy, ","))}
+	}
+	l.fit.PartitionBy = l.partitionBy
+	return nil
+}
+
+// holds reports whether data files written under an earlier layout can be committed under this one.
+func (l *layout) holds(earlier *layout) bool {
+	return slices.Equal(l.partitionBy, earlier.partitionBy) && slices.Equal(l.fit.Folders, earlier.fit.Folders) && evolve.Holds(l.table, earlier.table)
+}

@@ -1,0 +1,146 @@
+package load
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/silt/silt/internal/fit"
+	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/format/input"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rescue"
+	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/value"
+)
+
+// corrupt deals with a record that did not parse.
+func (d *decoder) corrupt(ctx context.Context, c *format.Corrupt) error {
+	u := d.unit
+	text := readable(c.Text)
+	withheld := len(d.config.Options.Schema.ExcludeColumns) > 0
+	if withheld {
+		if !d.knowsLine() {
+			return format.ErrBadSplit
+		}
+		text = fmt.Sprintf("(line %d, withheld by --exclude-columns)", d.reader.Line())
+	}
+	keep, err := d.malformed(ctx, c.Reason, text)
+	if err != nil {
+		return err
+	}
+	kept := keep && d.plan.CorruptRow([]byte(text))
+	if len(u.findings) == 0 {
+		f := fit.Finding{Line: d.reader.Line(), Finding: rescue.Finding{
+			Column: rescue.CorruptRecordKey, Reason: rescue.Corrupt, Example: fit.Example(value.AppendQuoted(nil, []byte(text))),
+			Dropped: !kept && d.config.BadRecords == nil,
+		}}
+		if c.Reason == input.NotUTF8 {
+			f.Flag = "--encoding"
+		}
+		u.findings, u.corruptReason = append(u.findings, f), c.Reason
+	}
+	u.findings[0].Rows++
+	return nil
+}
+
+// misfit deals with the last row, which lost a value for want of a rescue column.
+func (d *decoder) misfit(ctx context.Context, record value.Value, column string) error {
+	var text []byte
+	if d.config.BadRecords != nil {
+		text = d.plan.Visible(record).AppendJSON(nil)
+	}
+	keep, err := d.malformed(ctx, "the value of "+column+" does not fit its column, and there is no --rescued-data-column to keep it in", string(text))
+	if !keep {
+		d.batch.Truncate(d.batch.Rows - 1)
+	}
+	return err
+}
+
+// knowsLine is false in a part whose place in the file is not known yet.
+func (d *decoder) knowsLine() bool { return d.unit.part == nil || d.unit.part.Start == 0 }
+
+// malformed applies --mode and --bad-records-path to a record, and says whether it keeps a row.
+func (d *decoder) malformed(ctx context.Context, reason, text string) (keep bool, err error) {
+	u, mode := d.unit, d.config.Options.Format.Mode
+	u.corruptRows++
+	files := d.config.BadRecords != nil
+	switch {
+	case !files && mode != options.FailFast:
+		return mode == options.Permissive, nil
+	case d.writer == nil || !u.file.wanted:
+		return false, nil
+	case u.part != nil:
+		// A message or a filed record needs its true line, and certainty that the split did not cause it.
+		return false, format.ErrBadSplit
+	case !files:
+		return false, stop{refusef("%s line %d: %s. --mode FAILFAST stops here: mend or remove the file, or keep such records with --mode PERMISSIVE",
+			u.file.URL, d.reader.Line(), reason)}
+	}
+	if err := d.bad.write(ctx, d.config.BadRecords, u.file, badRecord{1, u.file.URL, d.reader.Line(), reason, text}); err != nil {
+		return false, stop{err}
+	}
+	return false, nil
+}
+
+// readable spells bytes that are not UTF-8 as \xNN, so that a string column can hold them and none is lost.
+func readable(raw []byte) string {
+	if utf8.Valid(raw) {
+		return string(raw)
+	}
+	var b strings.Builder
+	for len(raw) > 0 {
+		r, size := utf8.DecodeRune(raw)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&b, `\x%02x`, raw[0])
+		} else {
+			b.Write(raw[:size])
+		}
+		raw = raw[size:]
+	}
+	return b.String()
+}
+
+// badRecord is one line of a file under --bad-records-path.
+type badRecord struct {
+	FormatVersion int    `json:"format_version"`
+	Path          string `json:"path"`
+	Line          int64  `json:"line"`
+	Reason        string `json:"reason"`
+	Record        string `json:"record"`
+}
+
+// badRecords files one source file's malformed records. The name comes from the
+// file and its version, so a batch that is tried again files nothing twice.
+type badRecords struct {
+	upload  storage.Writer
+	encoder *json.Encoder
+}
+
+func (b *badRecords) write(ctx context.Context, store storage.Store, f *file, record badRecord) (err error) {
+	if b.upload == nil {
+		name := sha256.Sum256([]byte(f.URL + "\n" + f.Version))
+		if b.upload, err = store.NewWriter(ctx, fmt.Sprintf("bad_records/%x.json", name[:16])); err != nil {
+			return fmt.Errorf("writing to --bad-records-path: %w", err)
+		}
+		b.encoder = json.NewEncoder(b.upload)
+		b.encoder.SetEscapeHTML(false)
+	}
+	return b.encoder.Encode(record)
+}
+
+func (b *badRecords) abort() {
+	if b.upload != nil {
+		b.upload.Abort()
+	}
+}
+
+func (b *badRecords) close() error {
+	if b.upload == nil {
+		return nil
+	}
+	return b.upload.Close()
+}

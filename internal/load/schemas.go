@@ -1,0 +1,179 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/silt/silt/internal/evolve"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/schema"
+)
+
+// schemaState is what a job knows of the schema.
+type schemaState struct {
+	// table is the table's schema at the request's head.
+	table schema.Type
+	// stored is the schema store's newest version, or nil.
+	stored *schema.Version
+	// data has every column but Silt's own: the table's, then the store's, then what the batch has added or widened.
+	data schema.Type
+	// folders are the columns of data that key=value folders fill.
+	folders []string
+	// inferred, if set, is a first schema that the store does not have yet.
+	inferred *evolve.Inference
+	// evolved are the changes that the batch's files made.
+	evolved []schema.Change
+	layout  *layout
+}
+
+func (j *job) readTable() (err error) {
+	j.table = schema.StructOf()
+	if j.request.Table.Schema != "" {
+		if j.table, err = schema.ParseJSON(j.request.Table.Schema); err != nil {
+			return refusef("reading the table's schema: %w", err)
+		}
+	}
+	return nil
+}
+
+// readStore forgets what the batch has added or widened.
+func (j *job) readStore(ctx context.Context) error {
+	latest, found, err := j.schemas.Latest(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the schema store: %w", err)
+	}
+	j.data, j.stored, j.folders = j.withoutOwn(j.table), nil, nil
+	if found {
+		j.stored, j.folders = &latest, names(latest.Partition)
+		j.data, _ = evolve.Union(j.data, j.withoutOwn(j.storedColumns()))
+	}
+	return nil
+}
+
+func (j *job) storedColumns() schema.Type {
+	if j.stored == nil {
+		return schema.StructOf()
+	}
+	return schema.StructOf(slices.Concat(j.stored.Data.Fields, j.stored.Partition.Fields)...)
+}
+
+// tableChanges are the types that commits have changed since the store last looked.
+func (j *job) tableChanges() []schema.Change {
+	if j.stored == nil || j.request.Table.Version <= j.stored.TableVersion {
+		return nil
+	}
+	_, changes := evolve.Union(j.storedColumns(), j.withoutOwn(j.table))
+	return changes
+}
+
+// store writes j.data as the next version, if there are changes. It returns fs.ErrExist if another worker was first.
+func (j *job) store(ctx context.Context, changes []schema.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	// An existing column's type changes only by a commit, so none that the batch has widened is stored.
+	settled := j.storedColumns()
+	next := schema.Version{Time: now(), TableVersion: j.request.Table.Version, Changes: changes}
+	if j.stored == nil || j.request.Table.Version > j.stored.TableVersion {
+		settled, _ = evolve.Union(j.withoutOwn(j.table), settled)
+	} else {
+		next.TableVersion = j.stored.TableVersion
+	}
+	if j.stored != nil {
+		next.Number = j.stored.Number + 1
+	}
+	settled, _ = evolve.Union(settled, j.data)
+	next.Data = evolve.Only(settled, func(name string) bool { return !slices.Contains(j.folders, name) })
+	next.Partition = evolve.Only(settled, func(name string) bool { return slices.Contains(j.folders, name) })
+	// A schema that can't be used is not stored, or it would outlast the mistake that made it.
+	if _, err := j.newLayout(j.data, nil); err != nil {
+		return err
+	}
+	if !j.dry {
+		if err := j.schemas.Create(ctx, next); err != nil {
+			return fmt.Errorf("storing schema version %d: %w", next.Number, err)
+		}
+	}
+	j.stored = &next
+	return nil
+}
+
+// update stores what a step makes of the schema. When another worker is first, it takes the step again from theirs.
+func (j *job) update(ctx context.Context, step func() ([]schema.Change, error)) error {
+	for {
+		changes, err := step()
+		if err != nil {
+			return err
+		}
+		if err := j.store(ctx, append(j.tableChanges(), changes...)); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		if err := j.readStore(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// adoptOptions adds the columns of a first sample, of --schema or the hints, and of --partition-columns.
+func (j *job) adoptOptions(ctx context.Context) error {
+	return j.update(ctx, func() ([]schema.Change, error) {
+		if j.inferred != nil && j.stored == nil {
+			j.data, _ = evolve.Union(j.data, j.inferred.Type)
+		}
+		var differences []schema.Change
+		j.data, differences = evolve.Union(j.data, j.given)
+		for _, d := range differences {
+			if d.Kind != schema.Added {
+				j.warner.keptType(d)
+			}
+		}
+		knownFolders := len(j.folders)
+		j.adoptFolders()
+		_, changes := evolve.Union(j.storedColumns(), j.data)
+		if j.stored != nil {
+			// What only the table has is in tableChanges.
+			before, _ := evolve.Union(j.storedColumns(), j.withoutOwn(j.table))
+			_, changes = evolve.Union(before, j.data)
+			changes = slices.DeleteFunc(changes, func(c schema.Change) bool { return c.Kind != schema.Added })
+			for _, name := range j.folders[knownFolders:] {
+				if i := before.Index(name); i >= 0 {
+					changes = append(changes, schema.Change{Kind: schema.Added, Column: name, To: before.Fields[i].Type.String()})
+				}
+			}
+		}
+		return changes, nil
+	})
+}
+
+// evolve changes the schema for the pending files, as far as the mode allows.
+func (j *job) evolve(ctx context.Context, growth *evolve.Growth, pending []*file) error {
+	if len(pending) == 0 {
+		return nil
+	}
+	seen := make([]evolve.Seen, len(pending))
+	for i, f := range pending {
+		seen[i], f.shape = evolve.Seen{File: f.URL, Shape: f.shape}, nil
+	}
+	o := j.config.Options.Schema
+	var added []schema.Change
+	err := j.update(ctx, func() ([]schema.Change, error) {
+		grown, changes := growth.Apply(j.data, seen)
+		added = slices.DeleteFunc(changes, func(c schema.Change) bool { return c.Kind != schema.Added })
+		if len(added) > 0 && o.Evolution == options.FailOnNewColumns {
+			return nil, &NewColumnsError{Changes: added}
+		}
+		j.data = grown
+		return added, nil
+	})
+	if err != nil {
+		return err
+	}
+	if len(added) > 0 && o.StopOnNewColumns {
+		return &NewColumnsError{Changes: added, Stored: !j.dry}
+	}
+	j.evolved = append(j.evolved, added...)
+	return nil
+}
