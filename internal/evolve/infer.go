@@ -7,6 +7,7 @@ import (
 
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/fit"
+	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/schema"
 )
@@ -14,7 +15,7 @@ import (
 // Policy is the part of a pipeline's settings that shapes its schema.
 type Policy struct {
 	Options options.Schema
-	Traits  fit.Traits
+	Traits  format.Traits
 	// Reserved are Silt's own columns, whose names no source field gets.
 	Reserved []string
 }

@@ -17,6 +17,8 @@ type joiner struct {
 	// matched, if set, sees each pair of fields that are one column, and added each field that is new.
 	matched func(have, other schema.Field, path []string)
 	added   func(f schema.Field, path []string)
+	// gone, if set, sees each field that has been merged into another column.
+	gone func(path []string)
 	// differ sees each place where the types disagree, with the nearest fields and the steps from them.
 	differ func(d difference)
 }
@@ -36,12 +38,21 @@ func (j *joiner) join(base, other schema.Type) schema.Type {
 }
 
 func (j *joiner) fields(t *schema.Type, other schema.Type, path []string) {
-	names, sources := map[string]int{}, map[string]int{}
+	names, sources, merged := map[string]int{}, map[string]int{}, map[string]bool{}
 	for i, f := range t.Fields {
 		names[strings.ToLower(f.Name)], sources[strings.ToLower(f.SourceName())] = i, i
+		for _, alias := range f.Aliases() {
+			merged[strings.ToLower(alias)] = true
+		}
 	}
 	for _, o := range other.Fields {
 		i, ok := names[strings.ToLower(o.Name)]
+		if !ok && merged[strings.ToLower(o.SourceName())] {
+			if j.gone != nil {
+				j.gone(below(path, o.Name))
+			}
+			continue
+		}
 		if !ok {
 			i, ok = sources[strings.ToLower(o.SourceName())]
 		}
@@ -133,6 +144,9 @@ func Rebase(table, written schema.Type) (t schema.Type, changed bool, err error)
 		if have.PhysicalName() != other.PhysicalName() || haveID != otherID || have.SourceName() != other.SourceName() {
 			err = fmt.Errorf("column %s was added or replaced by another writer", schema.FormatPath(path))
 		}
+	}
+	j.gone = func(path []string) {
+		err = fmt.Errorf("column %s has been merged into another", schema.FormatPath(path))
 	}
 	j.added = func(f schema.Field, path []string) {
 		if id, mapped := f.ID(); mapped != (lastID > 0) || mapped && id <= lastID {

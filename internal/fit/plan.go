@@ -14,23 +14,13 @@ import (
 	"github.com/silt/silt/internal/value"
 )
 
-// Traits are the ways in which a format's records differ from JSON's.
-type Traits struct {
-	// Typed files declare their types.
-	Typed bool
-	// FoldNames matches names whatever their case.
-	FoldNames bool
-	// Markup can't tell one element from an array of one, nor text from an element with only text.
-	Markup bool
-}
-
 // Config says which columns a plan fills, and how.
 type Config struct {
 	// Type has every column of the rows.
 	Type    schema.Type
 	Options options.Schema
 	Rules   *column.Rules
-	Traits  Traits
+	Traits  format.Traits
 	// Reserved are top-level columns that no record's field may fill. The rescue and corrupt-record columns need not be named.
 	Reserved []string
 	// Folders are the top-level columns that key=value folders fill.
@@ -82,6 +72,10 @@ type Plan struct {
 
 // NewPlan returns a plan with an empty batch.
 func NewPlan(c Config) (*Plan, error) {
+	c.Options.Renames = slices.Clone(c.Options.Renames)
+	c.Type.EachAlias(func(from, to string) {
+		c.Options.Renames = append(c.Options.Renames, options.Rename{From: from, To: to})
+	})
 	names, err := newNameRules(c.Options)
 	if err != nil {
 		return nil, err

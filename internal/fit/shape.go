@@ -95,6 +95,8 @@ func (s *Shape) declare(t schema.Type, names *nameRule) {
 	case schema.Array, schema.Map:
 		s.Array, s.Key = t.Kind == schema.Array, t.Key
 		s.element().declare(*t.Element, names)
+	case schema.Opaque:
+		// Parquet's null type says nothing of the column.
 	default:
 		s.Scalar = &t
 	}

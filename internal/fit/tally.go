@@ -108,10 +108,6 @@ func (p *Plan) noteMisfit(s *slot, v value.Value, reason rescue.Reason) {
 	needed, ok := rules.Widen(s.node.Leaf.Type, v.Kind(), v.Text())
 	if !ok {
 		needed = rules.Classify(v.Kind(), v.Text()).Type()
-		if needed.Kind == schema.Double && t.holds.Kind == schema.Long {
-			// As inference would have it, had it seen both.
-			t.holds = needed
-		}
 	}
 	t.holds = schema.Widest(t.holds, needed)
 }

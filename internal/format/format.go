@@ -12,6 +12,16 @@ import (
 	"github.com/silt/silt/internal/value"
 )
 
+// Traits are the ways in which a format's records differ from JSON's.
+type Traits struct {
+	// Typed files declare their types.
+	Typed bool
+	// FoldNames matches names whatever their case.
+	FoldNames bool
+	// Markup can't tell one element from an array of one, nor text from an element with only text.
+	Markup bool
+}
+
 // Input is one file to read. Errors from Stream and At are the store's: a reader
 // passes them on, and never takes one for the end of the file.
 type Input struct {

@@ -10,6 +10,7 @@ import (
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/output"
 	"github.com/silt/silt/internal/rescue"
 )
@@ -76,6 +77,9 @@ func (d *decoder) decode(ctx, uploads context.Context, u *unit) error {
 		d.bad.abort()
 	} else if err = d.bad.close(); err != nil {
 		err = stop{err}
+	}
+	if options.IsUsage(err) {
+		return refusal{err}
 	}
 	if stopped, ok := errors.AsType[stop](err); ok {
 		return stopped.error
@@ -188,9 +192,11 @@ func (d *decoder) keepRows(keep bool) {
 }
 
 func (d *decoder) flush(uploads context.Context) (err error) {
+	d.batch.Seal()
 	if d.writer != nil {
-		d.batch.Seal()
 		err = d.writer.Add(uploads, d.batch, d.sources...)
+	} else if d.rows != nil {
+		d.rows.AppendBatch(d.batch)
 	}
 	d.batch.Truncate(0)
 	d.sources = d.sources[:0]

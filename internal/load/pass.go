@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/options"
@@ -30,6 +31,8 @@ type passMode struct {
 	peek bool
 	// keepShapes keeps the shapes of files that are not pending.
 	keepShapes bool
+	// rows, if set, collects the rows of a pass that writes none.
+	rows *column.Batch
 }
 
 // pass is one reading of some files under the job's layout.

@@ -82,7 +82,7 @@ func (j *job) infer(ctx context.Context) (crowded map[string]bool, err error) {
 
 func (j *job) readSample(ctx context.Context) (*fit.Shape, error) {
 	for {
-		shape, witnesses, err := j.peek(ctx)
+		shape, witnesses, err := j.guess(ctx)
 		if err != nil || shape.Empty() {
 			return shape, err
 		}
@@ -100,10 +100,10 @@ func (j *job) readSample(ctx context.Context) (*fit.Shape, error) {
 	}
 }
 
-func (f *file) unreadable() bool { return f.done && f.status != Loaded }
+func (f *file) unreadable() bool { return f.done && f.status != Loaded && f.status != Empty }
 
-// peek reads the shape of the sample's first rows, or of typed files what they all declare. It also returns the files that it drew on.
-func (j *job) peek(ctx context.Context) (shape *fit.Shape, witnesses []*file, err error) {
+// guess reads the shape of the sample's first rows, or of typed files what they all declare. It also returns the files that it drew on.
+func (j *job) guess(ctx context.Context) (shape *fit.Shape, witnesses []*file, err error) {
 	j.layout = &layout{fit: fit.Config{Type: schema.StructOf(), Options: j.config.Options.Schema, Rules: j.rules, Traits: j.kind.Traits, Sampling: true}}
 	j.settle(ctx)
 	shape = &fit.Shape{}

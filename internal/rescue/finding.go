@@ -1,6 +1,12 @@
 // Package rescue builds and reads the rescued-data column, and keeps the account of what went into it.
 package rescue
 
+import (
+	"cmp"
+
+	"github.com/silt/silt/internal/schema"
+)
+
 // Reason says why a value was rescued.
 type Reason string
 
@@ -38,4 +44,22 @@ type Finding struct {
 	RenamedFrom string `json:"renamed_from,omitempty"`
 	// Dropped reports that there was no rescue column to keep them in.
 	Dropped bool `json:"dropped,omitempty"`
+}
+
+// Add counts in another finding for the same column and reason.
+func (f *Finding) Add(other Finding) {
+	f.Rows += other.Rows
+	f.Castable = f.Castable && other.Castable
+	f.Flag, f.RenamedFrom = cmp.Or(f.Flag, other.Flag), cmp.Or(f.RenamedFrom, other.RenamedFrom)
+	if f.Type == other.Type || other.Type == "" {
+		return
+	}
+	have, err := schema.ParseType(f.Type)
+	needed, otherErr := schema.ParseType(other.Type)
+	switch {
+	case err != nil:
+		f.Type = other.Type
+	case otherErr == nil:
+		f.Type = schema.Widest(have, needed).String()
+	}
 }

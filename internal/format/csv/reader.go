@@ -144,7 +144,9 @@ func (r *reader) take() {
 	r.consume()
 }
 
-func (r *reader) isNull(cell []byte) bool { return len(cell) == 0 || string(cell) == r.options.NullValue }
+func (r *reader) isNull(cell []byte) bool {
+	return len(cell) == 0 || string(cell) == r.options.NullValue
+}
 
 // usedCells are the scanned row's, less empty ones past the declared columns.
 func (r *reader) usedCells() [][]byte {

@@ -11,6 +11,7 @@ import (
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/avro"
 	"github.com/silt/silt/internal/format/csv"
+	"github.com/silt/silt/internal/format/json"
 	"github.com/silt/silt/internal/format/parquet"
 	"github.com/silt/silt/internal/format/text"
 	"github.com/silt/silt/internal/format/xml"
@@ -21,23 +22,18 @@ import (
 type Kind struct {
 	Name string
 	// New returns a Format for one goroutine. Its error is about the options.
-	New func(options.Options) (format.Format, error)
-	// Typed formats bring their types, through format.Declarer.
-	Typed bool
-	// FoldNames formats match names whatever their case.
-	FoldNames bool
-	// Markup formats cannot tell one element from an array of one, nor bare text from a struct that holds only _VALUE.
-	Markup bool
+	New    func(options.Options) (format.Format, error)
+	Traits format.Traits
 }
 
 var kinds = []Kind{
-	{Name: "csv", New: csv.New, FoldNames: true},
-	{Name: "xml", New: xml.New, Markup: true},
-	{Name: "parquet", New: parquet.New, Typed: true},
-	{Name: "avro", New: avro.New, Typed: true},
-	{Name: "text", New: text.New, Typed: true},
-
-	{Name: "binaryFile", New: text.NewBinary, Typed: true},
+	{Name: "json", New: json.New},
+	{Name: "csv", New: csv.New, Traits: format.Traits{FoldNames: true}},
+	{Name: "xml", New: xml.New, Traits: format.Traits{Markup: true}},
+	{Name: "parquet", New: parquet.New, Traits: format.Traits{Typed: true}},
+	{Name: "avro", New: avro.New, Traits: format.Traits{Typed: true}},
+	{Name: "text", New: text.New, Traits: format.Traits{Typed: true}},
+	{Name: "binaryFile", New: text.NewBinary, Traits: format.Traits{Typed: true}},
 }
 
 var extensions = map[string]string{
