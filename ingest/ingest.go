@@ -1,0 +1,60 @@
+// Package ingest runs Silt inside a Go program: it loads the files of a
+// folder or a bucket into a Delta table, each exactly once.
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/silt/silt/internal/load"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/pipeline"
+)
+
+// Config is what `silt load` takes on its command line.
+type Config struct {
+	// Source and Table are local paths or URLs. Source may hold a glob.
+	Source, Table string
+	// Options are keyed by a flag's name without its dashes, or by Auto Loader's name:
+	// {"infer-column-types": "true"}. SILT_* variables are not read.
+	Options map[string]string
+	// Logger may be nil, for no logs.
+	Logger *slog.Logger
+}
+
+// Result is what one run committed.
+type Result struct {
+	Files, Rows, RescuedRows, CorruptRows int64
+	// FailedFiles could not be read. They added no row, and are not an error.
+	FailedFiles int64
+	NewColumns  []string
+	// The versions are -1 while there is no table or no schema.
+	TableVersion, SchemaVersion int64
+}
+
+// ErrNewColumns is wrapped by the error of a run that stopped on new columns, because its options told it to.
+var ErrNewColumns = errors.New("stopped on new columns")
+
+// Run loads what is new, and returns. With the option "watch" it goes on until the context ends, and then returns
+// no error; without it, being cut short returns the context's. The Result holds with an error too.
+func Run(ctx context.Context, c Config) (Result, error) {
+	o, err := options.Parse(c.Options)
+	if err != nil {
+		return Result{TableVersion: -1, SchemaVersion: -1}, err
+	}
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	s, err := pipeline.Load(ctx, pipeline.Config{Source: c.Source, Table: c.Table, Options: o, Log: c.Logger})
+	if _, stopped := errors.AsType[*load.NewColumnsError](err); stopped {
+		err = fmt.Errorf("%w: %w", ErrNewColumns, err)
+	} else if s.Interrupted && !o.Service.Watch {
+		err = ctx.Err()
+	}
+	return Result{
+		Files: s.Files, Rows: s.Rows, RescuedRows: s.RescuedRows, CorruptRows: s.CorruptRows, FailedFiles: s.FailedFiles,
+		NewColumns: s.NewColumns, TableVersion: s.TableVersion, SchemaVersion: s.SchemaVersion,
+	}, err
+}

@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/silt/silt/internal/discovery"
+	"github.com/silt/silt/internal/discovery/listing"
+	"github.com/silt/silt/internal/load"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/telemetry"
+)
+
+// attempt is one try at a batch, from one head.
+type attempt struct {
+	*table.Batch
+	jobs []*job
+	// ledger has the head's entries for the batch's files.
+	ledger map[string]state.Entry
+	// reading are the jobs whose files go to the loader, and loaded is what came of them.
+	reading []*job
+	loaded  *load.Result
+	change  table.Change
+	// replaced are the entries whose rows give way to a new version's.
+	replaced []state.Entry
+	// again are the jobs that this attempt leaves open.
+	again []retry
+	known int64
+}
+
+// batch takes jobs to a commit. It acknowledges nothing if it fails, so it can be called again.
+func (w *worker) batch(ctx context.Context, jobs []*job) (err error) {
+	ctx, span := w.Telemetry.Start(ctx, "batch", traces(jobs)...)
+	defer func() { span.End(err) }()
+	span.Count("files", int64(len(jobs)))
+	began := time.Now()
+	w.pace.began = began
+	for {
+		// 1. Read the head, and drop the events that its ledger already has.
+		a, err := w.begin(ctx, jobs)
+		if err != nil {
+			return err
+		}
+		// 2. Decode the rest into data files and ledger entries.
+		if err := w.decode(ctx, a); err != nil {
+			return err
+		}
+		// 3. Commit both at once. A lost race alone is retried inside the commit.
+		result, err := w.commit(ctx, a)
+		if err != nil {
+			return err
+		}
+		// 4. If the winner took one of our files or changed a type that we wrote, start again.
+		if result.Conflict != nil {
+			w.Log.Debug("Another commit got in the way of a batch, which starts again.", "conflict", result.Conflict.Detail)
+			continue
+		}
+		w.report(ctx, a, result.Head, began)
+		// 5. Only now acknowledge the events.
+		w.inbox.settle(ctx, jobs, a.again)
+		if a.loaded.Widened {
+			w.recordWidening(ctx, result.Head)
+		}
+		return nil
+	}
+}
+
+func (w *worker) decode(ctx context.Context, a *attempt) (err error) {
+	a.loaded = &load.Result{}
+	if len(a.reading) == 0 {
+		return nil
+	}
+	ctx, span := w.Telemetry.Start(ctx, "decode")
+	defer func() { span.End(err) }()
+	request := load.Request{
+		Table:   TableOf(a.Head),
+		NewName: a.NewName,
+		Sample: func(ctx context.Context, limit int) ([]discovery.File, error) {
+			return listing.First(ctx, w.Source, limit)
+		},
+	}
+	for _, j := range a.reading {
+		request.Files = append(request.Files, j.file)
+	}
+	w.tally.startReading()
+	if a.loaded, err = w.loader.Load(ctx, request); err != nil {
+		return err
+	}
+	for _, f := range a.loaded.Data {
+		a.change.Add = append(a.change.Add, table.DataFile{Key: f.Key, Size: f.Size, Rows: f.Rows, Partition: f.Partition, Stats: f.Stats})
+	}
+	for i, outcome := range a.loaded.Files {
+		w.account(a, a.reading[i], outcome)
+	}
+	return w.replace(ctx, a)
+}
+
+// recordWidening may fail: the table has the new types, and it overrules the schema store.
+func (w *worker) recordWidening(ctx context.Context, head *table.Head) {
+	w.chore(ctx, telemetry.Upkeep, func(ctx context.Context) error {
+		version, err := w.loader.Record(ctx, TableOf(head))
+		if err == nil {
+			w.tally.update(func(s *Summary) { s.SchemaVersion = max(s.SchemaVersion, version) })
+		}
+		return err
+	})
+}
+
+// TableOf describes a head to the loader.
+func TableOf(head *table.Head) load.Table {
+	return load.Table{Version: head.Version, Schema: head.Schema, PartitionBy: head.PartitionBy, Properties: head.Properties}
+}
+
+// account turns what became of a file into its ledger entry, or into another try.
+func (w *worker) account(a *attempt, j *job, o load.Outcome) {
+	switch o.Status {
+	case load.Changed:
+		j.doubtful = true
+		a.again = append(a.again, retry{j, errKeepsChanging})
+	case load.Deferred:
+		a.again = append(a.again, retry{j, o.Err})
+	case load.Missing:
+		a.recordMissing(o.File)
+	default:
+		a.change.Entries = append(a.change.Entries, EntryOf(o, a.loaded.SchemaVersion))
+		old := a.ledger[o.File.URL]
+		if o.Status == load.Loaded && old.LoadedVersion != "" && w.Options.Files.OnOverwrite == options.OverwriteReplace {
+			a.replaced = append(a.replaced, old)
+		}
+	}
+}
+
+// EntryOf is the ledger entry of a file that was loaded, empty or failed.
+func EntryOf(o load.Outcome, schemaVersion int64) state.Entry {
+	switch o.Status {
+	case load.Empty:
+		return entry(o.File, state.Skipped, string(discovery.Empty))
+	case load.Failed:
+		return entry(o.File, state.Failed, o.Err.Error())
+	}
+	e := entry(o.File, state.Loaded, "")
+	e.Rows, e.RescuedRows, e.CorruptRows, e.SchemaVersion = o.Rows, o.RescuedRows, o.CorruptRows, schemaVersion
+	if len(o.Findings) > 0 {
+		findings, _ := json.Marshal(o.Findings) // plain fields, which can't fail
+		e.Findings = string(findings)
+	}
+	return e
+}
+
+func entry(f discovery.File, s state.State, reason string) state.Entry {
+	return state.Entry{URL: f.URL, State: s, Reason: reason, Version: f.Version, Size: f.Size, Modified: f.Modified}
+}
+
+// recordMissing says nothing of a file that has rows in the table, which is free to go.
+func (a *attempt) recordMissing(f discovery.File) {
+	if old := a.ledger[f.URL]; old.LoadedVersion == "" && old.State != state.Missing {
+		a.change.Entries = append(a.change.Entries, entry(f, state.Missing, "it was gone before it could be read"))
+	}
+}
+
+func (w *worker) replace(ctx context.Context, a *attempt) error {
+	if len(a.replaced) == 0 {
+		return nil
+	}
+	remove, add, err := w.Replace(ctx, a.Batch, a.replaced)
+	a.change.Remove, a.change.Add = remove, append(a.change.Add, add...)
+	return err
+}
+
+// commit goes on through a stop, since the work is done and only the commit is left.
+func (w *worker) commit(ctx context.Context, a *attempt) (result table.Result, err error) {
+	if len(a.change.Entries) == 0 {
+		return table.Result{Head: a.Head}, nil
+	}
+	if err := ctx.Err(); err != nil {
+		return result, err
+	}
+	ctx, cancel := finishing(ctx)
+	defer cancel()
+	ctx, span := w.Telemetry.Start(ctx, "commit")
+	defer func() { span.End(err) }()
+
+	a.change.Settings = w.settings(a.loaded.Format)
+	if written := a.loaded.Schema; written != "" {
+		a.change.SchemaVersion, a.change.PartitionBy = a.loaded.SchemaVersion, a.loaded.PartitionBy
+		a.change.Schema = func(head string) (string, error) { return load.MergeSchema(head, written) }
+	}
+	result, err = a.Commit(ctx, a.change)
+	span.Count("lost_races", int64(result.LostRaces))
+	w.Telemetry.Add(ctx, telemetry.LostRaces, int64(result.LostRaces))
+	if err == nil && result.Conflict == nil {
+		w.pace.observe(result.Version, result.LostRaces)
+	}
+	return result, err
+}

@@ -1,0 +1,262 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/silt/silt/internal/discovery"
+	"github.com/silt/silt/internal/notify"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/outage"
+	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/telemetry"
+)
+
+const (
+	// linger is how long a queue must be silent before a batch that is due starts.
+	linger = 20 * time.Millisecond
+	// longestGather bounds the wait for that silence.
+	longestGather = 5 * time.Second
+	// drainAfter is how long the queue must stay empty for --drain.
+	drainAfter = 3 * time.Second
+	// receiveAtOnce keeps a worker from taking far more of a notifier's messages than one batch.
+	receiveAtOnce = 10
+	// maxMessages bounds the messages of one batch, each of whose leases costs requests.
+	maxMessages = 5000
+	// maxPostponed bounds the files that wait for another try. Past it, nothing more is received.
+	maxPostponed = 100_000
+)
+
+// job is a file that some messages wait on.
+type job struct {
+	file       discovery.File
+	deliveries []*delivery
+	// doubtful reports that the file may be at another version by now.
+	doubtful bool
+
+	attempts   int
+	since, due time.Time
+}
+
+// retry is a job that a batch could not finish, and why.
+type retry struct {
+	*job
+	err error
+}
+
+// inbox gathers the files of a queue's messages into batches. A message may
+// be spread over several, and is acknowledged when the last is committed.
+type inbox struct {
+	limits   options.Files
+	lifetime lifetime
+	reader   notify.Reader
+	leases   *leases
+
+	ready, postponed []*job
+	readyBytes       int64
+	// waiting has every job of ready and postponed, by URL.
+	waiting map[string]*job
+	// messages counts those received since the last batch.
+	messages int
+	// ended reports that no more messages will come.
+	ended bool
+
+	givenUp      int
+	firstGivenUp error
+}
+
+func newInbox(c Config, life lifetime, events queue.Receiver) *inbox {
+	return &inbox{
+		limits: c.Options.Files, lifetime: life, waiting: map[string]*job{},
+		reader: notify.Reader{Source: c.Source, Log: c.Log, Telemetry: c.Telemetry},
+		leases: &leases{queue: events, length: max(c.Options.Service.QueueLease, time.Second), log: c.Log, telemetry: c.Telemetry},
+	}
+}
+
+// next returns the next batch in URL order, or io.EOF when the run is over.
+func (in *inbox) next(ctx context.Context, due schedule) ([]*job, error) {
+	idleSince := time.Now()
+	for in.wake(); len(in.ready) == 0; in.wake() {
+		idle := len(in.postponed) == 0
+		if idle && (in.ended || in.lifetime == draining && time.Since(idleSince) >= drainAfter) {
+			return nil, io.EOF
+		}
+		wait := notify.LongPoll
+		if in.lifetime == draining {
+			wait = time.Second
+		}
+		for _, j := range in.postponed {
+			wait = min(wait, time.Until(j.due))
+		}
+		got, err := in.receive(ctx, max(wait, 0))
+		if err != nil {
+			return nil, err
+		}
+		if got {
+			idleSince = time.Now()
+		}
+	}
+	if err := in.fill(ctx, due.partial); err != nil {
+		return nil, err
+	}
+	if err := outage.Sleep(ctx, time.Until(due.full)); err != nil {
+		return nil, err
+	}
+	return in.take(), nil
+}
+
+// fill receives until the batch is full, or is due and the queue has gone quiet. A one-off load waits for its whole listing.
+func (in *inbox) fill(ctx context.Context, due time.Time) error {
+	latest := time.Now().Add(min(in.limits.TriggerInterval, longestGather))
+	for !in.full() && !in.ended {
+		wait := min(max(time.Until(due), linger), notify.LongPoll)
+		got, err := in.receive(ctx, wait)
+		if err != nil {
+			return err
+		}
+		if now := time.Now(); in.lifetime != oneOff && !now.Before(due) && (!got || now.After(latest)) {
+			break
+		}
+	}
+	return nil
+}
+
+func (in *inbox) full() bool {
+	return len(in.ready) >= in.limits.MaxFilesPerTrigger || in.readyBytes >= in.limits.MaxBytesPerTrigger ||
+		in.messages >= maxMessages || len(in.postponed) >= maxPostponed
+}
+
+// receive reports whether it read any message.
+func (in *inbox) receive(ctx context.Context, wait time.Duration) (bool, error) {
+	if in.ended || len(in.postponed) >= maxPostponed {
+		return false, outage.Sleep(ctx, wait)
+	}
+	messages, err := in.leases.queue.Receive(ctx, receiveAtOnce, wait, in.leases.length)
+	if in.ended = errors.Is(err, errListed); in.ended {
+		return false, nil
+	}
+	events := in.reader.Read(ctx, messages)
+	for _, e := range events {
+		d := in.leases.hold(e)
+		for _, f := range e.Files {
+			in.add(f, d)
+		}
+	}
+	in.messages += len(events)
+	if len(in.ready) == 0 {
+		in.leases.settle(ctx)
+		in.messages = 0
+	}
+	in.reader.Telemetry.Set(ctx, telemetry.FilesHeld, int64(len(in.waiting)))
+	return len(events) > 0, err
+}
+
+func (in *inbox) add(f discovery.File, d *delivery) {
+	j := in.waiting[f.URL]
+	switch {
+	case j == nil:
+		j = &job{file: f}
+		in.waiting[f.URL] = j
+		in.ready, in.readyBytes = append(in.ready, j), in.readyBytes+f.Size
+	case j.file.Version != f.Version:
+		j.doubtful = true
+	case j.attempts > 0 && j.deliveries[0].message.ID != d.message.ID:
+		return // a file that is denied for long is sent again and again, and one message is enough to answer for it
+	}
+	j.deliveries = append(j.deliveries, d)
+	d.open++
+}
+
+// wake makes ready the postponed jobs that are due.
+func (in *inbox) wake() {
+	now := time.Now()
+	in.postponed = slices.DeleteFunc(in.postponed, func(j *job) bool {
+		if j.due.After(now) {
+			return false
+		}
+		in.ready, in.readyBytes = append(in.ready, j), in.readyBytes+j.file.Size
+		return true
+	})
+}
+
+func (in *inbox) take() []*job {
+	var bytes int64
+	count := 0
+	for _, j := range in.ready[:min(len(in.ready), in.limits.MaxFilesPerTrigger)] {
+		if count > 0 && bytes+j.file.Size > in.limits.MaxBytesPerTrigger {
+			break
+		}
+		count, bytes = count+1, bytes+j.file.Size
+		delete(in.waiting, j.file.URL)
+	}
+	jobs := slices.Clone(in.ready[:count])
+	in.ready, in.readyBytes, in.messages = slices.Delete(in.ready, 0, count), in.readyBytes-bytes, 0
+	slices.SortFunc(jobs, func(a, b *job) int { return strings.Compare(a.file.URL, b.file.URL) })
+	return jobs
+}
+
+// settle closes a batch's jobs but for those to be tried again, and acknowledges the messages that have none left open.
+func (in *inbox) settle(ctx context.Context, jobs []*job, again []retry) {
+	for _, r := range again {
+		in.postpone(r)
+	}
+	for _, j := range jobs {
+		if in.waiting[j.file.URL] != j {
+			for _, d := range j.deliveries {
+				d.open--
+			}
+		}
+	}
+	in.leases.settle(ctx)
+	in.reader.Telemetry.Set(ctx, telemetry.FilesHeld, int64(len(in.waiting)))
+}
+
+// patience is how long a file that the store won't serve is held. Holding it, rather
+// than handing it back at once, keeps an outage from filling the dead-letter queue.
+var patience = map[lifetime]time.Duration{oneOff: 500 * time.Millisecond, draining: drainPatience, continuous: 15 * time.Minute}
+
+func (in *inbox) postpone(r retry) {
+	j, now := r.job, time.Now()
+	if j.attempts == 0 {
+		j.since = now
+	}
+	if now.Sub(j.since) < patience[in.lifetime] || j.attempts < 2 {
+		j.due, j.attempts = now.Add(outage.Delay(j.attempts)), j.attempts+1
+		in.postponed, in.waiting[j.file.URL] = append(in.postponed, j), j
+		return
+	}
+	for _, d := range j.deliveries {
+		d.unfinished = true
+		// A run that ends by itself keeps the message until then, or it would never see the queue empty.
+		if in.lifetime != continuous {
+			d.open++
+		}
+	}
+	if in.givenUp++; in.firstGivenUp == nil {
+		in.firstGivenUp = fmt.Errorf("%s: %w", j.file.URL, r.err)
+	}
+}
+
+// abandoned is the error of a run that ends with files that it could not read.
+func (in *inbox) abandoned() error {
+	if in.givenUp == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d of the files could not be read just now, and the next run will try them again; the rest are loaded. The first was %w", in.givenUp, in.firstGivenUp)
+}
+
+// traces are the distinct traces that the jobs' messages carried.
+func traces(jobs []*job) (carried []string) {
+	const most = 32
+	for _, j := range jobs {
+		if t := j.deliveries[0].trace; t != "" && len(carried) < most && !slices.Contains(carried, t) {
+			carried = append(carried, t)
+		}
+	}
+	return carried
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/silt/silt/internal/load"
+	"github.com/silt/silt/internal/rescue"
+	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/telemetry"
+)
+
+// A worker runs for months, so its summary keeps only so many of these.
+const mostFailures, mostFindings = 20, 200
+
+// report tells the summary, the metrics and the log of a batch that is committed.
+func (w *worker) report(ctx context.Context, a *attempt, head *table.Head, began time.Time) {
+	var batch Summary
+	var empty int64
+	var firstChanged, firstMissing string
+	for _, e := range a.change.Entries {
+		switch e.State {
+		case state.Loaded:
+			batch.Files, batch.Bytes, batch.Rows = batch.Files+1, batch.Bytes+e.Size, batch.Rows+e.Rows
+			batch.RescuedRows, batch.CorruptRows = batch.RescuedRows+e.RescuedRows, batch.CorruptRows+e.CorruptRows
+			w.Telemetry.Landed(ctx, e.Modified)
+		case state.Failed:
+			if batch.FailedFiles++; batch.FailedFiles <= mostFailures {
+				batch.Failures = append(batch.Failures, Failure{e.URL, e.Reason})
+			}
+		case state.Missing:
+			if batch.MissingFiles++; firstMissing == "" {
+				firstMissing = e.URL
+			}
+		case state.Changed:
+			if batch.ChangedFiles++; firstChanged == "" {
+				firstChanged = e.URL
+			}
+		case state.Skipped:
+			empty++
+		}
+	}
+	w.saw(ctx, head)
+	w.tally.update(func(s *Summary) {
+		s.add(batch, a.loaded)
+		if s.AlreadyLoaded += a.known; empty > 0 {
+			s.PassedOver["empty"] += empty
+		}
+	})
+	w.tally.done(a.finished())
+	w.Telemetry.Skipped(ctx, "empty", empty)
+	w.warnOfDeferred(ctx, a.again)
+	if len(a.change.Entries) == 0 {
+		return
+	}
+	w.measure(ctx, batch, began)
+	w.logBatch(ctx, batch, head.Version)
+	if firstChanged != "" {
+		w.Log.Warn("Files changed after they were loaded, and their new content is not in the table. To load it: --on-overwrite append or replace.",
+			"files", batch.ChangedFiles, "first", firstChanged)
+	}
+	if firstMissing != "" {
+		w.Log.Warn("Files were gone before they could be read. They will load if they come back.", "files", batch.MissingFiles, "first", firstMissing)
+	}
+	select {
+	case w.committed <- struct{}{}:
+	default:
+	}
+}
+
+// finished counts the batch's files that need no more work, and their bytes.
+func (a *attempt) finished() (files, bytes int64) {
+	for _, j := range a.jobs {
+		files, bytes = files+1, bytes+j.file.Size
+	}
+	for _, r := range a.again {
+		files, bytes = files-1, bytes-r.file.Size
+	}
+	return files, bytes
+}
+
+func (w *worker) saw(ctx context.Context, head *table.Head) {
+	w.tally.saw(head)
+	w.Telemetry.Set(ctx, telemetry.TableVersion, head.Version)
+	if head.Started && head.Manifest.SchemaVersion >= 0 {
+		w.Telemetry.Set(ctx, telemetry.SchemaVersion, head.Manifest.SchemaVersion)
+	}
+}
+
+func (s *Summary) add(batch Summary, loaded *load.Result) {
+	s.Files, s.Bytes, s.Rows = s.Files+batch.Files, s.Bytes+batch.Bytes, s.Rows+batch.Rows
+	s.RescuedRows, s.CorruptRows = s.RescuedRows+batch.RescuedRows, s.CorruptRows+batch.CorruptRows
+	s.FailedFiles, s.MissingFiles, s.ChangedFiles = s.FailedFiles+batch.FailedFiles, s.MissingFiles+batch.MissingFiles, s.ChangedFiles+batch.ChangedFiles
+	s.Failures = append(s.Failures, batch.Failures[:min(len(batch.Failures), mostFailures-len(s.Failures))]...)
+	for _, name := range loaded.NewColumns {
+		if !slices.Contains(s.NewColumns, name) {
+			s.NewColumns = append(s.NewColumns, name)
+		}
+	}
+	for _, o := range loaded.Files {
+		for _, f := range o.Findings {
+			if o.Status == load.Loaded {
+				s.addFinding(f)
+			}
+		}
+	}
+}
+
+func (s *Summary) addFinding(f rescue.Finding) {
+	at := slices.IndexFunc(s.Findings, func(g rescue.Finding) bool { return g.Column == f.Column && g.Reason == f.Reason })
+	if at >= 0 {
+		s.Findings[at].Add(f)
+	} else if len(s.Findings) < mostFindings {
+		s.Findings = append(s.Findings, f)
+	}
+}
+
+func (w *worker) measure(ctx context.Context, batch Summary, began time.Time) {
+	t := w.Telemetry
+	t.Batched(ctx, began)
+	t.Add(ctx, telemetry.Commits, 1)
+	t.Add(ctx, telemetry.FilesLoaded, batch.Files)
+	t.Add(ctx, telemetry.BytesLoaded, batch.Bytes)
+	t.Add(ctx, telemetry.Rows, batch.Rows)
+	t.Add(ctx, telemetry.RescuedRows, batch.RescuedRows)
+	t.Add(ctx, telemetry.CorruptRows, batch.CorruptRows)
+	t.Add(ctx, telemetry.FilesFailed, batch.FailedFiles)
+	t.Add(ctx, telemetry.FilesMissing, batch.MissingFiles)
+	t.Add(ctx, telemetry.FilesChanged, batch.ChangedFiles)
+}
+
+// logBatch says little in a one-off load, whose summary says the rest.
+func (w *worker) logBatch(ctx context.Context, batch Summary, version int64) {
+	news, trouble := slog.LevelInfo, slog.LevelWarn
+	if w.lifetime == oneOff {
+		news, trouble = slog.LevelDebug, slog.LevelDebug
+	}
+	w.Log.Log(ctx, news, "Committed a batch.", "files", batch.Files, "rows", batch.Rows, "rescued_rows", batch.RescuedRows,
+		"corrupt_rows", batch.CorruptRows, "failed_files", batch.FailedFiles, "table_version", version)
+	for _, f := range batch.Failures {
+		w.Log.Log(ctx, trouble, "A file can't be read, and adds no row. New content under its name will be tried.", "file", f.URL, "reason", f.Reason)
+	}
+}
+
+func (w *worker) warnOfDeferred(ctx context.Context, again []retry) {
+	refused := slices.DeleteFunc(slices.Clone(again), func(r retry) bool { return errors.Is(r.err, errKeepsChanging) })
+	if len(refused) == 0 {
+		return
+	}
+	w.Telemetry.Add(ctx, telemetry.FilesDeferred, int64(len(refused)))
+	if w.lifetime != oneOff {
+		w.Log.Warn("The store would not serve some files, which will be tried again.",
+			"files", len(refused), "first", refused[0].file.URL, "error", refused[0].err)
+	}
+}

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/silt/silt/internal/discovery"
+	"github.com/silt/silt/internal/notify"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/state"
+)
+
+var errKeepsChanging = errors.New("it changed while it was being read")
+
+// begin reads a fresh head, and sorts the jobs by what its ledger says of them.
+func (w *worker) begin(ctx context.Context, jobs []*job) (*attempt, error) {
+	batch, err := w.Table.Begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	urls := make([]string, len(jobs))
+	for i, j := range jobs {
+		urls[i] = j.file.URL
+	}
+	a := &attempt{Batch: batch, jobs: jobs}
+	if a.ledger, err = batch.Lookup(ctx, urls); err != nil {
+		return nil, err
+	}
+	errs := w.refresh(ctx, a, jobs)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	for i, j := range jobs {
+		switch err := errs[i]; {
+		case errors.Is(err, fs.ErrNotExist):
+			a.recordMissing(j.file)
+		case err != nil:
+			a.again = append(a.again, retry{j, err})
+		case w.Source.Check(j.file) == "":
+			w.sort(a, j)
+		}
+	}
+	return a, nil
+}
+
+func (w *worker) judge(a *attempt, f discovery.File) notify.Verdict {
+	return notify.Judge(f, a.ledger[f.URL], w.Options.Files.OnOverwrite)
+}
+
+func (w *worker) sort(a *attempt, j *job) {
+	switch verdict := w.judge(a, j.file); {
+	case verdict == notify.Known:
+		a.known++
+	case verdict == notify.Overwritten && w.Options.Files.OnOverwrite == options.OverwriteIgnore:
+		a.change.Entries = append(a.change.Entries, entry(j.file, state.Changed, "it changed after it was loaded"))
+	default:
+		a.reading = append(a.reading, j)
+	}
+}
+
+// refresh asks the store for the current version wherever an event can't be taken at its word. An event that
+// disagrees with the ledger may only be late. One that is believed is still read pinned to its version.
+func (w *worker) refresh(ctx context.Context, a *attempt, jobs []*job) []error {
+	errs, exactTimes := make([]error, len(jobs)), w.needsExactTimes()
+	var group errgroup.Group
+	group.SetLimit(notify.Requests)
+	for i, j := range jobs {
+		verdict := w.judge(a, j.file)
+		if j.doubtful || j.file.Version == "" || verdict == notify.Overwritten || verdict == notify.Unloaded && j.file.Announced && exactTimes {
+			group.Go(func() error {
+				errs[i] = w.stat(ctx, j)
+				return nil
+			})
+		}
+	}
+	_ = group.Wait()
+	return errs
+}
+
+func (w *worker) stat(ctx context.Context, j *job) error {
+	current, err := w.Source.Stat(ctx, j.file.Key)
+	if err != nil {
+		return err
+	}
+	writing := w.lifetime == continuous && w.Source.Local() && time.Since(current.Modified).Abs() < notify.QuietPeriod
+	if writing && current.Version != j.file.Version {
+		return errKeepsChanging
+	}
+	j.file = current
+	return nil
+}
+
+// needsExactTimes reports whether a file's modification time decides anything, or reaches the table.
+func (w *worker) needsExactTimes() bool {
+	return w.Source.Dated() || w.Options.Format.Name == "binaryFile" ||
+		slices.ContainsFunc(w.Options.Schema.MetadataColumns, func(c options.MetadataColumn) bool {
+			return c.Fact == options.FileModificationTime
+		})
+}

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/silt/silt/internal/discovery"
+	"github.com/silt/silt/internal/discovery/listing"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/telemetry"
+)
+
+// start finds out, before any file is read, whatever would stop the run.
+func (w *worker) start(ctx context.Context) (err error) {
+	if w.loader, err = w.NewLoader(w.tally.read); err != nil {
+		return err
+	}
+	err = w.outage.Do(ctx, telemetry.Starting, func() error {
+		if err := checkSource(ctx, w.Source); err != nil {
+			return err
+		}
+		batch, err := w.Table.Begin(ctx)
+		if err != nil {
+			return err
+		}
+		for _, store := range w.Written {
+			if err := storage.CheckCreate(ctx, store); err != nil {
+				return err
+			}
+		}
+		w.saw(ctx, batch.Head)
+		if stored := ReadSettings(batch.Head.Manifest.Settings); stored.Source != "" {
+			if changes := options.Changes(stored.Options, w.Options.Stored()); len(changes) > 0 {
+				w.Log.Info("The options differ from last time: " + strings.Join(changes, "; ") + ".")
+			}
+		} else if !w.Options.Files.IncludeExistingFiles {
+			return w.skipExisting(ctx)
+		}
+		return nil
+	})
+	if err == nil && w.lifetime == continuous {
+		w.Log.Info("Waiting for files.", "source", w.SourceName)
+	}
+	return err
+}
+
+type missingSourceError struct {
+	root string
+	err  error
+}
+
+func (e *missingSourceError) Error() string {
+	return fmt.Sprintf("the source %s does not exist: check its spelling, or create the folder or bucket (%v)", e.root, e.err)
+}
+
+func (e *missingSourceError) Unwrap() error { return e.err }
+
+// checkSource tells a source that is not there from one that has no files yet.
+func checkSource(ctx context.Context, source *discovery.Source) error {
+	// No key need match: the answer's status is all that counts.
+	for _, err := range source.Store.List(ctx, storage.Query{Prefix: "_silt_no_such_file"}) {
+		if errors.Is(err, fs.ErrNotExist) {
+			return &missingSourceError{source.Root(), err}
+		}
+		// A worker may be allowed to read the source without being allowed to list it.
+		if !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	return nil
+}
+
+// skipExisting records the source's files as skipped, in the commit that first stores the pipeline's
+// settings. So a crash leaves it wholly undone, and a pipeline that has settings never does it again.
+func (w *worker) skipExisting(ctx context.Context) error {
+	for {
+		started := time.Now()
+		batch, err := w.Table.Begin(ctx)
+		if err != nil || ReadSettings(batch.Head.Manifest.Settings).Source != "" {
+			return err
+		}
+		skipped, err := w.stageExisting(ctx, batch, started)
+		if err != nil {
+			return err
+		}
+		result, err := batch.Commit(ctx, table.Change{Settings: w.settings("")})
+		if err != nil {
+			return err
+		}
+		if result.Conflict == nil {
+			w.saw(ctx, result.Head)
+			w.tally.update(func(s *Summary) { s.SkippedFiles += skipped })
+			w.Telemetry.Skipped(ctx, "existing", skipped)
+			return nil
+		}
+	}
+}
+
+func (w *worker) stageExisting(ctx context.Context, batch *table.Batch, started time.Time) (skipped int64, err error) {
+	const stageAtOnce = 100_000
+	var entries []state.Entry
+	for f, err := range listing.Files(ctx, w.Source, "", nil) {
+		if err != nil {
+			return 0, err
+		}
+		if f.Modified.After(started) {
+			continue // it arrived during the listing
+		}
+		skipped++
+		entries = append(entries, entry(f, state.Skipped, "it was there before the pipeline, which has --include-existing-files=false"))
+		if len(entries) == stageAtOnce {
+			if err := batch.Stage(ctx, entries); err != nil {
+				return 0, err
+			}
+			entries = nil
+		}
+	}
+	if len(entries) > 0 {
+		err = batch.Stage(ctx, entries)
+	}
+	return skipped, err
+}

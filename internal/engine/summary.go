@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/silt/silt/internal/notify"
+	"github.com/silt/silt/internal/rescue"
+	"github.com/silt/silt/internal/table"
+)
+
+// Summary is what one run did. Its JSON is the output of `silt load --json`.
+type Summary struct {
+	Files       int64 `json:"files"`
+	Bytes       int64 `json:"bytes"`
+	Rows        int64 `json:"rows"`
+	RescuedRows int64 `json:"rescued_rows"`
+	CorruptRows int64 `json:"corrupt_rows"`
+
+	FailedFiles  int64 `json:"failed_files"`
+	MissingFiles int64 `json:"missing_files"`
+	// ChangedFiles changed after loading, and were left.
+	ChangedFiles int64 `json:"changed_files"`
+	// SkippedFiles were there before a pipeline that leaves such files out.
+	SkippedFiles  int64 `json:"skipped_files"`
+	AlreadyLoaded int64 `json:"already_loaded"`
+	Queued        int64 `json:"queued"`
+	// CleanedFiles were deleted or moved by --clean-source, and CleanFailures could not be.
+	CleanedFiles  int64 `json:"cleaned_files"`
+	CleanFailures int64 `json:"clean_failures"`
+	// PassedOver counts, by reason, the objects that are not input.
+	PassedOver map[string]int64 `json:"passed_over"`
+
+	NewColumns []string `json:"new_columns"`
+	// The versions are -1 while there is no table or no schema.
+	TableVersion  int64 `json:"table_version"`
+	SchemaVersion int64 `json:"schema_version"`
+
+	// Failures are the first of the failed files.
+	Failures []Failure `json:"failures"`
+	// Findings are the files' findings, added up by column and reason.
+	Findings []rescue.Finding `json:"findings"`
+	// Interrupted reports that the run was asked to stop.
+	Interrupted bool `json:"interrupted"`
+}
+
+// Failure is a file that could not be read.
+type Failure struct {
+	URL    string `json:"url"`
+	Reason string `json:"reason"`
+}
+
+// Progress is how far a run has come. The totals grow as files are found.
+type Progress struct {
+	Files, TotalFiles int64
+	Bytes, TotalBytes int64
+	Rows              int64
+}
+
+// NewSummary is the summary of a run that has done nothing.
+func NewSummary() Summary {
+	return Summary{
+		PassedOver: map[string]int64{}, NewColumns: []string{}, Failures: []Failure{}, Findings: []rescue.Finding{},
+		TableVersion: -1, SchemaVersion: -1,
+	}
+}
+
+// tally keeps a run's summary and progress, for any goroutine.
+type tally struct {
+	mu       sync.Mutex
+	summary  Summary
+	progress Progress
+	// reading is the bytes read of the batch in hand, which progress does not have yet.
+	reading int64
+	listen  func(Progress)
+}
+
+func newTally(listen func(Progress)) *tally { return &tally{summary: NewSummary(), listen: listen} }
+
+func (t *tally) update(change func(*Summary)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(&t.summary)
+}
+
+func (t *tally) advance(change func()) {
+	if t.listen == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change()
+	p := t.progress
+	p.Rows, p.Bytes = t.summary.Rows, p.Bytes+t.reading
+	p.TotalFiles, p.TotalBytes = max(p.TotalFiles, p.Files), max(p.TotalBytes, p.Bytes)
+	t.listen(p)
+}
+
+func (t *tally) queued(files, bytes int64) {
+	t.advance(func() { t.progress.TotalFiles += files; t.progress.TotalBytes += bytes })
+}
+
+func (t *tally) startReading() { t.advance(func() { t.reading = 0 }) }
+
+func (t *tally) read(bytes int64) { t.advance(func() { t.reading += bytes }) }
+
+func (t *tally) done(files, bytes int64) {
+	t.advance(func() { t.progress.Files += files; t.progress.Bytes += bytes; t.reading = 0 })
+}
+
+func (t *tally) saw(head *table.Head) {
+	t.update(func(s *Summary) {
+		s.TableVersion = max(s.TableVersion, head.Version)
+		if head.Started {
+			s.SchemaVersion = max(s.SchemaVersion, head.Manifest.SchemaVersion)
+		}
+	})
+}
+
+func (t *tally) notified(c notify.Counts) {
+	t.update(func(s *Summary) {
+		s.Queued, s.AlreadyLoaded = c.Queued, s.AlreadyLoaded+c.AlreadyLoaded
+		for why, count := range c.PassedOver {
+			s.PassedOver[string(why)] += count
+		}
+	})
+}
+
+// finish returns the summary, and the run's error unless that only says that it was asked to stop.
+func (t *tally) finish(ctx context.Context, err error) (Summary, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err != nil && ctx.Err() != nil && (errors.Is(err, ctx.Err()) || !permanent(err)) {
+		t.summary.Interrupted, err = true, nil
+	}
+	return t.summary, err
+}

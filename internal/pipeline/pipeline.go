@@ -1,0 +1,229 @@
+// Package pipeline turns locations and options into opened stores, a table and queues, for every command.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/silt/silt/internal/cloud"
+	"github.com/silt/silt/internal/discovery"
+	"github.com/silt/silt/internal/discovery/listing"
+	"github.com/silt/silt/internal/engine"
+	"github.com/silt/silt/internal/load"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/telemetry"
+)
+
+// Pipeline is one source's way into one table. It holds nothing that needs closing.
+type Pipeline struct {
+	Options options.Options
+	// Source is nil where there is none. SourceName is its location without secrets.
+	Source     *discovery.Source
+	SourceName string
+	Table      *table.Table
+	// Data is the table's store. BadRecords and MoveTo are nil unless the options name them.
+	Data, State, Schemas, BadRecords, MoveTo storage.Store
+
+	// sources are the locations that Sources opens.
+	sources   []string
+	log       *slog.Logger
+	telemetry *telemetry.Recorder
+}
+
+// Open opens a pipeline with the given options, and writes nothing. The source may be empty. So may the
+// table, for a dry run: it is then an empty one in memory.
+func Open(ctx context.Context, source, tableLocation string, o options.Options, log *slog.Logger) (*Pipeline, error) {
+	p := &Pipeline{Options: o, log: log}
+	return p, p.open(ctx, source, tableLocation)
+}
+
+func (p *Pipeline) open(ctx context.Context, source, tableLocation string) (err error) {
+	if p.Data = storage.NewMemory("table"); tableLocation != "" {
+		if p.Data, err = p.folder(ctx, "table", tableLocation); err != nil {
+			return err
+		}
+	}
+	if err := p.openState(ctx); err != nil {
+		return err
+	}
+	if err := p.openOutputs(ctx); err != nil || source == "" {
+		return err
+	}
+	p.sources = []string{source}
+	p.Source, p.SourceName, err = p.openSource(ctx, source)
+	return err
+}
+
+// OpenStored opens a pipeline with the options of its last run; of those given it takes only State and Service.
+// It leaves the source alone, which a report needs no right to: SourceName names it, and Sources opens it.
+func OpenStored(ctx context.Context, tableLocation string, o options.Options, log *slog.Logger, over ...options.Settings) (*Pipeline, error) {
+	p := &Pipeline{Options: o, log: log}
+	var err error
+	if p.Data, err = p.folder(ctx, "table", tableLocation); err != nil {
+		return nil, err
+	}
+	if err := p.findState(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.openState(ctx); err != nil {
+		return nil, err
+	}
+	head, err := p.Table.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stored := engine.ReadSettings(head.Manifest.Settings)
+	recalled, err := options.Parse(append([]options.Settings{stored.Options}, over...)...)
+	if err != nil {
+		return nil, err
+	}
+	p.Options.Files, p.Options.Format, p.Options.Schema = recalled.Files, recalled.Format, recalled.Schema
+	p.Options.Format.Name = cmp.Or(recalled.Format.Name, stored.Format)
+	p.Options.State.SchemaLocation = cmp.Or(o.State.SchemaLocation, recalled.State.SchemaLocation)
+	p.Options.Service.Compression = cmp.Or(o.Service.Compression, recalled.Service.Compression)
+	if o.Service.TargetFileSize == options.Default().Service.TargetFileSize {
+		p.Options.Service.TargetFileSize = recalled.Service.TargetFileSize
+	}
+	if p.SourceName = stored.Source; stored.Source != "" {
+		p.sources = append([]string{stored.Source}, stored.Earlier...)
+	}
+	return p, p.openOutputs(ctx)
+}
+
+// findState learns from the table where the pipeline keeps its state, and its name if the table has only one.
+func (p *Pipeline) findState(ctx context.Context) error {
+	known, err := table.Pipelines(ctx, p.Data)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	state := &p.Options.State
+	at := slices.IndexFunc(known, func(k table.Pipeline) bool { return k.Name == state.Pipeline })
+	if at < 0 && len(known) == 1 && state.Pipeline == options.Default().State.Pipeline {
+		at = 0
+	}
+	if at >= 0 {
+		state.Pipeline, state.CheckpointLocation = known[at].Name, cmp.Or(state.CheckpointLocation, known[at].StateLocation)
+	} else if len(known) > 0 {
+		var names []string
+		for _, k := range known {
+			names = append(names, k.Name)
+		}
+		return options.Usagef("the table has no pipeline %q: give --pipeline one of %s", state.Pipeline, strings.Join(names, ", "))
+	}
+	return nil
+}
+
+func (p *Pipeline) openState(ctx context.Context) (err error) {
+	o := p.Options.State
+	config := table.Config{Data: p.Data, Pipeline: o.Pipeline, AllowExistingTable: o.AllowExistingTable}
+	if p.State = storage.Sub(p.Data, table.StatePrefix(o.Pipeline)); o.CheckpointLocation != "" {
+		if p.State, err = p.folder(ctx, "checkpoint-location", o.CheckpointLocation); err != nil {
+			return err
+		}
+		config.StateLocation = options.PublicLocation(o.CheckpointLocation)
+	}
+	config.State = p.State
+	p.Table, err = table.Open(config)
+	return err
+}
+
+func (p *Pipeline) openOutputs(ctx context.Context) (err error) {
+	o := p.Options
+	if p.Schemas = p.State; o.State.SchemaLocation != "" {
+		if p.Schemas, err = p.folder(ctx, "schema-location", o.State.SchemaLocation); err != nil {
+			return err
+		}
+	}
+	if o.Format.BadRecordsPath != "" {
+		if p.BadRecords, err = p.folder(ctx, "bad-records-path", o.Format.BadRecordsPath); err != nil {
+			return err
+		}
+	}
+	if o.Files.CleanSource == "move" {
+		p.MoveTo, err = p.folder(ctx, "clean-source-move-destination", o.Files.CleanSourceMoveTo)
+	}
+	return err
+}
+
+// folder opens a store that Silt writes to. Its role names it in errors and metrics.
+func (p *Pipeline) folder(ctx context.Context, role, location string) (storage.Store, error) {
+	l, err := storage.ParseLocation(location)
+	if err != nil {
+		return nil, options.Usagef("%s: %w", role, err)
+	}
+	store, err := cloud.OpenStore(ctx, l.Folder())
+	if err != nil {
+		return nil, options.Usagef("%s: %w", role, err)
+	}
+	return p.telemetry.Store(role, store), nil
+}
+
+func (p *Pipeline) openSource(ctx context.Context, location string) (*discovery.Source, string, error) {
+	l, err := storage.ParseLocation(location)
+	if err != nil {
+		return nil, "", options.Usagef("source: %w", err)
+	}
+	open := func(ctx context.Context, l storage.Location) (storage.Store, error) {
+		store, err := cloud.OpenStore(ctx, l)
+		if err != nil {
+			return nil, options.Usagef("source: %w", err)
+		}
+		return p.telemetry.Store("source", store), nil
+	}
+	store, l, err := storage.OpenSource(ctx, open, l)
+	if err != nil {
+		return nil, "", err
+	}
+	files := p.Options.Files
+	filter := discovery.Filter{Glob: l.Glob, NameGlob: files.PathGlobFilter, ModifiedAfter: files.ModifiedAfter, ModifiedBefore: files.ModifiedBefore}
+	for _, own := range []storage.Store{p.Data, p.State, p.Schemas, p.BadRecords, p.MoveTo} {
+		if own != nil {
+			filter.Reserved = append(filter.Reserved, own)
+		}
+	}
+	source, err := discovery.NewSource(store, filter)
+	if err != nil {
+		return nil, "", options.Usagef("%w", err)
+	}
+	return source, l.String(), nil
+}
+
+// Sources opens every source that has fed the pipeline, the latest first.
+func (p *Pipeline) Sources(ctx context.Context) ([]*discovery.Source, error) {
+	var sources []*discovery.Source
+	for _, location := range p.sources {
+		source, _, err := p.openSource(ctx, location)
+		if err != nil {
+			return nil, fmt.Errorf("the pipeline's source %s: %w", options.PublicLocation(location), err)
+		}
+		sources = append(sources, source)
+	}
+	return sources, nil
+}
+
+// Loader returns the loader of a source's files. Progress may be nil.
+func (p *Pipeline) Loader(source *discovery.Source, progress func(bytes int64)) (*load.Loader, error) {
+	return load.New(load.Config{
+		Options: p.Options, Source: source.Store, Data: p.Data, Schemas: p.Schemas, BadRecords: p.BadRecords,
+		Log: p.log, Progress: progress,
+	})
+}
+
+// Files yields the source's input files in name order, and tells passed of each object that it leaves out.
+func (p *Pipeline) Files(ctx context.Context, passed func(discovery.Reason)) iter.Seq2[discovery.File, error] {
+	return listing.Files(ctx, p.Source, "", passed)
+}
+
+// Sample returns the source's first files in name order.
+func (p *Pipeline) Sample(ctx context.Context, limit int) ([]discovery.File, error) {
+	return listing.First(ctx, p.Source, limit)
+}
