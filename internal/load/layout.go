@@ -2,7 +2,6 @@ package load
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/silt/silt/internal/column"
@@ -28,10 +27,7 @@ func (j *job) newLayout(data schema.Type, guards map[string]column.Guard) (*layo
 	o, head := j.config.Options.Schema, j.request.Table
 	l := &layout{}
 	l.table, l.changes = evolve.Widen(j.table, schema.StructOf(slices.Concat(data.Fields, j.own.Fields)...))
-	if mode := head.Properties["delta.columnMapping.mode"]; mode != "" && !strings.EqualFold(mode, "none") {
-		lastID, _ := strconv.Atoi(head.Properties["delta.columnMapping.maxColumnId"])
-		l.table = schema.AssignColumnIDs(l.table, lastID)
-	}
+	l.table = schema.AssignColumnIDs(l.table, head.Properties)
 	l.fit = fit.Config{
 		Type: l.table, Options: o, Rules: j.rules, Traits: j.kind.Traits,
 		Reserved: namesIn(l.table, names(j.own)), Guards: guards, Sampling: guards != nil,

@@ -86,9 +86,13 @@ func (f *Field) set(key string, value json.RawMessage) {
 	f.Metadata = metadata
 }
 
-// AssignColumnIDs gives every field that has no column mapping a fresh physical
-// name, and an id above maxID and above every id in the type.
-func AssignColumnIDs(t Type, maxID int) Type {
+// AssignColumnIDs gives every field that has no column mapping a fresh physical name and
+// an id never used before, if a table with these properties maps its columns.
+func AssignColumnIDs(t Type, tableProperties map[string]string) Type {
+	if mode := tableProperties["delta.columnMapping.mode"]; mode == "" || strings.EqualFold(mode, "none") {
+		return t
+	}
+	maxID, _ := strconv.Atoi(tableProperties["delta.columnMapping.maxColumnId"])
 	t = t.Clone()
 	t.eachField(func(f *Field) {
 		id, _ := f.ID()

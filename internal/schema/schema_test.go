@@ -157,7 +157,7 @@ func TestAnotherEnginesSchemaSurvives(t *testing.T) {
 
 	var ids []int
 	names := map[string]bool{}
-	mapped := AssignColumnIDs(parsed, 3)
+	mapped := AssignColumnIDs(parsed, map[string]string{"delta.columnMapping.mode": "name", "delta.columnMapping.maxColumnId": "3"})
 	mapped.eachField(func(f *Field) {
 		id, _ := f.ID()
 		ids, names[f.PhysicalName()] = append(ids, id), true

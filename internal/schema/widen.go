@@ -1,6 +1,9 @@
 package schema
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"maps"
+)
 
 // Integral reports whether the type is one of the four integer types.
 func (t Type) Integral() bool { return t.Kind >= Byte && t.Kind <= Long }
@@ -77,4 +80,10 @@ func (f *Field) RecordWidening(from, to Type, fieldPath string) {
 		FieldPath string `json:"fieldPath,omitempty"`
 	}{from.jsonName(), to.jsonName(), fieldPath})
 	f.set(typeChangesKey, marshal(append(changes, change)))
+}
+
+// ForgetWidenings drops a field's record of type changes, once no file has an earlier type.
+func (f *Field) ForgetWidenings() {
+	f.Metadata = maps.Clone(f.Metadata)
+	delete(f.Metadata, typeChangesKey)
 }
