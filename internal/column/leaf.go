@@ -1,6 +1,7 @@
 package column
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/silt/silt/internal/schema"
@@ -112,11 +113,7 @@ func (l *Leaf) AppendLevel(def, rep uint8) {
 func (l *Leaf) AppendLevels(def, rep []uint8) {
 	l.Def = append(l.Def, def...)
 	l.Rep = append(l.Rep, rep...)
-	for _, r := range rep {
-		if r == 0 {
-			l.repeatedRows++
-		}
-	}
+	l.repeatedRows += bytes.Count(rep, []byte{0})
 }
 
 // AppendStored appends a value in the form that At returns, with no check.

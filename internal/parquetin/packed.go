@@ -8,6 +8,10 @@ import (
 // unpack reads values of up to 32 bits from a bit position. data must hold them.
 func unpack[T uint8 | uint32](out []T, data []byte, bit, width uint) {
 	mask := uint64(1)<<width - 1
+	if levels, ok := any(out).([]uint8); ok && width < 8 {
+		done := spread(levels, data, bit, width)
+		out, bit = out[done:], bit+uint(done)*width
+	}
 	if width <= 14 {
 		for w := width & 15; len(out) >= 4 && int(bit>>3)+8 <= len(data); out, bit = out[4:], bit+4*width {
 			word := le.Uint64(data[bit>>3:]) >> (bit & 7)
@@ -18,6 +22,19 @@ func unpack[T uint8 | uint32](out []T, data []byte, bit, width uint) {
 		out[i] = T(wordAt(data, bit>>3) >> (bit & 7) & mask)
 		bit += width
 	}
+}
+
+// spread unpacks eight narrow values at a time, by halving each field of a word three times. It returns how many it did.
+func spread(out, data []byte, bit, width uint) (done int) {
+	w := width & 7
+	halves, quarters, eighths := uint64(1)<<(4*w)-1, (uint64(1)<<(2*w)-1)*0x100000001, (uint64(1)<<w-1)*0x1000100010001
+	for at := int(bit >> 3); done+8 <= len(out) && at+8 <= len(data); done, at = done+8, at+int(w) {
+		x := le.Uint64(data[at:]) >> (bit & 7)
+		x = x&halves | x>>(4*w)&halves<<32
+		x = x&quarters | x>>(2*w)&quarters<<16
+		le.PutUint64(out[done:], x&eighths|x>>w&eighths<<8)
+	}
+	return done
 }
 
 // wordAt reads eight bytes, with zeros for any past the end.
