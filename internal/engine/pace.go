@@ -21,6 +21,8 @@ type pace struct {
 
 	version   int64
 	committed time.Time
+	// crowded is when several other writers were last seen at work.
+	crowded time.Time
 }
 
 func (p *pace) due(life lifetime, trigger time.Duration) schedule {
@@ -35,9 +37,13 @@ func (p *pace) due(life lifetime, trigger time.Duration) schedule {
 
 // observe takes in one of this worker's commits.
 func (p *pace) observe(version int64, lostRaces int) {
-	busy := p.committed.IsZero() || time.Since(p.committed) < time.Duration(version-p.version)*commitGap
-	if lostRaces > 0 && busy {
-		p.gap = min(max(2*p.gap, time.Duration(lostRaces)*commitGap), longestGap)
+	commits := version - p.version
+	// A lone worker also loses the odd race, to its own upkeep, and is no crowd.
+	if lostRaces > 1 || commits > 3 && !p.committed.IsZero() {
+		p.crowded = time.Now()
+	}
+	if busy := time.Since(p.committed) < time.Duration(commits)*commitGap; busy && time.Since(p.crowded) < longestGap {
+		p.gap = min(max(p.gap*3/2, time.Duration(1+lostRaces)*commitGap), longestGap)
 	} else {
 		p.gap = p.gap * 3 / 4
 	}
