@@ -44,8 +44,8 @@ type Rescue struct {
 	Rows       int64  `json:"rows"`
 	// Files leaves out those whose values a retype went through and could not mend.
 	Files       int64     `json:"files"`
-	FirstSeen   time.Time `json:"first_seen"`
-	LastSeen    time.Time `json:"last_seen"`
+	FirstSeen   time.Time `json:"first_seen,omitzero"`
+	LastSeen    time.Time `json:"last_seen,omitzero"`
 	Example     string    `json:"example,omitempty"`
 	ExampleFile string    `json:"example_file,omitempty"`
 	Dropped     bool      `json:"dropped,omitempty"`
@@ -101,7 +101,10 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 			rescues.add(left, "", m.time.UTC())
 		}
 	}
-	a.Rescues = p.explain(rescues)
+	a.Rescues = rescues.explain(p.columns)
+	for i := range a.Rescues {
+		p.prescribe(&a.Rescues[i])
+	}
 	var err error
 	a.Renames, err = p.likelyRenames(ctx, since)
 	return a, err
@@ -131,8 +134,11 @@ func (t tally) add(findings []rescue.Finding, path string, at time.Time) {
 
 func (r *Rescue) add(f rescue.Finding, path string, at time.Time) {
 	r.Rows += f.Rows
+	if at.After(r.LastSeen) || r.Example == "" {
+		r.Example, r.ExampleFile = f.Example, path
+	}
 	if at.After(r.LastSeen) {
-		r.LastSeen, r.Example, r.ExampleFile = at, f.Example, path
+		r.LastSeen = at
 	}
 	if at.Before(r.FirstSeen) {
 		r.FirstSeen = at
@@ -164,8 +170,8 @@ func widest(a, b string) string {
 	return schema.Widest(first, second).String()
 }
 
-// explain returns the rescues with their remedies, the largest first.
-func (p *Pipeline) explain(t tally) []Rescue {
+// explain returns the rescues, the largest first.
+func (t tally) explain(columns schema.Type) []Rescue {
 	// One retype has to suit every reason for which its column lost values.
 	holds := map[string]string{}
 	rescues := make([]Rescue, 0, len(t))
@@ -180,12 +186,11 @@ func (p *Pipeline) explain(t tally) []Rescue {
 	}
 	for i := range rescues {
 		r := &rescues[i]
-		if t := p.columnType(r.Column); t != nil {
+		if t := typeAt(columns, r.Column); t != nil {
 			r.ColumnType = t.String()
 		}
 		r.holds = cmp.Or(holds[r.Column], r.ColumnType, schema.Of(schema.String).String())
-		r.Explanation = Explain(r.Reason, r.ColumnType)
-		p.prescribe(r)
+		r.Explanation = explanation(r.Reason, r.ColumnType)
 	}
 	return rescues
 }

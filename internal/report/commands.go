@@ -4,6 +4,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -43,6 +44,16 @@ func printable(location string) string {
 // Line is `silt verb TABLE args...`, quoted for a shell.
 func (c Commands) Line(verb string, args ...string) string {
 	return display.Command(slices.Concat([]string{"silt", verb, c.Table}, args, c.flags)...)
+}
+
+var placeholder = regexp.MustCompile(`\bsilt [a-z]+ TABLE\b`)
+
+// Fill puts the table into each `silt verb TABLE` of a message, written where the table's name was not known.
+func (c Commands) Fill(message string) string {
+	if c.Table == "" {
+		return message
+	}
+	return placeholder.ReplaceAllStringFunc(message, func(found string) string { return c.Line(strings.Fields(found)[1]) })
 }
 
 // Rate is the share of rows that have rescued data.

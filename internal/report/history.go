@@ -132,5 +132,5 @@ func (p *Pipeline) likelyRenames(ctx context.Context, since time.Time) ([]Rename
 }
 
 func (p *Pipeline) split(c Change) bool {
-	return p.columnType(c.Column) != nil && p.columnType(c.RenamedFrom) != nil
+	return typeAt(p.columns, c.Column) != nil && typeAt(p.columns, c.RenamedFrom) != nil
 }

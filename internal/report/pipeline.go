@@ -119,13 +119,13 @@ func rescuedRows(findings []rescue.Finding) (rows int64) {
 	return rows
 }
 
-// columnType is the type at a finding's path, or nil if the table has no such column.
-func (p *Pipeline) columnType(column string) *schema.Type {
+// typeAt is the type at a finding's path, or nil if the table has no such column.
+func typeAt(columns schema.Type, column string) *schema.Type {
 	path, err := schema.ParsePath(column)
 	if err != nil {
 		return nil
 	}
-	t := &p.columns
+	t := &columns
 	for _, step := range path {
 		if t = t.Child(step); t == nil {
 			return nil

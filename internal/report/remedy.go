@@ -15,8 +15,8 @@ type Remedy struct {
 	Command string `json:"command,omitempty"`
 }
 
-// Explain says in words why values were rescued. columnType is empty if it is not known.
-func Explain(reason rescue.Reason, columnType string) string {
+// explanation says in words why values were rescued. columnType is empty if there is no such column.
+func explanation(reason rescue.Reason, columnType string) string {
 	columnType = cmp.Or(columnType, "the column")
 	switch reason {
 	case rescue.TypeMismatch:
@@ -35,6 +35,8 @@ func Explain(reason rescue.Reason, columnType string) string {
 		return "has more fields than the limit"
 	case rescue.Surplus:
 		return "is a cell beyond the header"
+	case rescue.NotAsFolder:
+		return "differs from its key=value folder"
 	case rescue.Corrupt:
 		return "does not parse"
 	}
@@ -93,6 +95,8 @@ func (r *Rescue) steps() []step {
 		return []step{{advice: "Raise --max-columns, or leave fields out with --exclude-columns"}}
 	case rescue.RepeatedKey:
 		return []step{{advice: "The column has the last value; only the files' producer can say which is right"}}
+	case rescue.NotAsFolder:
+		return []step{{advice: "The column has the folder's value; leave the key out of --partition-columns to load the record's"}}
 	case rescue.Surplus, rescue.Corrupt:
 		return []step{{advice: "Once the files are corrected, or with the option that reads them added", reread: true}}
 	}

@@ -1,0 +1,10 @@
+// Command notifier finds a source's new files and publishes them to a queue for workers.
+package main
+
+import (
+	"os"
+
+	"github.com/silt/silt/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(cli.Notifier)) }

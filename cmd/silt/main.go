@@ -1,0 +1,10 @@
+// Command silt loads the files that arrive in a folder or bucket into a Delta table, and shows and mends drift.
+package main
+
+import (
+	"os"
+
+	"github.com/silt/silt/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(cli.Silt)) }

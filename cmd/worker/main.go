@@ -1,0 +1,10 @@
+// Command worker loads the files named on a queue into a Delta table.
+package main
+
+import (
+	"os"
+
+	"github.com/silt/silt/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(cli.Worker)) }

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/silt/silt/internal/display"
+	"github.com/silt/silt/internal/engine"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/pipeline"
+	"github.com/silt/silt/internal/report"
+)
+
+// pipelineOptions are taken by load, notifier and worker alike, so that one set of arguments can serve all three.
+var pipelineOptions = slices.Concat(readingOptions, []options.Group{
+	options.GroupFiles, options.GroupState, options.GroupResources, "notifications", "webhook-token", "queue-lease", "http", "show-examples",
+})
+
+func loadCommand() command {
+	return command{
+		use: "load SOURCE TABLE", section: loading,
+		short: "Load the files that are new, then exit or keep watching",
+		long: "Load the files in SOURCE that TABLE does not have yet. Each file's rows arrive exactly once, however often\n" +
+			"this is run or stopped. New columns are added, and values that do not fit are kept in _rescued_data.\n\n" +
+			"SOURCE and TABLE are local paths, or s3://, gs://, abfss://, wasbs:// or azblob:// URLs. SOURCE may hold a glob.",
+		example: `silt load ./landing ./orders --infer-column-types
+silt load 's3://landing/orders/*.json.gz' s3://lake/orders --watch --http 127.0.0.1:8080
+silt load ./exports ./sales --schema-hints 'amount DECIMAL(12,2)' --max-rescued-rate 1% --json
+silt load ./landing ./orders -o cloudFiles.schemaEvolutionMode=rescue`,
+		options: slices.Concat(pipelineOptions, []options.Group{"watch", "max-rescued-rate"}),
+		run:     runLoad,
+	}
+}
+
+func runLoad(ctx context.Context, in *invocation) error {
+	config, watch := in.pipelineConfig(), in.options.Service.Watch
+	var stopProgress func()
+	config.Progress, stopProgress = in.showProgress()
+	started := time.Now()
+	summary, err := pipeline.Load(ctx, config)
+	stopProgress()
+	if err = in.finish(summary, started, err); err != nil {
+		return err
+	}
+	if summary.Interrupted && !watch {
+		return errors.New("stopped before the end; what was committed stays, and the same command loads the rest")
+	}
+	var found attention
+	if summary.FailedFiles > 0 && !watch {
+		found = append(found, fmt.Sprintf("%s failed and added no row\nTo try again, with any option that is needed: %s",
+			display.Count(summary.FailedFiles, "file"), in.commands.Line("replay", "--failed")))
+	}
+	return append(found, report.CheckRate(summary.RescuedRows, summary.Rows, in.options.Service.MaxRescuedRate)...).orNil()
+}
+
+func (in *invocation) pipelineConfig() pipeline.Config {
+	return pipeline.Config{
+		Source: in.args[0], Table: in.args[1], Options: in.options, Log: in.log,
+		Page: func(p *pipeline.Pipeline) http.Handler { return in.page(p, in.options.Service.HTTP) },
+	}
+}
+
+// finish prints the summary of a run, which has one after an error too if it got anywhere, and returns the error.
+func (in *invocation) finish(s engine.Summary, started time.Time, err error) error {
+	if err != nil && s.Files+s.FailedFiles == 0 && (!in.json || options.IsUsage(err)) {
+		return err
+	}
+	return errors.Join(err, in.print(s, func(p *display.Printer) { printSummary(p, s, time.Since(started), in.commands) }))
+}
+
+// listed is the most names, files or findings that a summary spells out.
+const listed = 10
+
+func printSummary(p *display.Printer, s engine.Summary, took time.Duration, commands report.Commands) {
+	switch {
+	case s.Files > 0:
+		p.Headingf("Loaded %s from %s (%s) in %s.", display.Count(s.Rows, "row"), display.Count(s.Files, "file"), display.Bytes(s.Bytes), display.Elapsed(took))
+	case s.FailedFiles > 0 || s.Interrupted:
+		p.Headingf("No file was loaded.")
+	default:
+		p.Headingf("Nothing new to load.")
+	}
+	var facts facts
+	facts.addf(len(s.NewColumns) > 0, "New columns", "%s", display.Some(s.NewColumns, listed))
+	facts.addf(s.RescuedRows > 0, "Rescued", "%s (%s)", display.Count(s.RescuedRows, "row"), display.Percent(report.Rate(s.RescuedRows, s.Rows)))
+	facts.addf(s.CorruptRows > 0, "Corrupt", "%s", display.Count(s.CorruptRows, "record"))
+	facts.addf(s.ChangedFiles > 0, "Changed", "%s, not loaded again (see --on-overwrite)", display.Count(s.ChangedFiles, "file"))
+	facts.addf(s.MissingFiles > 0, "Missing", "%s", display.Count(s.MissingFiles, "file"))
+	facts.addf(s.SkippedFiles > 0, "Skipped", "%s", display.Count(s.SkippedFiles, "file"))
+	facts.addf(s.CleanedFiles+s.CleanFailures > 0, "Cleaned", "%s from the source, and %s could not be", display.Count(s.CleanedFiles, "file"), display.Number(s.CleanFailures))
+	facts.addf(s.AlreadyLoaded > 0, "Seen before", "%s", display.Count(s.AlreadyLoaded, "file"))
+	facts.addf(len(s.PassedOver) > 0, "Passed over", "%s", passedOver(s.PassedOver))
+	facts.addf(s.Files > 0 && s.SchemaVersion >= 0, "Versions", "table %d, schema %d", s.TableVersion, s.SchemaVersion)
+	facts.addf(len(s.Findings) > 0, "To mend", "%s", commands.Line("rescued"))
+	p.Table("  ", nil, facts)
+	printTroubled(p, "Failed", asFiles(s.Failures), s.FailedFiles)
+}
+
+func passedOver(counts map[string]int64) string {
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s (%s)", display.Count(counts[reason], "file"), strings.ReplaceAll(reason, "_", " ")))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func asFiles(failures []engine.Failure) []report.File {
+	files := make([]report.File, len(failures))
+	for i, f := range failures {
+		files[i] = report.File{Path: f.URL, Reason: f.Reason}
+	}
+	return files
+}

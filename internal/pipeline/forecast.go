@@ -1,0 +1,94 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/silt/silt/internal/discovery"
+	"github.com/silt/silt/internal/engine"
+	"github.com/silt/silt/internal/load"
+	"github.com/silt/silt/internal/notify"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/value"
+)
+
+// A forecast reads as much as a first run samples, but never less than this, so that a small sample still meets later drift.
+const leastForecastFiles, leastForecastBytes = 100, 64 << 20
+
+// Forecast is what a load would do.
+type Forecast struct {
+	// Files and Bytes count everything that would be loaded.
+	Files, Bytes, AlreadyLoaded int64
+	PassedOver                  map[string]int64
+	// Preview covers the first of those files, and is nil if there are none.
+	Preview *load.Preview
+}
+
+// Forecast lists the source and reads its first new files, and writes nothing.
+func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(engine.Progress)) (*Forecast, error) {
+	var read atomic.Int64
+	var total engine.Progress
+	loader, err := p.Loader(p.Source, func(bytes int64) {
+		progress(engine.Progress{Bytes: read.Add(bytes), TotalBytes: total.TotalBytes})
+	})
+	if err != nil {
+		return nil, err
+	}
+	head, err := p.Table.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f := &Forecast{PassedOver: map[string]int64{}}
+	first, err := p.countNew(ctx, head, f)
+	if err != nil || len(first) == 0 {
+		return f, err
+	}
+	for _, file := range first {
+		total.TotalBytes += file.Size
+	}
+	f.Preview, err = loader.Plan(ctx, load.Request{Files: first, Table: engine.TableOf(head), Sample: p.Sample}, rows)
+	return f, err
+}
+
+// countNew counts the source's files into f, and returns the first that a load would take.
+func (p *Pipeline) countNew(ctx context.Context, head *table.Head, f *Forecast) (first []discovery.File, err error) {
+	o, find := p.Options, head.Join()
+	for file, err := range p.Files(ctx, func(why discovery.Reason) { f.PassedOver[string(why)]++ }) {
+		if err != nil {
+			return nil, fmt.Errorf("list the source: %w", err)
+		}
+		entry, err := find(ctx, file.URL)
+		if err != nil {
+			return nil, err
+		}
+		switch verdict := notify.Judge(file, entry, o.Files.OnOverwrite); {
+		case verdict == notify.Known, verdict == notify.Overwritten && o.Files.OnOverwrite == options.OverwriteIgnore:
+			f.AlreadyLoaded++
+		case !o.Files.IncludeExistingFiles && !head.Started:
+			f.PassedOver["existing"]++
+		default:
+			sampled := f.Files < int64(o.Schema.SampleFiles) && f.Bytes < o.Schema.SampleBytes
+			if sampled || f.Files < leastForecastFiles && f.Bytes < leastForecastBytes {
+				first = append(first, file)
+			}
+			f.Files, f.Bytes = f.Files+1, f.Bytes+file.Size
+		}
+	}
+	return first, nil
+}
+
+// Records yields the first rows. It never fails.
+func (f *Forecast) Records(yield func(value.Value, error) bool) {
+	if f.Preview == nil {
+		return
+	}
+	var builder value.Builder
+	cursor := f.Preview.Rows.Cursor()
+	for row := range f.Preview.Rows.Rows {
+		if !yield(cursor.Record(&builder, row), nil) {
+			return
+		}
+	}
+}
