@@ -71,7 +71,7 @@ func TestRowsComeBackFromPartitionsAndRolledFiles(t *testing.T) {
 		r := rand.New(rand.NewPCG(uint64(len(ddl)), 5))
 		typ := must(schema.ParseDDL(ddl))
 		typ.Add("data", columntest.Struct(r, 3))
-		typ = schema.AssignColumnIDs(typ, 0)
+		typ = schema.AssignColumnIDs(typ, map[string]string{"delta.columnMapping.mode": "id"})
 		source := columntest.NewRows(r, typ)
 		var batches []*column.Batch
 		var want, got []string
@@ -166,4 +166,3 @@ func TestSparksTables(t *testing.T) {
 		})
 	}
 }
-

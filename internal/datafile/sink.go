@@ -30,6 +30,7 @@ type group struct {
 	partition *partition
 	encoder   *parquetout.Encoder
 	bytes     int64
+	sources   []int
 }
 
 // NewSink may be called from any goroutine.
@@ -42,9 +43,10 @@ func (w *Writer) NewSink() *Sink {
 }
 
 // Add takes a sealed batch of the writer's type, and keeps no reference to it.
-func (s *Sink) Add(b *column.Batch) error {
+// Sources are the caller's numbers for where its rows came from.
+func (s *Sink) Add(b *column.Batch, sources ...int) error {
 	for _, share := range s.router.route(b) {
-		if err := s.encode(share); err != nil {
+		if err := s.encode(share, sources); err != nil {
 			return err
 		}
 	}
@@ -59,7 +61,7 @@ func (s *Sink) Add(b *column.Batch) error {
 	return nil
 }
 
-func (s *Sink) encode(share share) (err error) {
+func (s *Sink) encode(share share, sources []int) (err error) {
 	w, id := s.writer, share.partition.id
 	g := s.groups[id]
 	if g == nil {
@@ -72,6 +74,7 @@ func (s *Sink) encode(share share) (err error) {
 		s.groups[id] = g
 	}
 	g.encoder.Add(share.rows)
+	g.sources = append(g.sources, sources...)
 	s.held -= g.bytes
 	g.bytes = int64(g.encoder.Bytes())
 	s.held += g.bytes
@@ -81,6 +84,15 @@ func (s *Sink) encode(share share) (err error) {
 	return nil
 }
 
+// Rest says that no more rows are coming. A lone row group is written now, while other sinks may still be at work;
+// several wait for Close, which brings each partition's together.
+func (s *Sink) Rest() error {
+	if len(s.groups) != 1 {
+		return nil
+	}
+	return s.flush(slices.Collect(maps.Keys(s.groups))[0])
+}
+
 func (s *Sink) flush(id string) error {
 	g := s.groups[id]
 	if g == nil {
@@ -88,5 +100,5 @@ func (s *Sink) flush(id string) error {
 	}
 	delete(s.groups, id)
 	s.held, s.spare = s.held-g.bytes, g.encoder
-	return s.writer.append(g.partition, g.encoder.Finish())
+	return s.writer.append(g.partition, g.encoder.Finish(), g.sources)
 }

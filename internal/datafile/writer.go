@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/parquetout"
@@ -29,7 +30,7 @@ type Output struct {
 	TargetSize int64
 	// SinkMemory is the most that each sink holds of unwritten rows. Zero is enough for a row group of the best size.
 	SinkMemory int64
-	// NewName returns an unused name for a file, without any partition folder.
+	// NewName returns an unused name for a file, without any partition folder. Calls to it never overlap.
 	NewName func() string
 }
 
@@ -57,6 +58,7 @@ type Writer struct {
 	// recent are the partitions that may have a file open, the last used at the end.
 	recent  []*partition
 	written []Written
+	sources map[string][]int
 }
 
 // partition is one combination of partition values, and its open file.
@@ -64,20 +66,26 @@ type partition struct {
 	id, folder string
 	values     map[string]*string
 
-	mu     sync.Mutex
-	key    string
-	upload storage.Writer
-	file   *parquetout.File
+	mu      sync.Mutex
+	key     string
+	sources []int
+	upload  storage.Writer
+	file    *parquetout.File
 }
 
 // NewWriter writes nothing until it has rows.
 func NewWriter(ctx context.Context, o Output) (*Writer, error) {
-	w := &Writer{Output: o, ctx: ctx, partitions: map[string]*partition{}}
+	w := &Writer{Output: o, ctx: ctx, partitions: map[string]*partition{}, sources: map[string][]int{}}
 	empty := column.NewBatch(o.Type, nil)
 	for _, name := range o.PartitionBy {
 		at := slices.IndexFunc(empty.Root.Children, func(n *column.Node) bool { return strings.EqualFold(n.Field.Name, name) })
-		if at < 0 || empty.Root.Children[at].Leaf == nil {
-			return nil, fmt.Errorf("the table can't be partitioned by %s, which is not one of its top-level columns of a simple type", name)
+		switch {
+		case at < 0:
+			return nil, fmt.Errorf("there is no column %s to partition by: hint it, if it is yet to come", name)
+		case empty.Root.Children[at].Leaf == nil:
+			return nil, fmt.Errorf("column %s is %s, and only a scalar can partition a table", name, empty.Root.Children[at].Field.Type)
+		case slices.Contains(w.keys, at):
+			return nil, fmt.Errorf("column %s is named twice as a partition", name)
 		}
 		w.keys = append(w.keys, at)
 	}
@@ -87,13 +95,19 @@ func NewWriter(ctx context.Context, o Output) (*Writer, error) {
 		}
 	}
 	if w.storedType = empty.Columns(w.stored).Root.Field.Type; w.storedType.LeafCount() == 0 {
-		return nil, errors.New("the table needs a column besides those that it is partitioned by")
+		return nil, errors.New("the table has no column left to store in its files")
 	}
 	return w, nil
 }
 
+// CheckPartitionBy says why a table of a schema can't be partitioned by some columns.
+func CheckPartitionBy(t schema.Type, by []string) error {
+	_, err := NewWriter(context.Background(), Output{Type: t, PartitionBy: by})
+	return err
+}
+
 // append writes a row group to its partition's file.
-func (w *Writer) append(p *partition, g *parquetout.RowGroup) error {
+func (w *Writer) append(p *partition, g *parquetout.RowGroup, sources []int) error {
 	defer g.Release()
 	if oldest := w.touch(p); oldest != nil {
 		oldest.mu.Lock()
@@ -106,17 +120,22 @@ func (w *Writer) append(p *partition, g *parquetout.RowGroup) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.file == nil {
-		p.key = p.folder + w.NewName()
+		w.mu.Lock()
+		p.key, p.sources = p.folder+w.NewName(), nil
+		w.mu.Unlock()
 		upload, err := w.Store.NewWriter(w.ctx, p.key)
 		if err != nil {
-			return err
+			return w.explain(p, err)
 		}
 		p.upload, p.file = upload, parquetout.NewFile(upload, w.storedType, w.Parquet)
 	}
+	before := p.file.Size()
 	if err := p.file.Append(g); err != nil {
-		return err
+		return w.explain(p, err)
 	}
-	if p.file.Size() >= w.TargetSize-w.TargetSize/8 {
+	p.sources = append(p.sources, sources...)
+	// Stop where another such group would take the file further from the target.
+	if size := p.file.Size(); size+(size-before)/2 >= w.TargetSize {
 		return w.finish(p)
 	}
 	return nil
@@ -142,17 +161,25 @@ func (w *Writer) finish(p *partition) error {
 	p.file = nil
 	if err := file.Close(); err != nil {
 		p.upload.Abort()
-		return err
+		return w.explain(p, err)
 	}
 	if err := p.upload.Close(); err != nil {
-		return err
+		return w.explain(p, err)
 	}
+	slices.Sort(p.sources)
 	done := Written{Key: p.key, Size: file.Size(), Rows: file.Rows(), Partition: p.values, Stats: file.Stats()}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.written = append(w.written, done)
+	w.written, w.sources[p.key] = append(w.written, done), slices.Compact(p.sources)
 	return nil
 }
+
+func (w *Writer) explain(p *partition, err error) error {
+	return fmt.Errorf("writing %s: %w", w.Store.URL(p.key), err)
+}
+
+// Sources are the numbers that came with the batches that a file may have rows of, in order.
+func (w *Writer) Sources(f Written) []int { return w.sources[f.Key] }
 
 // Close writes what the sinks still hold, and returns all the files. No sink may be in use, and none may have failed.
 func (w *Writer) Close() ([]Written, error) {
@@ -170,8 +197,7 @@ func (w *Writer) Close() ([]Written, error) {
 	return w.written, nil
 }
 
-// Abort drops the open files and tries to delete the finished ones; clean-up takes any that it can't.
-// No sink may be in use, and no commit may have been attempted.
+// Abort drops the open files and discards the finished ones. No sink may be in use.
 func (w *Writer) Abort() {
 	for _, p := range w.partitions {
 		if p.file != nil {
@@ -179,8 +205,15 @@ func (w *Writer) Abort() {
 			p.upload.Abort()
 		}
 	}
-	for _, f := range w.written {
-		_ = w.Store.Delete(w.ctx, f.Key, "")
-	}
+	Discard(w.ctx, w.Store, w.written)
 	w.written = nil
+}
+
+// Discard tries, for a short time even if told to stop, to delete files that no commit may ever have named. What is left is vacuum's.
+func Discard(ctx context.Context, store storage.Store, files []Written) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	for _, f := range files {
+		_ = store.Delete(ctx, f.Key, "")
+	}
 }

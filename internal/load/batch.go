@@ -4,8 +4,8 @@ package load
 import (
 	"context"
 
+	"github.com/silt/silt/internal/datafile"
 	"github.com/silt/silt/internal/discovery"
-	"github.com/silt/silt/internal/output"
 	"github.com/silt/silt/internal/rescue"
 )
 
@@ -34,7 +34,7 @@ type Request struct {
 type Result struct {
 	// Files has one outcome for each file of the request, in its order.
 	Files []Outcome
-	Data  []output.File
+	Data  []datafile.Written
 	// Schema is the Delta schema string under which Data was written; MergeSchema joins it to a later head's.
 	Schema      string
 	PartitionBy []string

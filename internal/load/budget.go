@@ -15,8 +15,8 @@ type budget struct {
 	// pageBytes is how much a decoder gathers before it encodes: little enough to stay in cache.
 	pageBytes int
 	// holdBytes is how much of one file a decoder holds back, so that damage to the file costs no other its work.
-	holdBytes     int
-	rowGroupBytes int
+	holdBytes int
+	sinkBytes int
 	// partBytes is the size of the parts that a large file is cut into.
 	partBytes int64
 	// fetchBytes is how much may be fetched ahead of the decoders.
@@ -28,11 +28,11 @@ func newBudget(s options.Service) budget {
 	decoders := max(1, min(cmp.Or(s.Parallelism, runtime.GOMAXPROCS(0)), limit/(32*mebibyte)))
 	share := limit / 2 / decoders
 	b := budget{
-		decoders:      decoders,
-		holdBytes:     min(share/8, 16*mebibyte),
-		rowGroupBytes: min(share/4, 32*mebibyte, int(s.TargetFileSize)),
-		partBytes:     int64(min(limit/32, 16*mebibyte)),
-		fetchBytes:    int64(limit / 8),
+		decoders:   decoders,
+		holdBytes:  min(share/8, 16*mebibyte),
+		sinkBytes:  min(share/3, 64*mebibyte),
+		partBytes:  int64(min(limit/32, 16*mebibyte)),
+		fetchBytes: int64(limit / 8),
 	}
 	b.pageBytes = min(b.holdBytes, 2*mebibyte)
 	return b

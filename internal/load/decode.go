@@ -8,10 +8,10 @@ import (
 	"io"
 
 	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/datafile"
 	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/output"
 	"github.com/silt/silt/internal/rescue"
 )
 
@@ -22,7 +22,7 @@ type decoder struct {
 	plan   *fit.Plan
 	batch  *column.Batch
 	// writer is nil if nothing is written.
-	writer *output.Writer
+	writer *datafile.Sink
 	// sources are the files that have rows in the batch.
 	sources   []int
 	constants []fit.Constant
@@ -47,7 +47,7 @@ func (p *pass) newDecoder() (d *decoder, err error) {
 		return nil, err
 	}
 	if d.batch = d.plan.Batch(); p.set != nil {
-		d.writer = p.set.NewWriter()
+		d.writer = p.set.NewSink()
 	}
 	return d, nil
 }
@@ -55,7 +55,7 @@ func (p *pass) newDecoder() (d *decoder, err error) {
 // decode reads one unit. What is wrong with the file goes into the unit; the error is for what is wrong with the batch.
 func (d *decoder) decode(ctx, uploads context.Context, u *unit) error {
 	if d.batch.Bytes() >= d.budget.pageBytes {
-		if err := d.flush(uploads); err != nil {
+		if err := d.flush(); err != nil {
 			return err
 		}
 	}
@@ -143,7 +143,7 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 			return fmt.Errorf("near line %d: %w", d.reader.Line(), err)
 		}
 		if d.batch.Rows-d.first >= maxHeldRows || d.batch.Bytes() >= room {
-			if err := cmp.Or(ctx.Err(), d.spill(uploads)); err != nil {
+			if err := cmp.Or(ctx.Err(), d.spill()); err != nil {
 				return stop{err}
 			}
 			room = d.budget.pageBytes
@@ -175,11 +175,11 @@ func (d *decoder) readRecord(uploads context.Context) error {
 }
 
 // spill lets go of a large file's rows before its end is known. If it then fails, job.settle undoes that.
-func (d *decoder) spill(uploads context.Context) error {
+func (d *decoder) spill() error {
 	d.unit.pending = d.unit.pending || d.wouldGrow()
 	d.keepRows(!d.unit.pending)
 	d.first = 0
-	return d.flush(uploads)
+	return d.flush()
 }
 
 // keepRows settles whether the unit's rows stay in the batch.
@@ -191,10 +191,10 @@ func (d *decoder) keepRows(keep bool) {
 	}
 }
 
-func (d *decoder) flush(uploads context.Context) (err error) {
+func (d *decoder) flush() (err error) {
 	d.batch.Seal()
 	if d.writer != nil {
-		err = d.writer.Add(uploads, d.batch, d.sources...)
+		err = d.writer.Add(d.batch, d.sources...)
 	} else if d.rows != nil {
 		d.rows.AppendBatch(d.batch)
 	}
@@ -203,11 +203,11 @@ func (d *decoder) flush(uploads context.Context) (err error) {
 	return err
 }
 
-func (d *decoder) finish(uploads context.Context) error {
-	if err := d.flush(uploads); err != nil || d.writer == nil {
+func (d *decoder) finish() error {
+	if err := d.flush(); err != nil || d.writer == nil {
 		return err
 	}
-	return d.writer.Flush(uploads)
+	return d.writer.Rest()
 }
 
 // conclude sums up a unit that was read to its end.

@@ -6,12 +6,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/silt/silt/internal/datafile"
 	"github.com/silt/silt/internal/discovery"
 	"github.com/silt/silt/internal/evolve"
 	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/format/formats"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/output"
 	"github.com/silt/silt/internal/rescue"
 	"github.com/silt/silt/internal/schema"
 )
@@ -60,8 +60,9 @@ type file struct {
 
 // written is a data file, with the schema that it was written under.
 type written struct {
-	output.File
-	layout *layout
+	datafile.Written
+	sources []int
+	layout  *layout
 }
 
 func (l *Loader) newJob(request Request) (*job, error) {
@@ -167,7 +168,7 @@ func (j *job) settle(ctx context.Context) {
 			if _, known := holds[w.layout]; !known {
 				holds[w.layout] = j.layout.holds(w.layout)
 			}
-			if holds[w.layout] && !slices.ContainsFunc(w.Sources, func(n int) bool { return !j.files[n].loaded() }) {
+			if holds[w.layout] && !slices.ContainsFunc(w.sources, func(n int) bool { return !j.files[n].loaded() }) {
 				return false
 			}
 			spoilt = append(spoilt, w)
@@ -177,33 +178,22 @@ func (j *job) settle(ctx context.Context) {
 			return
 		}
 		for _, w := range spoilt {
-			for _, n := range w.Sources {
+			for _, n := range w.sources {
 				if j.files[n].loaded() {
 					j.files[n].done = false
 				}
 			}
 		}
-		j.discard(ctx, spoilt)
+		datafile.Discard(ctx, j.config.Data, dataFiles(spoilt))
 	}
 }
 
 func (f *file) loaded() bool { return f.done && f.status == Loaded }
 
-// cleanUpTime bounds deletes that go on after a load was told to stop.
-const cleanUpTime = 5 * time.Second
-
-func (j *job) discard(ctx context.Context, spoilt []written) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
-	defer cancel()
-	if err := output.Remove(ctx, j.config.Data, dataFiles(spoilt)); err != nil {
-		j.config.Log.Debug("An unused data file is left for vacuum", "error", err)
-	}
-}
-
-func dataFiles(all []written) []output.File {
-	files := make([]output.File, len(all))
+func dataFiles(all []written) []datafile.Written {
+	files := make([]datafile.Written, len(all))
 	for i, w := range all {
-		files[i] = w.File
+		files[i] = w.Written
 	}
 	return files
 }

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/datafile"
 	"github.com/silt/silt/internal/evolve"
 	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/output"
 	"github.com/silt/silt/internal/schema"
 )
 
@@ -66,14 +66,14 @@ func (j *job) partition(l *layout) error {
 	switch {
 	case head.Schema == "" && l.fit.Sampling:
 		// The rest of the sample may yet show the column. What is written until then is written again.
-		if l.partitionBy = namesIn(l.table, asked); output.CheckPartitionBy(l.table, l.partitionBy) != nil {
+		if l.partitionBy = namesIn(l.table, asked); datafile.CheckPartitionBy(l.table, l.partitionBy) != nil {
 			l.partitionBy = nil
 		}
 	case head.Schema == "":
 		if l.partitionBy = namesIn(l.table, asked); len(l.partitionBy) < len(asked) {
 			l.partitionBy = asked
 		}
-		if err := output.CheckPartitionBy(l.table, l.partitionBy); err != nil {
+		if err := datafile.CheckPartitionBy(l.table, l.partitionBy); err != nil {
 			return refusal{options.Usagef("--partition-by: %v", err)}
 		}
 	case len(asked) > 0 && !slices.Equal(namesIn(l.table, asked), head.PartitionBy):

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/datafile"
 	"github.com/silt/silt/internal/evolve"
 	"github.com/silt/silt/internal/format/formats"
 	"github.com/silt/silt/internal/options"
@@ -113,7 +114,7 @@ func (l *Loader) Load(ctx context.Context, request Request) (*Result, error) {
 		return nil, err
 	}
 	if err := j.run(ctx); err != nil {
-		j.discard(ctx, j.written)
+		datafile.Discard(ctx, j.config.Data, dataFiles(j.written))
 		return nil, err
 	}
 	l.warner.report(j)

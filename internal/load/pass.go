@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/datafile"
 	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/output"
 	"github.com/silt/silt/internal/parquetout"
 )
 
@@ -40,7 +40,7 @@ type pass struct {
 	*job
 	passMode
 	// set is nil if nothing is written.
-	set                        *output.Set
+	set                        *datafile.Writer
 	pendingFiles, pendingBytes atomic.Int64
 }
 
@@ -57,23 +57,21 @@ type unit struct {
 func (j *job) pass(ctx context.Context, files []*file, mode passMode) (pending []*file, err error) {
 	p := &pass{job: j, passMode: mode}
 	if !mode.peek && !j.dry {
-		if p.set, err = output.NewSet(j.outputConfig()); err != nil {
+		if p.set, err = datafile.NewWriter(ctx, j.outputConfig()); err != nil {
 			return nil, refusal{err}
 		}
 	}
 	units, err := p.decodeAll(ctx, files)
 	if p.set != nil {
-		var closed []output.File
+		var closed []datafile.Written
 		if err == nil {
 			closed, err = p.set.Close()
 		}
 		if err != nil {
-			cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
-			defer cancel()
-			_ = p.set.Abort(cleanUp) // what is left is vacuum's
+			p.set.Abort()
 		}
 		for _, f := range closed {
-			j.written = append(j.written, written{f, j.layout})
+			j.written = append(j.written, written{f, p.set.Sources(f), j.layout})
 		}
 	}
 	if err != nil {
@@ -82,7 +80,7 @@ func (j *job) pass(ctx context.Context, files []*file, mode passMode) (pending [
 	return p.collect(units), nil
 }
 
-func (j *job) outputConfig() output.Config {
+func (j *job) outputConfig() datafile.Output {
 	var whole []string
 	for _, m := range j.config.Options.Schema.MetadataColumns {
 		if m.Fact == options.FilePath {
@@ -90,10 +88,10 @@ func (j *job) outputConfig() output.Config {
 		}
 	}
 	service := j.config.Options.Service
-	return output.Config{
+	return datafile.Output{
 		Store: j.config.Data, Type: j.layout.table, PartitionBy: j.layout.partitionBy, NewName: j.request.NewName,
 		Parquet:    parquetout.OptionsFor(j.request.Table.Properties, service.Compression, append(whole, j.request.Table.ClusterBy...)...),
-		TargetSize: service.TargetFileSize, RowGroupBytes: j.budget.rowGroupBytes,
+		TargetSize: service.TargetFileSize, SinkMemory: int64(j.budget.sinkBytes),
 	}
 }
 
@@ -160,7 +158,7 @@ func (p *pass) decodeEach(ctx, uploads context.Context, take func() *unit) error
 	if err := ctx.Err(); err != nil || d == nil {
 		return err
 	}
-	return d.finish(uploads)
+	return d.finish()
 }
 
 func (u *unit) size() int64 {

@@ -58,7 +58,7 @@ func (j *job) firstRows(ctx context.Context, rows int) (*column.Batch, error) {
 		if err := d.decode(ctx, ctx, &unit{file: f}); err != nil {
 			return nil, err
 		}
-		if err := d.finish(ctx); err != nil {
+		if err := d.finish(); err != nil {
 			return nil, err
 		}
 	}
