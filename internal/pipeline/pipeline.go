@@ -18,6 +18,7 @@ import (
 	"github.com/silt/silt/internal/engine"
 	"github.com/silt/silt/internal/load"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/repair"
 	"github.com/silt/silt/internal/storage"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/telemetry"
@@ -226,4 +227,9 @@ func (p *Pipeline) Files(ctx context.Context, passed func(discovery.Reason)) ite
 // Sample returns the source's first files in name order.
 func (p *Pipeline) Sample(ctx context.Context, limit int) ([]discovery.File, error) {
 	return listing.First(ctx, p.Source, limit)
+}
+
+// Repair returns what the mends need of the pipeline.
+func (p *Pipeline) Repair() repair.Config {
+	return repair.Config{Options: p.Options, Table: p.Table, Schemas: p.Schemas}
 }

@@ -1,0 +1,279 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/silt/silt/internal/delta"
+	"github.com/silt/silt/internal/discovery"
+	"github.com/silt/silt/internal/discovery/listing"
+	"github.com/silt/silt/internal/engine"
+	"github.com/silt/silt/internal/load"
+	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/table"
+)
+
+// ReplayRequest says which of the ledger's files to load again, and from where.
+type ReplayRequest struct {
+	// Globs pick files, or all of them if there are none. OnlyFailed then leaves those whose last attempt failed.
+	Globs      []string
+	OnlyFailed bool
+	Sources    []*discovery.Source
+	NewLoader  func(*discovery.Source) (engine.Loader, error)
+}
+
+// Replayed is the account of a replay. A dry run reads no source file, and so knows of no new rows.
+type Replayed struct {
+	DryRun      bool  `json:"dry_run"`
+	Files       int   `json:"files"`
+	RemovedRows int64 `json:"removed_rows"`
+	Rows        int64 `json:"rows"`
+	RescuedRows int64 `json:"rescued_rows"`
+	CorruptRows int64 `json:"corrupt_rows"`
+	Rewrite
+	NewColumns []string `json:"new_columns"`
+	// Failures are the files that could not be read, and keep the rows that they had.
+	Failures    []Failure `json:"failures"`
+	FailedFiles int       `json:"failed_files"`
+	// MissingFiles had failed, and have since gone.
+	MissingFiles int   `json:"missing_files"`
+	TableVersion int64 `json:"table_version"`
+}
+
+// Failure is a file that could not be read.
+type Failure struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// errSourceMoved starts a replay again.
+var errSourceMoved = errors.New("a source file changed as it was being read")
+
+// Replay loads files again, in place of the rows that they have in the table.
+func Replay(ctx context.Context, c Config, request ReplayRequest) (*Replayed, error) {
+	var race contest
+	for {
+		b, err := c.Table.Begin(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r := &replay{Config: c, ReplayRequest: request, batch: b, change: table.Change{Operation: "REPLAY"}}
+		r.result = Replayed{DryRun: c.DryRun, NewColumns: []string{}, Failures: []Failure{}, TableVersion: b.Head.Version}
+		if err = race.enter(ctx, b); err == nil {
+			err = r.run(ctx)
+		}
+		release(ctx, b)
+		if _, lost := errors.AsType[*table.Conflict](err); !lost && !delta.Moved(err) && !errors.Is(err, errSourceMoved) {
+			return &r.result, err
+		}
+		if err := race.lose(err); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// replay is one attempt.
+type replay struct {
+	Config
+	ReplayRequest
+	batch  *table.Batch
+	change table.Change
+	result Replayed
+}
+
+// again is a file to replay.
+type again struct {
+	state.Entry
+	source *discovery.Source
+	// now is the file as it is now, with no URL if it has gone.
+	now discovery.File
+}
+
+func (r *replay) run(ctx context.Context) error {
+	files, err := r.choose(ctx)
+	if err != nil {
+		return err
+	}
+	// Finding the old rows comes first, so that a refusal costs no loading.
+	replaced := withRows(files)
+	old, err := r.findRows(ctx, r.batch.Head, replaced)
+	if err != nil {
+		return err
+	}
+	if r.DryRun {
+		r.result.Files = len(files)
+		r.account(old)
+		return nil
+	}
+	if files, err = r.load(ctx, files); err != nil {
+		return err
+	}
+	if loaded := withRows(files); len(loaded) < len(replaced) {
+		if old, err = r.findRows(ctx, r.batch.Head, loaded); err != nil {
+			return err
+		}
+	}
+	others, err := old.copyOthers(ctx, r.batch)
+	if err != nil || len(r.change.Entries) == 0 {
+		return err
+	}
+	r.account(old)
+	r.change.Add, r.change.Remove = append(r.change.Add, others...), old.files()
+	committed, err := r.batch.Commit(ctx, r.change)
+	if err == nil && committed.Conflict != nil {
+		return committed.Conflict
+	}
+	r.result.TableVersion = committed.Version
+	return err
+}
+
+func withRows(files []again) (entries []state.Entry) {
+	for _, f := range files {
+		if f.LoadedVersion != "" {
+			entries = append(entries, f.Entry)
+		}
+	}
+	return entries
+}
+
+func (r *replay) account(old *erasure) {
+	for _, rows := range old.rows {
+		r.result.RemovedRows += rows
+	}
+	r.result.Rewrite.add(old.mixed, old.otherRows)
+}
+
+// choose returns the files that are asked for and still exist.
+func (r *replay) choose(ctx context.Context) ([]again, error) {
+	entries, err := matchLedger(ctx, r.batch.Head, r.Globs, r.Sources, func(e state.Entry) bool { return !r.OnlyFailed || e.State == state.Failed })
+	if err != nil {
+		return nil, err
+	}
+	if len(entries) == 0 && !r.OnlyFailed {
+		return nil, fmt.Errorf("no file in the ledger matches %q: give a path or a glob, whole or from the source's folder; silt files lists them", r.Globs)
+	}
+	const statsAtOnce = 32
+	files := make([]again, len(entries))
+	group, looking := errgroup.WithContext(ctx)
+	group.SetLimit(statsAtOnce)
+	for i, e := range entries {
+		group.Go(func() (err error) {
+			files[i], err = r.find(looking, e)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(files, func(f again) bool {
+		if f.now.URL == "" && f.State == state.Failed {
+			r.result.MissingFiles++
+			r.change.Entries = append(r.change.Entries, state.Entry{URL: f.URL, State: state.Missing, Reason: "it was gone when it was to be replayed"})
+		}
+		return f.now.URL == ""
+	}), nil
+}
+
+func (r *replay) find(ctx context.Context, e state.Entry) (again, error) {
+	for _, source := range r.Sources {
+		key, inside := source.Key(e.URL)
+		if !inside {
+			continue
+		}
+		now, err := source.Stat(ctx, key)
+		switch {
+		case !errors.Is(err, fs.ErrNotExist):
+			return again{e, source, now}, err
+		case e.LoadedVersion == "":
+			return again{Entry: e}, nil
+		}
+		return again{}, refuse("%s is gone from the source, so its rows can't be loaded again: put it back, or leave it out of the glob", e.URL)
+	}
+	return again{}, refuse("%s is in none of the pipeline's sources, so it can't be loaded again: leave it out of the glob", e.URL)
+}
+
+// load returns the files that were read to their end.
+func (r *replay) load(ctx context.Context, files []again) (loaded []again, err error) {
+	var schemas []string
+	for _, source := range r.Sources {
+		own := slices.DeleteFunc(slices.Clone(files), func(f again) bool { return f.source != source })
+		if len(own) == 0 {
+			continue
+		}
+		result, err := r.loadFrom(ctx, source, own)
+		if err != nil {
+			return nil, err
+		}
+		for i, outcome := range result.Files {
+			if err := r.note(outcome, result.SchemaVersion); err != nil {
+				return nil, err
+			}
+			if outcome.Status == load.Loaded {
+				loaded = append(loaded, own[i])
+			}
+		}
+		for _, f := range result.Data {
+			r.change.Add = append(r.change.Add, table.DataFile{Key: f.Key, Size: f.Size, Rows: f.Rows, Partition: f.Partition, Stats: f.Stats})
+		}
+		if result.Schema != "" {
+			schemas, r.result.NewColumns = append(schemas, result.Schema), append(r.result.NewColumns, result.NewColumns...)
+			r.change.SchemaVersion, r.change.PartitionBy = result.SchemaVersion, result.PartitionBy
+		}
+	}
+	if len(schemas) > 0 {
+		r.change.Schema = func(merged string) (_ string, err error) {
+			for i := 0; i < len(schemas) && err == nil; i++ {
+				merged, err = load.MergeSchema(merged, schemas[i])
+			}
+			return merged, err
+		}
+	}
+	return loaded, nil
+}
+
+func (r *replay) loadFrom(ctx context.Context, source *discovery.Source, files []again) (*load.Result, error) {
+	loader, err := r.NewLoader(source)
+	if err != nil {
+		return nil, err
+	}
+	request := load.Request{
+		Table: engine.TableOf(r.batch.Head), NewName: r.batch.NewName,
+		Sample: func(ctx context.Context, limit int) ([]discovery.File, error) {
+			return listing.First(ctx, source, limit)
+		},
+	}
+	for _, f := range files {
+		request.Files = append(request.Files, f.now)
+	}
+	return loader.Load(ctx, request)
+}
+
+func (r *replay) note(o load.Outcome, schemaVersion int64) error {
+	fail := func(reason string) {
+		r.result.FailedFiles++
+		r.result.Failures = append(r.result.Failures, Failure{o.File.URL, reason})
+	}
+	switch o.Status {
+	case load.Changed, load.Missing:
+		return fmt.Errorf("%w: %s", errSourceMoved, o.File.URL)
+	case load.Deferred:
+		return fmt.Errorf("read %s: %w", o.File.URL, o.Err)
+	case load.Empty:
+		fail("it is empty now")
+		return nil
+	case load.Failed:
+		fail(o.Err.Error())
+	default:
+		r.result.Files++
+		r.result.Rows += o.Rows
+		r.result.RescuedRows += o.RescuedRows
+		r.result.CorruptRows += o.CorruptRows
+	}
+	r.change.Entries = append(r.change.Entries, engine.EntryOf(o, schemaVersion))
+	return nil
+}
