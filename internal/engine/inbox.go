@@ -158,15 +158,12 @@ func (in *inbox) receive(ctx context.Context, wait time.Duration) (bool, error) 
 
 func (in *inbox) add(f discovery.File, d *delivery) {
 	j := in.waiting[f.URL]
-	switch {
-	case j == nil:
+	if j == nil {
 		j = &job{file: f}
 		in.waiting[f.URL] = j
 		in.ready, in.readyBytes = append(in.ready, j), in.readyBytes+f.Size
-	case j.file.Version != f.Version:
+	} else if j.file.Version != f.Version {
 		j.doubtful = true
-	case j.attempts > 0 && j.deliveries[0].message.ID != d.message.ID:
-		return // a file that is denied for long is sent again and again, and one message is enough to answer for it
 	}
 	j.deliveries = append(j.deliveries, d)
 	d.open++

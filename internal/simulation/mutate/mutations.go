@@ -1,0 +1,48 @@
+package main
+
+// mutation is one way to break the protocol. The numbered rules are those of internal/table/commit.go.
+type mutation struct {
+	rule, effect string
+	edits        []edit
+}
+
+// edit replaces the one place where a file below internal has some text.
+type edit struct{ file, old, new string }
+
+// skip makes a check of the commit's pass at once.
+func skip(signature string) []edit {
+	start := "func (c *commit) " + signature + " error {"
+	return []edit{{"table/conflict.go", start, start + " return nil;"}}
+}
+
+var mutations = []mutation{
+	{"1a", "source files are read at whatever version they have", []edit{{"storage/memory.go",
+		"o, err := m.get(ctx, key, r.Version)", `if m.name == "landing" { r.Version = "" }; o, err := m.get(ctx, key, r.Version)`}}},
+	{"1b", "an attempt that loads nothing erases the loaded version", []edit{{"table/batch.go", "e := previous\n", "e := state.Entry{}\n"}}},
+	{"2", "a batch deletes its files when its commit reports an error", []edit{{"engine/batch.go",
+		"result, err = a.Commit(ctx, a.change)",
+		`if result, err = a.Commit(ctx, a.change); err != nil { for _, f := range a.change.Add { w.Table.Data.Delete(ctx, f.Key, "") } }`}}},
+	{"3", "winning a version is taken for a commit", []edit{{"table/commit.go",
+		"after, landed, err := c.confirm(ctx)", "after, landed, err := c.confirm(ctx); landed = landed || answer == nil"}}},
+	{"4a", "commits before the newest checkpoint are believed", []edit{{"delta/log.go",
+		"if known != nil && newest.version <= known.checkpoint.version {",
+		"if known != nil && (newest.version <= known.checkpoint.version || newest.version <= known.Version+1) {"}, {"delta/log.go",
+		"found.has(known.tip)", "true"}}},
+	{"4b", "a commit is read at whatever version it has by then", []edit{{"delta/log.go", "storage.Range{Version: listed.Version}", "storage.Range{}"}}},
+	{"5", "a rewrite does not check that its files are still live", skip("checkFiles(ctx context.Context, head *Head)")},
+	{"6", "the schema is derived from the batch's first head", []edit{{"table/conflict.go", "c.Schema(head.Schema)", "c.Schema(c.Head.Schema)"}}},
+	{"7a", "clean-up deletes unreferenced files above the floor", []edit{{"table/vacuum.go", "(logged || started < floor)", "(logged || started >= 0)"}}},
+	{"7b", "clean-up does not commit its floor", []edit{{"table/vacuum.go", "max(m.Floor, floor), m.Time", "m.Floor, m.Time"}}},
+	{"7c", "clean-up does not wait out a removed file's retention", []edit{{"table/vacuum.go", "f.Remove.DeletionTimestamp > expired", "expired < 0"}}},
+	{"8", "a batch that began below the floor may commit", skip("checkFloor(head *Head)")},
+	{"9a", "lost state is taken to mean that nothing was loaded", []edit{{"table/head.go", "return nil, t.stateMissing(s, err)", "return h, nil"}}},
+	{"9b", "a stale head's missing state stops the pipeline", []edit{{"table/head.go", "!lost || suspect != nil", "true || !lost || suspect != nil"}}},
+	{"10", "files are committed at any age", skip("checkAge(head *Head)")},
+	{"race", "after a lost race, nobody looks for the batch's files in the ledger", skip("checkEntries(ctx context.Context, head *Head)")},
+	{"ack", "events are acknowledged before the commit", []edit{{"engine/batch.go",
+		"w.pace.began = began", "w.pace.began = began; w.inbox.leases.send(ctx, \"\", w.inbox.leases.queue.Ack, w.inbox.leases.drop(func(*delivery) bool { return true }))"}}},
+	{"backfill", "only the first listing is a full one", []edit{{"notify/list.go",
+		"pause := min(every-time.Since(began), cmp.Or(p.retryIn, every))", "pause := 1000*24*time.Hour + 0*(every-time.Since(began))"}}},
+	{"clean", "--clean-source deletes whatever version is there", []edit{{"engine/clean.go",
+		"Delete(ctx, key, e.LoadedVersion)", `Delete(ctx, key, "")`}}},
+}

@@ -1,0 +1,233 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/storage"
+)
+
+// fault is what can go wrong with one call.
+type fault string
+
+const (
+	none fault = ""
+	// refused fails without effect, and lostReply fails after taking effect.
+	refused   fault = "refused"
+	lostReply fault = "lost reply"
+	// resent takes effect, and is then sent again by a driver that heard nothing.
+	resent fault = "resent"
+	// late fails, and takes effect some time afterwards.
+	late        fault = "late"
+	crashBefore fault = "crash before"
+	crashAfter  fault = "crash after"
+	// slow delays the call for seconds. A stall freezes the whole process until the next day is under way.
+	slow        fault = "slow"
+	stallBefore fault = "stall before"
+	stallAfter  fault = "stall after"
+	stopped     fault = "stopped"
+)
+
+var faults = []fault{refused, lostReply, resent, late, crashBefore, crashAfter, slow, slow, stallBefore, stallAfter, stopped}
+
+var errInjected = errors.New("503, as the seed chose")
+
+// process is one life of a program, with its own faulty view of the world.
+type process struct {
+	*world
+	name string
+	// ctx ends when the process is asked to stop. life ends when it is killed, and nothing that it does counts after that.
+	ctx, life  context.Context
+	stop, kill context.CancelFunc
+	// frozenUntil is in Unix nanoseconds.
+	frozenUntil atomic.Int64
+
+	source, data, state storage.Store
+	work, events        queue.Queue
+}
+
+func (w *world) newProcess(name string) *process {
+	p := &process{world: w, name: name}
+	p.life, p.kill = context.WithCancel(w.ctx)
+	p.ctx, p.stop = context.WithCancel(p.life)
+	p.source, p.data, p.state = p.view("source", w.source), p.view("table", w.data), p.view("state", w.state)
+	p.work, p.events = faultyQueue{w.work, p, "work"}, faultyQueue{w.events, p, "events"}
+	return p
+}
+
+func (p *process) view(name string, store storage.Store) storage.Store {
+	return storage.Intercept(store, func(ctx context.Context, r storage.Request, do func() error) error {
+		call := call{what: name + " " + string(r.Op) + " " + r.Key, repeatable: r.Op == storage.OpCreate || r.Op == storage.OpDelete}
+		call.decisive = r.Op == storage.OpCreate && name == "table"
+		return p.call(ctx, call, func() error { return p.truth.watch(p.name, store, r, do) })
+	})
+}
+
+type call struct {
+	what       string
+	repeatable bool
+	// decisive calls are the commits, around which faults are most worth having.
+	decisive bool
+}
+
+// call makes one call take time, and lets a fault befall it.
+func (p *process) call(ctx context.Context, c call, do func() error) (err error) {
+	subject := p.name + ": " + c.what
+	dice, f := p.dice(subject), none
+	if !p.isCalm() && p.life.Err() == nil {
+		f = p.fault(c, dice)
+	}
+	if f != none {
+		p.count(string(f))
+		subject += " (" + string(f) + ")"
+	}
+	switch f {
+	case crashBefore:
+		p.kill()
+	case stopped:
+		p.stop()
+	case stallBefore:
+		p.freeze(dice)
+	case slow:
+		p.pause(p.life, upTo(dice, 20*time.Second))
+	}
+	if err := p.travel(ctx, dice); err != nil {
+		return err
+	}
+	switch {
+	case f == refused:
+		err = errInjected
+	case f == late && c.repeatable:
+		err = errInjected
+		delay := upTo(dice, 10*time.Second)
+		p.actors.Go(func() {
+			p.pause(p.world.ctx, delay)
+			p.note(subject, do())
+		})
+	case f == resent && c.repeatable:
+		_ = do()
+		p.pause(p.life, upTo(dice, time.Second))
+		err = do()
+	default:
+		err = do()
+	}
+	p.note(subject, err)
+	switch f {
+	case lostReply:
+		err = errInjected
+	case crashAfter:
+		p.kill()
+	case stallAfter:
+		p.freeze(dice)
+	}
+	if cut := p.travel(ctx, dice); cut != nil {
+		return cut
+	}
+	return err
+}
+
+func (p *process) freeze(dice *rand.Rand) {
+	p.frozenUntil.Store(p.nextMorning().Add(upTo(dice, dayLength)).UnixNano())
+}
+
+// travel is a request's way to the store, or its reply's way back.
+func (p *process) travel(ctx context.Context, dice *rand.Rand) error {
+	for way := upTo(dice, 30*time.Millisecond); p.pause(p.life, way); {
+		frozen := time.Until(time.Unix(0, p.frozenUntil.Load()))
+		if frozen <= 0 {
+			return ctx.Err()
+		}
+		select {
+		case <-time.After(frozen):
+		case <-p.life.Done():
+		}
+	}
+	return p.life.Err()
+}
+
+// faultyQueue loses, doubles and delays messages, as well as failing like a store.
+type faultyQueue struct {
+	queue.Queue
+	p    *process
+	name string
+}
+
+const (
+	// realLease is shorter than a slow batch, so that a message is also given to a second worker while the first has it.
+	realLease = 15 * time.Second
+	pollEvery = time.Second
+)
+
+func (q faultyQueue) Publish(ctx context.Context, messages ...queue.Message) error {
+	return q.p.call(ctx, call{what: q.name + " publish"}, func() error {
+		for _, m := range messages {
+			q.p.deliver(q.Queue, m)
+		}
+		return nil
+	})
+}
+
+// deliver puts a message in a queue once, twice, late or never.
+func (w *world) deliver(q queue.Queue, m queue.Message) {
+	dice := w.dice(string(m.Body))
+	fate := "delivered"
+	if !w.isCalm() {
+		fate = pick(dice, "lost event", "doubled event", "late event", fate, fate, fate, fate, fate)
+	}
+	w.count(fate)
+	if fate == "delivered" || fate == "doubled event" {
+		_ = q.Publish(w.ctx, m)
+	}
+	if fate == "late event" || fate == "doubled event" {
+		w.actors.Go(func() {
+			w.pause(w.ctx, upTo(dice, dayLength))
+			_ = q.Publish(w.ctx, m)
+		})
+	}
+}
+
+// Receive polls, because the queue in memory would wake all who wait at one instant, and leave their order to chance.
+func (q faultyQueue) Receive(ctx context.Context, limit int, wait, _ time.Duration) (messages []queue.Message, err error) {
+	for until := time.Now().Add(wait); ; {
+		if !q.p.pause(ctx, upTo(q.p.dice(q.p.name), min(wait, pollEvery)+time.Millisecond)) {
+			return nil, ctx.Err()
+		}
+		if depth, _ := q.Depth(ctx); depth > 0 && time.Now().UnixNano() > q.p.frozenUntil.Load() {
+			if messages, _ = q.Queue.Receive(ctx, min(limit, 3), 0, realLease); len(messages) > 0 {
+				break
+			}
+		}
+		if !time.Now().Before(until) {
+			return nil, nil
+		}
+	}
+	if err := q.p.call(ctx, call{what: q.name + " receive"}, func() error { return nil }); err != nil {
+		return nil, err
+	}
+	return messages, nil
+}
+
+func (q faultyQueue) Ack(ctx context.Context, messages ...queue.Message) error {
+	messages = slices.Clone(messages)
+	return q.p.call(ctx, call{what: q.name + " ack", repeatable: true}, func() error {
+		if strings.HasPrefix(q.p.name, "worker") {
+			q.p.truth.acknowledged(q.p.name, messages)
+		}
+		return q.Queue.Ack(ctx, messages...)
+	})
+}
+
+func (q faultyQueue) Release(ctx context.Context, messages ...queue.Message) error {
+	return q.p.call(ctx, call{what: q.name + " release"}, func() error { return q.Queue.Release(ctx, messages...) })
+}
+
+func (q faultyQueue) Extend(context.Context, time.Duration, ...queue.Message) error { return nil }
+
+func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
