@@ -26,7 +26,13 @@ type layout struct {
 func (j *job) newLayout(data schema.Type, guards map[string]column.Guard) (*layout, error) {
 	o, head := j.config.Options.Schema, j.request.Table
 	l := &layout{}
-	l.table, l.changes = evolve.Widen(j.table, schema.StructOf(slices.Concat(data.Fields, j.own.Fields)...))
+	// Columns that came after the sample stand after Silt's own, as they would had they come in a later batch.
+	early := evolve.Only(data, func(name string) bool {
+		path := schema.FormatPath([]string{name})
+		return j.request.Table.Schema != "" || !slices.ContainsFunc(j.evolved, func(c schema.Change) bool { return c.Column == path })
+	})
+	late := evolve.Only(data, func(name string) bool { return len(early.Fields) < len(data.Fields) && early.Index(name) < 0 })
+	l.table, l.changes = evolve.Widen(j.table, schema.StructOf(slices.Concat(early.Fields, j.own.Fields, late.Fields)...))
 	l.table = schema.AssignColumnIDs(l.table, head.Properties)
 	l.fit = fit.Config{
 		Type: l.table, Options: o, Rules: j.rules, Traits: j.kind.Traits,
