@@ -105,6 +105,9 @@ type Process struct {
 	done           chan struct{}
 }
 
+// Stdout returns what the process has printed so far.
+func (p *Process) Stdout() string { return p.stdout.String() }
+
 // Stderr returns what the process has logged so far.
 func (p *Process) Stderr() string { return p.stderr.String() }
 

@@ -30,6 +30,8 @@ type command struct {
 	options []options.Group
 	// flags declares the command's own flags. A word in backticks in a usage names the value.
 	flags func(*pflag.FlagSet)
+	// loads marks a command whose dry run is silt plan.
+	loads bool
 	// check refuses options that the command can't run with.
 	check func(options.Options) error
 	run   func(context.Context, *invocation) error
@@ -81,6 +83,12 @@ func (p *process) build(c command) *cobra.Command {
 	}
 	flags.BoolVar(&in.json, "json", false, "Print the result as JSON")
 	options.AddFlags(flags, append(slices.Clone(c.options), options.GroupLogging)...)
+	// Left unknown, a SILT_DRY_RUN meant for this command would be taken for another's, and the command would write.
+	refusedDryRun := new(bool)
+	if c.loads {
+		flags.BoolVar(refusedDryRun, "dry-run", false, "")
+		flags.Lookup("dry-run").Hidden = true
+	}
 	completeChoices(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -90,6 +98,9 @@ func (p *process) build(c command) *cobra.Command {
 		}
 		if in.options, err = options.Parse(in.settings); err != nil {
 			return err
+		}
+		if *refusedDryRun {
+			return options.Usagef("%s has no dry run; silt plan SOURCE TABLE shows what it would do", cmd.CommandPath())
 		}
 		if c.check != nil {
 			if err := c.check(in.options); err != nil {

@@ -34,6 +34,7 @@ silt load 's3://landing/orders/*.json.gz' s3://lake/orders --watch --http 127.0.
 silt load ./exports ./sales --schema-hints 'amount DECIMAL(12,2)' --max-rescued-rate 1% --json
 silt load ./landing ./orders -o cloudFiles.schemaEvolutionMode=rescue`,
 		options: slices.Concat(pipelineOptions, []options.Group{"watch", "max-rescued-rate"}),
+		loads:   true,
 		run:     runLoad,
 	}
 }

@@ -20,7 +20,7 @@ func notifierCommand() command {
 notifier gs://landing/orders gs://lake/orders --queue projects/acme/topics/files \
     --notifications projects/acme/subscriptions/landing-events`,
 		options: slices.Concat(pipelineOptions, []options.Group{"queue", "once"}),
-		check:   needQueue,
+		loads:   true, check: needQueue,
 		run: func(ctx context.Context, in *invocation) error {
 			summary, err := pipeline.Notifier(ctx, in.pipelineConfig())
 			if err != nil && summary.Queued == 0 {
@@ -46,7 +46,7 @@ func workerCommand() command {
 		example: `worker s3://landing/orders s3://lake/orders --queue "$FILES_QUEUE_URL" --infer-column-types --http :8080
 worker gs://landing/orders gs://lake/orders --queue projects/acme/subscriptions/files --drain`,
 		options: slices.Concat(pipelineOptions, []options.Group{"queue", "drain"}),
-		check:   needQueue,
+		loads:   true, check: needQueue,
 		run: func(ctx context.Context, in *invocation) error {
 			started := time.Now()
 			summary, err := pipeline.Worker(ctx, in.pipelineConfig())

@@ -49,10 +49,7 @@ func reference() string {
 			if p.group != group {
 				continue
 			}
-			meaning := markdown.Replace(p.help)
-			if len(p.value.choices) > 0 {
-				meaning += ": " + code(strings.Join(p.value.choices, " "))
-			}
+			meaning := markdown.Replace(p.meaning())
 			fmt.Fprintf(&page, "| `%s` | %s | %s |\n", strings.TrimSpace("--"+p.name+" "+p.value.placeholder), code(p.defaultText()), meaning)
 		}
 	}

@@ -1,6 +1,7 @@
 package options
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,7 +28,7 @@ type flagValue struct {
 
 func (v *flagValue) String() string { return v.typed }
 
-func (v *flagValue) Type() string { return v.placeholder }
+func (v *flagValue) Type() string { return cmp.Or(v.placeholder, "bool") }
 
 func (v *flagValue) Set(s string) error {
 	if v.list && v.typed != "" {
@@ -93,11 +94,17 @@ func kebab(name string) string {
 	return out.String()
 }
 
-func (p option) usage() string {
-	usage := p.help
-	if len(p.value.choices) > 0 {
-		usage += ": " + oneOf(p.value.choices)
+// meaning is the help with any choices put after its first clause.
+func (p option) meaning() string {
+	if len(p.value.choices) == 0 {
+		return p.help
 	}
+	first, _, _ := strings.Cut(p.help, ";")
+	return first + ": " + oneOf(p.value.choices) + p.help[len(first):]
+}
+
+func (p option) usage() string {
+	usage := p.meaning()
 	if d := p.defaultText(); d != "" {
 		usage += fmt.Sprintf(" (default %s)", d)
 	}

@@ -183,6 +183,7 @@ func Default() Options {
 		},
 		Service: Service{
 			MaxRescuedRate: -1, MemoryLimit: 512 << 20, TargetFileSize: 128 << 20, LogFormat: "text", LogLevel: "info",
+			QueueLease: 30 * time.Second,
 		},
 	}
 }

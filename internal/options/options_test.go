@@ -151,7 +151,7 @@ func TestPinnedSchemaChangesTheDefaults(t *testing.T) {
 func TestStoredSettingsReadBackAndHoldNoSecret(t *testing.T) {
 	public := Settings{
 		"format": "csv", "quote": "", "rename": "a=b", "partition-columns": "", "metadata-columns": "", "on-overwrite": "append",
-		"modified-after": "2026-03-04T10:00:00.5Z", "backfill-interval": "0d", "trigger-interval": "1500ms", "max-bytes-per-trigger": "1536m",
+		"modified-after": "2026-03-04T10:00:00.5Z", "backfill-interval": "0", "trigger-interval": "1500ms", "max-bytes-per-trigger": "1536m",
 		"compression": "zstd", "schema-location": "s3://b/p?region=eu-west-1", "bad-records-path": "abfss://c@a.dfs.core.windows.net/bad",
 	}
 	o, err := Parse(public, Settings{

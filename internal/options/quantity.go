@@ -80,6 +80,9 @@ func ParseDuration(s string) (time.Duration, error) {
 }
 
 func spellDuration(d time.Duration) string {
+	if d == 0 {
+		return "0"
+	}
 	for _, name := range []string{"d", "h", "m", "s", "ms"} {
 		if unit := durationUnits[name]; d%unit == 0 {
 			return strconv.FormatInt(int64(d/unit), 10) + name
