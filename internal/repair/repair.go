@@ -134,12 +134,14 @@ func (c Config) write(ctx context.Context, b *table.Batch, head *table.Head, t s
 	w, err := datafile.NewWriter(ctx, datafile.Output{
 		Store: c.Table.Data, Type: t, PartitionBy: head.PartitionBy, TargetSize: c.Options.Service.TargetFileSize,
 		Parquet: parquetout.OptionsFor(head.Properties, c.Options.Service.Compression, c.pathColumn()), NewName: b.NewName,
+		SinkMemory: min(c.Options.Service.MemoryLimit, memoryPerRewrite) / 4,
 	})
 	if err != nil {
 		return nil, err
 	}
 	var written []datafile.Written
-	if err = fill(w.NewSink().Add); err == nil {
+	sink := w.NewSink()
+	if err = fill(func(rows *column.Batch) error { return sink.Add(rows) }); err == nil {
 		written, err = w.Close()
 	}
 	if err != nil {

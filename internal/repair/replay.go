@@ -218,7 +218,7 @@ func (r *replay) load(ctx context.Context, files []again) (loaded []again, err e
 			}
 		}
 		for _, f := range result.Data {
-			r.change.Add = append(r.change.Add, table.DataFile{Key: f.Key, Size: f.Size, Rows: f.Rows, Partition: f.Partition, Stats: f.Stats})
+			r.change.Add = append(r.change.Add, table.DataFile(f))
 		}
 		if result.Schema != "" {
 			schemas, r.result.NewColumns = append(schemas, result.Schema), append(r.result.NewColumns, result.NewColumns...)
