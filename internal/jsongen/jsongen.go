@@ -3,7 +3,9 @@
 package jsongen
 
 import (
+	"flag"
 	"strings"
+	"testing"
 
 	"pgregory.net/rapid"
 )
@@ -59,4 +61,17 @@ func Columns(t *rapid.T, atLeast int) string {
 		columns = append(columns, name+" "+rapid.SampledFrom(types).Draw(t, "type"))
 	}
 	return strings.Join(columns, ", ")
+}
+
+// Check runs a property from a fixed seed, unless the command line gives -rapid.seed.
+func Check(t *testing.T, property func(t *rapid.T)) {
+	t.Helper()
+	if flag.Lookup("rapid.seed").Value.String() == "0" {
+		for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "300", "rapid.nofailfile": "true"} {
+			if err := flag.Set(name, value); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	rapid.Check(t, property)
 }

@@ -2,10 +2,8 @@ package load
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"math/big"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,12 +13,6 @@ import (
 
 	"github.com/silt/silt/internal/jsongen"
 )
-
-func TestMain(m *testing.M) {
-	// The command line, which is parsed later, may ask for others.
-	_, _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "300"), flag.Set("rapid.nofailfile", "true")
-	os.Exit(m.Run())
-}
 
 // drawFiles gives each record an id, so that its row can be found.
 func drawFiles(t *rapid.T, most int) (files [][]string) {
@@ -56,7 +48,7 @@ func loadInBatches(t *rapid.T, flags []string, files [][]string, size int) *rig 
 		r.put(fmt.Sprintf("%03d.json", i), lines(records...))
 	}
 	if rapid.Bool().Draw(t, "spill") {
-		r.tune = func(b *budget) { b.holdBytes, b.pageBytes, b.rowGroupBytes = 1, 1, 1 }
+		r.tune = func(b *budget) { b.holdBytes, b.pageBytes, b.sinkBytes = 1, 1, 1 }
 	}
 	for batch := range slices.Chunk(r.files, size) {
 		r.load(batch...)
@@ -120,7 +112,7 @@ func holds(t tester, source, stored, rescued decoded) bool {
 }
 
 func TestRowAndRescuedDataGiveBackEveryValue(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	jsongen.Check(t, func(t *rapid.T) {
 		files := drawFiles(t, 8)
 		r := loadInBatches(t, drawFlags(t), files, rapid.IntRange(1, 8).Draw(t, "batch"))
 		records, rows := slices.Concat(files...), map[string]string{}
@@ -143,7 +135,7 @@ func TestRowAndRescuedDataGiveBackEveryValue(t *testing.T) {
 }
 
 func TestRowsDoNotDependOnBatchSizeOrRestarts(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	jsongen.Check(t, func(t *rapid.T) {
 		files, flags := drawFiles(t, 8), drawFlags(t)
 		one, many := loadInBatches(t, flags, files, len(files)), loadInBatches(t, flags, files, rapid.IntRange(1, 3).Draw(t, "batch"))
 		same(t, "schema", many.schema().DDL(), one.schema().DDL())
@@ -153,7 +145,7 @@ func TestRowsDoNotDependOnBatchSizeOrRestarts(t *testing.T) {
 
 // One file of under headRows rows is seen whole before any guess, so it gives the schema that reading everything first would.
 func TestGuessingInfersWhatAFullReadingWould(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	jsongen.Check(t, func(t *rapid.T) {
 		files := drawFiles(t, 6)
 		dull := slices.Repeat(files[:1], headFiles)
 		flags := []string{"infer-column-types=true", "infer-timestamp=" + fmt.Sprint(rapid.Bool().Draw(t, "timestamps"))}

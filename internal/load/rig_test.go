@@ -73,7 +73,9 @@ func (r *rig) put(key, content string) discovery.File {
 func (r *rig) request(files []discovery.File) Request {
 	return Request{
 		Files: files, Table: r.table,
-		Sample:  func(_ context.Context, limit int) ([]discovery.File, error) { return r.files[:min(limit, len(r.files))], nil },
+		Sample: func(_ context.Context, limit int) ([]discovery.File, error) {
+			return r.files[:min(limit, len(r.files))], nil
+		},
 		NewName: func() string { r.names++; return fmt.Sprintf("part-%d.parquet", r.names) },
 	}
 }
