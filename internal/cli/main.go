@@ -32,6 +32,7 @@ func siltCommands() []command {
 	return []command{
 		loadCommand(), planCommand(),
 		showCommand(), statusCommand(), rescuedCommand(), schemaCommand(), filesCommand(), uiCommand(),
+		retypeCommand(), replayCommand(), adoptCommand(),
 		compactCommand(), vacuumCommand(),
 	}
 }
