@@ -96,7 +96,7 @@ func (b *Batch) Truncate(rows int) {
 func (b *Batch) Bytes() int {
 	total := 0
 	for _, l := range b.Root.Leaves {
-		total += len(l.Data) + max(len(l.Def), b.Rows) + len(l.Rep) + 4*len(l.Ends)
+		total += len(l.Data) + max(len(l.Def), b.Rows) + len(l.Rep) + 4*len(l.Ends) + l.runs.bytes
 	}
 	return total
 }

@@ -27,6 +27,7 @@ func (l *Leaf) Span(from, to int) []byte { return l.Data[l.offset(from):l.offset
 // Reset empties the leaf and keeps its memory.
 func (l *Leaf) Reset() {
 	l.Data, l.Ends, l.Def, l.Rep, l.repeatedRows = l.Data[:0], l.Ends[:0], l.Def[:0], l.Rep[:0], 0
+	l.runs.truncate(0)
 }
 
 // Blank returns an empty leaf with the same type, levels and rules.

@@ -26,6 +26,7 @@ type Leaf struct {
 
 	rules        *Rules
 	repeatedRows int
+	runs         runs
 }
 
 // Guard is a reason for a leaf to refuse values that its type could hold.
@@ -66,7 +67,7 @@ func width(t schema.Type) int {
 	return 0
 }
 
-// Rows is the number of rows that the leaf has begun.
+// Rows is the number of rows that the leaf has begun, less any that are still runs.
 func (l *Leaf) Rows() int {
 	if l.MaxRep == 0 {
 		return len(l.Def)
@@ -129,10 +130,16 @@ func (l *Leaf) AppendStored(stored []byte, rep uint8) {
 
 // Pad appends rows in which the leaf's top-level column is null, up to the given number.
 func (l *Leaf) Pad(rows int) {
-	missing := rows - l.Rows()
-	if missing <= 0 {
-		return
+	if rows > l.Rows() {
+		l.pad(rows)
 	}
+}
+
+func (l *Leaf) pad(rows int) {
+	if l.runs.rows > 0 {
+		l.writeRuns()
+	}
+	missing := max(rows-l.Rows(), 0)
 	l.Def = append(l.Def, make([]uint8, missing)...)
 	if l.MaxRep != 0 {
 		l.Rep = append(l.Rep, make([]uint8, missing)...)
@@ -141,6 +148,7 @@ func (l *Leaf) Pad(rows int) {
 }
 
 func (l *Leaf) truncate(rows int) {
+	l.runs.truncate(rows - l.Rows())
 	extra := l.Rows() - rows
 	if extra <= 0 {
 		return
@@ -165,25 +173,4 @@ func (l *Leaf) truncate(rows int) {
 	if l.MaxRep != 0 {
 		l.Rep, l.repeatedRows = l.Rep[:levels], rows
 	}
-}
-
-// AppendRepeated appends the same stored value as several rows of a top-level column.
-func (l *Leaf) AppendRepeated(stored []byte, rows int) {
-	data, def := len(l.Data), len(l.Def)
-	l.AppendStored(stored, 0)
-	size := len(l.Data) - data
-	l.Data, l.Def = repeatTail(l.Data, data, rows), repeatTail(l.Def, def, rows)
-	if l.Width == 0 {
-		for end := data + 2*size; end <= len(l.Data); end += size {
-			l.Ends = append(l.Ends, uint32(end))
-		}
-	}
-}
-
-// repeatTail extends b until it has n copies of b[from:], doubling at each step.
-func repeatTail(b []byte, from, n int) []byte {
-	for end := from + n*(len(b)-from); len(b) < end; {
-		b = append(b, b[from:from+min(len(b)-from, end-len(b))]...)
-	}
-	return b
 }

@@ -37,13 +37,18 @@ func (r *router) route(b *column.Batch) []share {
 	if len(w.keys) == 0 {
 		return append(r.shares, share{w.partition(nil, nil), b})
 	}
-	keys, stored := b.Columns(w.keys).Root.Children, b.Columns(w.stored)
+	keyColumns, stored := b.Columns(w.keys), b.Columns(w.stored)
+	keyColumns.Seal()
+	keys := keyColumns.Root.Children
 	cursor, next := stored.Cursor(), make([]int, len(keys))
 	var id, runID []byte
 	from := 0
 	for row := range b.Rows {
 		id = appendID(id[:0], keys, row, next)
 		if row > 0 && !bytes.Equal(id, runID) {
+			if from == 0 {
+				stored.Seal()
+			}
 			cursor.CopyTo(r.buffer(runID, keys), from, row)
 			from = row
 		}

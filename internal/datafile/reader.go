@@ -187,7 +187,7 @@ func (f *File) read(ctx context.Context) error {
 		leaf.Reset()
 	}
 	for leaf, stored := range f.constants {
-		leaf.AppendRepeated(stored, f.batch.Rows)
+		leaf.AppendRun(stored, 0, f.batch.Rows)
 	}
 	f.batch.Seal()
 	return nil

@@ -9,10 +9,12 @@ import (
 	"github.com/silt/silt/internal/parquetout"
 )
 
-// A row group ends at whichever of these comes first. Both keep it a useful unit for a query to skip or to give to a core.
+// A row group is a unit that a query can skip or give to a core, with columns large enough to be worth a request each.
+// A larger one would gain little, and the last ones are written while no core has anything else to do.
 const (
-	groupBytes = 32 << 20
-	groupRows  = 1 << 20
+	smallestGroup, largestGroup = 12 << 20, 64 << 20
+	groupBytesPerLeaf           = 128 << 10
+	groupRows                   = 1 << 20
 )
 
 // Sink encodes one goroutine's rows.
@@ -42,7 +44,7 @@ func (w *Writer) NewSink() *Sink {
 	return s
 }
 
-// Add takes a sealed batch of the writer's type, and keeps no reference to it.
+// Add takes a batch of the writer's type, which need not be sealed, and keeps no reference to it.
 // Sources are the caller's numbers for where its rows came from.
 func (s *Sink) Add(b *column.Batch, sources ...int) error {
 	for _, share := range s.router.route(b) {
@@ -50,7 +52,7 @@ func (s *Sink) Add(b *column.Batch, sources ...int) error {
 			return err
 		}
 	}
-	for s.held > cmp.Or(s.writer.SinkMemory, 2*groupBytes) {
+	for s.held > cmp.Or(s.writer.SinkMemory, largestGroup) {
 		largest := slices.MaxFunc(slices.Sorted(maps.Keys(s.groups)), func(a, b string) int {
 			return cmp.Compare(s.groups[a].bytes, s.groups[b].bytes)
 		})
@@ -78,7 +80,7 @@ func (s *Sink) encode(share share, sources []int) (err error) {
 	s.held -= g.bytes
 	g.bytes = int64(g.encoder.Bytes())
 	s.held += g.bytes
-	if g.encoder.Encoded() >= min(groupBytes, w.TargetSize/4) || g.encoder.Rows() >= groupRows {
+	if g.encoder.Encoded() >= w.groupBytes || g.encoder.Rows() >= groupRows {
 		return s.flush(id)
 	}
 	return nil

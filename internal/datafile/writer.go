@@ -51,6 +51,7 @@ type Writer struct {
 	// stored and keys are the indexes of the columns that are in the files, and of the partition columns.
 	stored, keys []int
 	storedType   schema.Type
+	groupBytes   int64
 
 	mu         sync.Mutex
 	sinks      []*Sink
@@ -97,6 +98,7 @@ func NewWriter(ctx context.Context, o Output) (*Writer, error) {
 	if w.storedType = empty.Columns(w.stored).Root.Field.Type; w.storedType.LeafCount() == 0 {
 		return nil, errors.New("the table has no column left to store in its files")
 	}
+	w.groupBytes = min(max(smallestGroup, groupBytesPerLeaf*int64(w.storedType.LeafCount())), largestGroup, o.TargetSize/4)
 	return w, nil
 }
 

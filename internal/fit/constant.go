@@ -29,13 +29,12 @@ func (p *Plan) setConstants(given []Constant) error {
 		}
 	}
 	p.constants, p.misfitFolders = p.constants[:0], p.misfitFolders[:0]
-	defer p.batch.Truncate(p.batch.Rows)
 	for _, g := range given {
 		node := p.column(g.Column)
 		g.Value.Size = 1
 		c := &constant{value: value.Value{g.Value}, slot: p.slots[node], leaf: node.Leaf}
 		p.constants = append(p.constants, c)
-		fits := c.leaf != nil && c.convert(p.batch.Rows)
+		fits := c.leaf != nil && c.convert()
 		switch {
 		case c.slot != nil:
 			c.slot.constant = c
@@ -49,14 +48,13 @@ func (p *Plan) setConstants(given []Constant) error {
 	return nil
 }
 
-// convert learns the stored form by appending the value as a row that the caller drops.
-func (c *constant) convert(rows int) bool {
-	c.leaf.Pad(rows)
-	count := c.leaf.Count()
+// convert learns the stored form by appending the value to a leaf of its own.
+func (c *constant) convert() bool {
+	leaf := c.leaf.Blank()
 	// Rounded counts as a fit: month=03 is meant as a number, and the file's path keeps its spelling.
-	fit := c.leaf.Append(c.value.Kind(), c.value.Text(), 0, 0)
-	if c.leaf.Count() > count {
-		c.stored = append([]byte{}, c.leaf.At(count)...)
+	fit := leaf.Append(c.value.Kind(), c.value.Text(), 0, 0)
+	if leaf.Count() > 0 {
+		c.stored = leaf.At(0)
 	}
 	return fit != column.Misfit
 }
@@ -68,8 +66,7 @@ func (p *Plan) stamp(rows int) {
 	}
 	for _, c := range p.constants {
 		if c.stored != nil {
-			c.leaf.Pad(p.batch.Rows - rows)
-			c.leaf.AppendRepeated(c.stored, rows)
+			c.leaf.AppendRun(c.stored, p.batch.Rows-rows, rows)
 		}
 	}
 }

@@ -192,10 +192,10 @@ func (d *decoder) keepRows(keep bool) {
 }
 
 func (d *decoder) flush() (err error) {
-	d.batch.Seal()
 	if d.writer != nil {
 		err = d.writer.Add(d.batch, d.sources...)
 	} else if d.rows != nil {
+		d.batch.Seal()
 		d.rows.AppendBatch(d.batch)
 	}
 	d.batch.Truncate(0)

@@ -2,7 +2,6 @@ package parquetout
 
 import (
 	"bytes"
-	"math/bits"
 	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -65,6 +64,34 @@ func (c *columnEncoder) add(l *column.Leaf) {
 	}
 }
 
+// addRuns writes long runs as one page, without looking at their rows. It reports whether it could.
+func (c *columnEncoder) addRuns(runs []column.Run, rows int) bool {
+	const fewestRows, shortestAverage = 1024, 4
+	if len(runs) == 0 || rows < max(fewestRows, shortestAverage*len(runs)) {
+		return false
+	}
+	c.flush(false)
+	defer c.pending.Reset()
+	for _, run := range runs {
+		c.pending.AppendStored(run.Stored, 0)
+	}
+	// The dictionary is judged by all the rows that it serves.
+	c.dictionary.seen += rows - len(runs)
+	indexes := c.index(&c.pending, false)
+	if indexes == nil {
+		return false
+	}
+	s, width := c.pages.scratch, c.dictionary.indexWidth()
+	s.values = append(s.values[:0], byte(width))
+	for i, run := range runs {
+		s.values = appendRun(s.values, indexes[i], run.Rows, width)
+	}
+	levels := c.pages.encodeLevels(c.shape, 0, rows, rows)
+	c.pages.dataPage(&c.chunk, page{count: rows, encoding: format.RLEDictionary, front: levels, values: s.values, effort: &c.indexEffort})
+	c.chunk.levels += int64(rows)
+	return true
+}
+
 func (c *columnEncoder) flush(last bool) {
 	if len(c.pending.Def) > 0 {
 		c.encode(&c.pending, last)
@@ -107,7 +134,7 @@ func (c *columnEncoder) encode(l *column.Leaf, last bool) {
 		p := page{count: to - from, front: c.pages.encodeLevels(l, from, to, n), encoding: format.Plain, effort: &c.valueEffort}
 		switch {
 		case indexes != nil:
-			width := max(bits.Len(uint(len(c.dictionary.keys)-1)), 1)
+			width := c.dictionary.indexWidth()
 			c.pages.values = appendIndexes(append(c.pages.values[:0], byte(width)), indexes[first:first+n], width)
 			p.encoding, p.values, p.effort = format.RLEDictionary, c.pages.values, &c.indexEffort
 		case n > 0:

@@ -54,12 +54,16 @@ type dictionary struct {
 	slots []uint32
 	// shift turns a hash into a slot.
 	shift uint
-	seen  int
+	// seen counts the values indexed, and firstRate is how many that was for each entry at the first trial.
+	seen      int
+	firstRate float64
 }
 
 func (d *dictionary) bytes() int {
 	return len(d.data) + 4*len(d.ends) + 16*len(d.keys) + 4*len(d.slots)
 }
+
+func (d *dictionary) indexWidth() int { return max(bits.Len(uint(len(d.keys)-1)), 1) }
 
 func (d *dictionary) reset() {
 	clear(d.slots)
@@ -77,7 +81,7 @@ func (d *dictionary) close(entries, width int) {
 	default:
 		d.data = d.data[:entries*width]
 	}
-	d.keys, d.slots = d.keys[:entries], nil
+	d.keys = d.keys[:entries]
 }
 
 // index fills out with the index of each of the leaf's values. It reports false as soon as the dictionary is not worth having.
@@ -125,6 +129,12 @@ func (d *dictionary) promising(width, limit int, deltas bool) bool {
 	}
 	if !deltas {
 		return true
+	}
+	// Times repeat their neighbours, and new ones come as fast as ever. Among a fixed set they would slow down.
+	if rate := float64(d.seen) / float64(entries); entries < 2*fairTrial {
+		d.firstRate = rate
+	} else if entries >= 3*fairTrial && rate < min(1.03*d.firstRate, 4) {
+		return false
 	}
 	// Integers that lie close together pack about as tightly without a table.
 	low, high := integerRange(d.data, width)

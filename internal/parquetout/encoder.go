@@ -46,14 +46,17 @@ func NewEncoder(t schema.Type, o Options) (*Encoder, error) {
 	return e, nil
 }
 
-// Add encodes a sealed batch of the encoder's type, and keeps no reference to it.
+// Add encodes a batch of the encoder's type, which need not be sealed, and keeps no reference to it.
 func (e *Encoder) Add(b *column.Batch) {
 	if b.Rows == 0 {
 		return
 	}
 	e.pages.scratch = scratches.Get().(*scratch)
 	for i, leaf := range b.Root.Leaves {
-		e.columns[i].add(leaf)
+		if !e.columns[i].addRuns(leaf.Runs(b.Rows), b.Rows) {
+			leaf.Pad(b.Rows)
+			e.columns[i].add(leaf)
+		}
 	}
 	e.pages.returnScratch()
 	e.rows += int64(b.Rows)

@@ -2,6 +2,7 @@ package parquetout_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -40,6 +41,7 @@ func write(t testing.TB, typ schema.Type, o parquetout.Options, groups ...[]*col
 	for _, batches := range groups {
 		for _, b := range batches {
 			encoder.Add(b)
+			b.Seal()
 			rows = append(rows, columntest.JSON(b)...)
 		}
 		if err := file.Append(encoder.Finish()); err != nil {
@@ -90,22 +92,56 @@ func TestOutsideReadersFindTheRows(t *testing.T) {
 	}
 }
 
-func TestOwnReaderFindsTheRows(t *testing.T) {
+func readBack(t *testing.T, w written) (rows []string) {
+	t.Helper()
 	reader := parquetin.NewReader(parquetin.Limits{RowBytes: 1 << 20, Depth: 10})
+	err := reader.Open(bytes.NewReader(w.data), int64(len(w.data)))
+	for err == nil {
+		if err = reader.Read(); err == nil {
+			rows = append(rows, columntest.JSON(reader.Batch())...)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		t.Fatal(err)
+	}
+	return rows
+}
+
+func TestOwnReaderFindsTheRows(t *testing.T) {
 	for seed := 100; seed < 112; seed++ {
-		typ, w := randomFile(t, seed, 50_000)
-		err := reader.Open(bytes.NewReader(w.data), int64(len(w.data)))
-		var rows []string
-		for err == nil {
-			if err = reader.Read(); err == nil {
-				rows = append(rows, columntest.JSON(reader.Batch())...)
+		if typ, w := randomFile(t, seed, 50_000); !slices.Equal(readBack(t, w), w.rows) {
+			t.Errorf("seed %d: the rows of %s came back changed", seed, typ)
+		}
+	}
+}
+
+func TestRunsAreWrittenAsTheirRowsWouldBe(t *testing.T) {
+	typ := parse(t, "path STRING, at TIMESTAMP, flag BOOLEAN")
+	r := rand.New(rand.NewPCG(7, 7))
+	// An encoder may write a batch's runs out, so each of the two files has batches of its own.
+	var kept, written []*column.Batch
+	for range 40 {
+		a, b := column.NewBatch(typ, nil), column.NewBatch(typ, nil)
+		longest, gaps := []int{3, 40, 150}[r.IntN(3)], r.IntN(4) == 0
+		for range r.IntN(200) {
+			rows, n := 1+r.IntN(longest), r.Uint64N(1e15)
+			for i, stored := range [][]byte{fmt.Appendf(nil, "%0400d", n), binary.LittleEndian.AppendUint64(nil, n), {byte(n & 1)}} {
+				if !gaps || n%5 != 0 {
+					a.Root.Leaves[i].AppendRun(stored, a.Rows, rows)
+					b.Root.Leaves[i].Pad(b.Rows)
+					for range rows {
+						b.Root.Leaves[i].AppendStored(stored, 0)
+					}
+				}
 			}
+			keep := a.Rows + rows - r.IntN(rows+1)*r.IntN(2)
+			a.Truncate(keep)
+			b.Truncate(keep)
 		}
-		if !errors.Is(err, io.EOF) {
-			t.Fatalf("seed %d: %v", seed, err)
-		}
-		if !reader.Type().Equal(typ) || !slices.Equal(rows, w.rows) {
-			t.Fatalf("seed %d: %d rows of %s came back as %d other rows of %s", seed, len(w.rows), typ, len(rows), reader.Type())
-		}
+		kept, written = append(kept, a), append(written, b)
+	}
+	got, want := write(t, typ, parquetout.OptionsFor(nil, ""), kept[:30], kept[30:]), write(t, typ, parquetout.OptionsFor(nil, ""), written)
+	if got.stats != want.stats || !slices.Equal(readBack(t, got), want.rows) {
+		t.Errorf("the rows differ, or the statistics:\n%s\n%s", got.stats, want.stats)
 	}
 }

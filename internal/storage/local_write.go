@@ -23,6 +23,8 @@ type localWriter struct {
 	publish func(temp, path string) error
 	err     error
 	closed  bool
+	// size is what has been written, and sent how much of that is on its way to the disk.
+	size, sent int64
 }
 
 func (l *local) NewWriter(ctx context.Context, key string) (Writer, error) {
@@ -70,6 +72,13 @@ func (w *localWriter) Write(p []byte) (int, error) {
 	n, err := w.file.Write(p)
 	if err != nil {
 		w.err = err
+	}
+	// The disk works meanwhile, so that Close has little left to wait for.
+	const step = 2 << 20
+	if w.size += int64(n); w.size-w.sent >= step {
+		whole := w.size / step * step
+		startWriteBack(w.file, w.sent, whole-w.sent)
+		w.sent = whole
 	}
 	return n, err
 }
