@@ -2,6 +2,7 @@ package parquetin
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,16 +14,17 @@ import (
 
 const (
 	// A batch aims at batchBytes, and at columnBytes for each column, whichever is more.
-	batchBytes  = 512 << 10
-	columnBytes = 2 << 10
-	// fetchBudget is the most of a row group that is fetched at once, pages larger than that aside.
-	fetchBudget = 24 << 20
+	batchBytes   = 512 << 10
+	columnBytes  = 2 << 10
+	largestFetch = 24 << 20
 )
 
 // Limits bound what a file may ask of memory.
 type Limits struct {
 	RowBytes int64
 	Depth    int
+	// FetchBytes, if set, lowers how much of a row group is fetched at once. A page is always fetched whole.
+	FetchBytes int64
 }
 
 // Reader reads one file after another, reusing its memory.
@@ -208,7 +210,8 @@ func (r *Reader) startGroup(g rowGroup) (err error) {
 		expanded += min(max(c.expanded, c.size), largestPage)
 	}
 	var whole []byte
-	if total > 0 && end-start <= min(fetchBudget, 2*total+smallFile) {
+	budget := min(cmp.Or(r.limits.FetchBytes, largestFetch), largestFetch)
+	if total > 0 && end-start <= min(budget, 2*total+smallFile) {
 		if whole, err = r.source.read(&r.fetched, start, end); err != nil {
 			return err
 		}
@@ -219,7 +222,7 @@ func (r *Reader) startGroup(g rowGroup) (err error) {
 		if whole != nil {
 			w.data, w.next = whole[c.start-start:w.end-start], w.end
 		}
-		w.readAhead = max(int(float64(c.size)/float64(total)*fetchBudget/2), fetchBudget/2/len(g.chunks))
+		w.readAhead = max(int(float64(c.size)/float64(total)*float64(budget)/2), int(budget)/2/len(g.chunks))
 		reader.startChunk(c, w)
 	}
 	r.rowsLeft, r.rowBytes = g.rows, int(expanded)/g.rows+8*len(g.chunks)

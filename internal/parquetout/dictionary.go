@@ -17,6 +17,8 @@ const (
 	stride = 256
 	// fairTrial is the number of entries from which a dictionary is judged by its repeats.
 	fairTrial = 4096
+	// mostIntegers is where a table leaves the cache, and saves too little over differences to be worth that.
+	mostIntegers = 8 * fairTrial
 	// shortValue is the longest value that its key holds whole.
 	shortValue = 15
 	longMark   = 0xff << 56
@@ -54,9 +56,7 @@ type dictionary struct {
 	slots []uint32
 	// shift turns a hash into a slot.
 	shift uint
-	// seen counts the values indexed, and firstRate is how many that was for each entry at the first trial.
-	seen      int
-	firstRate float64
+	seen  int
 }
 
 func (d *dictionary) bytes() int {
@@ -95,7 +95,7 @@ func (d *dictionary) index(out []uint32, l *column.Leaf, limit int, deltas bool)
 			to = from + 1
 		}
 		before := len(d.keys)
-		d.reserve(to - from)
+		d.reserve(to-from, limit)
 		switch l.Width {
 		case 0:
 			if !d.indexStrings(out[from:to], l, from, limit) {
@@ -130,20 +130,14 @@ func (d *dictionary) promising(width, limit int, deltas bool) bool {
 	if !deltas {
 		return true
 	}
-	// Times repeat their neighbours, and new ones come as fast as ever. Among a fixed set they would slow down.
-	if rate := float64(d.seen) / float64(entries); entries < 2*fairTrial {
-		d.firstRate = rate
-	} else if entries >= 3*fairTrial && rate < min(1.03*d.firstRate, 4) {
-		return false
-	}
 	// Integers that lie close together pack about as tightly without a table.
 	low, high := integerRange(d.data, width)
-	return uint64(high-low)/256 > uint64(max(expected, entries))
+	return entries < mostIntegers && uint64(high-low)/256 > uint64(max(expected, entries))
 }
 
-// reserve makes room for more entries. Small tables are kept sparse, because a collision costs a mispredicted branch.
-func (d *dictionary) reserve(more int) {
-	need := max(2*(len(d.keys)+more), min(8*len(d.keys), 1<<15))
+// reserve makes room for more entries. Tables well within the limit are kept sparse, because a collision costs a mispredicted branch.
+func (d *dictionary) reserve(more, limit int) {
+	need := max(2*(len(d.keys)+more), min(8*len(d.keys), limit/32))
 	if need <= len(d.slots) {
 		return
 	}

@@ -2,8 +2,10 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 
 	"github.com/silt/silt/internal/column"
@@ -44,7 +46,8 @@ type fastPath struct {
 
 // New returns the format.
 func New(o options.Options) (format.Format, error) {
-	limits := parquetin.Limits{RowBytes: o.Format.MaxRecordBytes, Depth: o.Format.MaxDepth}
+	decoders := cmp.Or(o.Service.Parallelism, runtime.GOMAXPROCS(0))
+	limits := parquetin.Limits{RowBytes: o.Format.MaxRecordBytes, Depth: o.Format.MaxDepth, FetchBytes: max(o.Service.MemoryLimit/8/int64(decoders), 1<<20)}
 	return &reader{options: o.Format, file: parquetin.NewReader(limits)}, nil
 }
 

@@ -170,7 +170,7 @@ write({'n': range(3000), 'a': [str(i % 10) * size(i, 1000) for i in range(3000)]
       compression='none', use_dictionary=False, write_batch_size=4)`))
 	store := &counting{ReaderAt: in.At}
 	in.At = store
-	rows, err := records(newFormat(t, nil), in)
+	rows, err := records(newFormat(t, map[string]string{"parallelism": "1"}), in)
 	if err != nil || len(rows) != 3000 || store.requests > 20 || store.largest > 16<<20 {
 		t.Fatalf("%d rows in %d requests of up to %d bytes: %v", len(rows), store.requests, store.largest, err)
 	}
