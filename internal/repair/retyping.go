@@ -70,16 +70,28 @@ func (t *retyping) checkColumns() error {
 		}
 	}
 	for _, name := range t.head.PartitionBy {
-		if i := t.after.Index(name); i < 0 {
-			return options.Usagef("the table is partitioned by %s, so it can't be merged away: merge the other column into it", name)
-		} else if to := t.after.Fields[i].Type; t.involves(name) && (to.Nested() || to.Kind == schema.Binary) {
-			return options.Usagef("the table is partitioned by %s, so it can't become %s", name, to)
+		if err := t.checkPartition(name); err != nil {
+			return err
 		}
 	}
 	if i := t.before.Index(t.Options.Schema.RescuedDataColumn); i >= 0 && t.before.Fields[i].Type.Kind != schema.String {
 		return refuse("the rescue column %s is %s, and Silt reads only a STRING", t.before.Fields[i].Name, t.before.Fields[i].Type)
 	}
 	return nil
+}
+
+// checkPartition allows only a type that reads every value of the old one as the log spells it.
+// Readers parse the partition values of files that were removed long ago, and fail on one that does not fit.
+func (t *retyping) checkPartition(name string) error {
+	from, to := t.before.Child(name), t.after.Child(name)
+	switch {
+	case to == nil:
+		return options.Usagef("the table is partitioned by %s, so it can't be merged away: merge the other column into it", name)
+	case to.Equal(*from), to.Kind == schema.String, to.Integral() && schema.CanWiden(*from, *to):
+		return nil
+	}
+	return options.Usagef("the table is partitioned by %s, which can become only STRING or a wider integer, because readers "+
+		"parse the log's old partition values by the new type. For %s, load a new table with that hint", name, to)
 }
 
 // piece is what became of some of the table's files. It is good for as long as those that it replaces are live.
