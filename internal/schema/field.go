@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -102,7 +103,8 @@ func AssignColumnIDs(t Type, tableProperties map[string]string) Type {
 		if _, mapped := f.ID(); !mapped {
 			maxID++
 			f.set(idKey, marshal(maxID))
-			f.set(physicalNameKey, marshal("col-"+uuid.NewString()))
+			// Asking again gives the same name, so that files written meanwhile stay good. It is fresh because the id is.
+			f.set(physicalNameKey, marshal("col-"+uuid.NewSHA1(uuid.Nil, fmt.Append(nil, maxID, " ", f.Name)).String()))
 		}
 	})
 	return t

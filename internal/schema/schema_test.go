@@ -157,7 +157,11 @@ func TestAnotherEnginesSchemaSurvives(t *testing.T) {
 
 	var ids []int
 	names := map[string]bool{}
-	mapped := AssignColumnIDs(parsed, map[string]string{"delta.columnMapping.mode": "name", "delta.columnMapping.maxColumnId": "3"})
+	properties := map[string]string{"delta.columnMapping.mode": "name", "delta.columnMapping.maxColumnId": "3"}
+	mapped := AssignColumnIDs(parsed, properties)
+	if again := AssignColumnIDs(parsed, properties); again.JSON() != mapped.JSON() {
+		t.Errorf("a second call gave %s", again.JSON())
+	}
 	mapped.eachField(func(f *Field) {
 		id, _ := f.ID()
 		ids, names[f.PhysicalName()] = append(ids, id), true
