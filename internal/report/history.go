@@ -99,7 +99,7 @@ func (c Change) Diff() []DiffLine {
 		added.Note = string(c.Kind)
 		return []DiffLine{{Removed: true, Text: c.Column + " " + c.From}, added}
 	case c.RenamedFrom != "":
-		added.Note = fmt.Sprintf("likely %s renamed", c.RenamedFrom)
+		added.Note = fmt.Sprintf("likely a rename of %s", c.RenamedFrom)
 	}
 	return []DiffLine{added}
 }
@@ -123,7 +123,7 @@ func (p *Pipeline) likelyRenames(ctx context.Context, since time.Time) ([]Rename
 		for _, c := range v.Changes {
 			if c.Kind == schema.Added && c.RenamedFrom != "" && !v.Time.Before(since) && p.split(c) {
 				pair := renamePair(c.Column, c.RenamedFrom)
-				remedy := Remedy{Advice: renameAdvice(c.RenamedFrom, pair), Command: p.commands.Line("retype", "--rename", pair)}
+				remedy := Remedy{Advice: renameAdvice(c.RenamedFrom), Command: p.commands.Line("retype", "--rename", pair)}
 				renames = append(renames, Rename{c.Column, c.RenamedFrom, c.File, v.Time, remedy})
 			}
 		}

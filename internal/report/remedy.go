@@ -83,7 +83,7 @@ func (r *Rescue) steps() []step {
 		}
 		if r.RenamedFrom != "" {
 			pair := renamePair(r.Column, r.RenamedFrom)
-			return []step{{advice: renameAdvice(r.RenamedFrom, pair), flags: []string{"--rename", pair}}, retype}
+			return []step{{advice: renameAdvice(r.RenamedFrom), flags: []string{"--rename", pair}}, retype}
 		}
 		return []step{retype}
 	case rescue.CaseMismatch:
@@ -153,6 +153,4 @@ func renamePair(field, column string) string {
 	return field + "=" + column
 }
 
-func renameAdvice(old, pair string) string {
-	return fmt.Sprintf("If it is %s renamed, merge them (and give the load --rename %s)", old, pair)
-}
+func renameAdvice(old string) string { return "If it is " + old + " under a new name, to merge the two" }
