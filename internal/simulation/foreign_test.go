@@ -18,7 +18,8 @@ func (p *process) foreign() error {
 	if err != nil || s.Version < 0 {
 		return err
 	}
-	switch p.dice(p.name).IntN(4) {
+	// Each world gives it a habit, so that what needs one act at the right moment has a chance.
+	switch habit := int(p.seed % 3); pick(p.dice(p.name), 0, 1, 2, habit, habit, habit, habit) {
 	case 0:
 		return p.foreignRewrite(s)
 	case 1:

@@ -37,6 +37,19 @@ const (
 
 var faults = []fault{refused, lostReply, resent, late, crashBefore, crashAfter, slow, slow, stallBefore, stallAfter, stopped}
 
+// climate chooses one world's faults. Some worlds have few kinds, because crashes and errors
+// end the very calls that would otherwise wait long enough to be overtaken.
+func climate(random *rand.Rand) func(call, *rand.Rand) fault {
+	rate := pick(random, 0.01, 0.02, 0.04)
+	kinds := pick(random, faults, faults, faults, []fault{slow}, []fault{stallBefore, stallAfter})
+	return func(c call, dice *rand.Rand) fault {
+		if roll := dice.Float64(); roll < rate || c.decisive && roll < 8*rate {
+			return pick(dice, kinds...)
+		}
+		return none
+	}
+}
+
 var errInjected = errors.New("503, as the seed chose")
 
 // process is one life of a program, with its own faulty view of the world.
@@ -65,7 +78,7 @@ func (w *world) newProcess(name string) *process {
 func (p *process) view(name string, store storage.Store) storage.Store {
 	return storage.Intercept(store, func(ctx context.Context, r storage.Request, do func() error) error {
 		call := call{what: name + " " + string(r.Op) + " " + r.Key, repeatable: r.Op == storage.OpCreate || r.Op == storage.OpDelete}
-		call.decisive = r.Op == storage.OpCreate && name == "table"
+		call.decisive = name == "table" && (r.Op == storage.OpCreate || r.Op == storage.OpWrite)
 		return p.call(ctx, call, func() error { return p.truth.watch(p.name, store, r, do) })
 	})
 }
@@ -73,7 +86,7 @@ func (p *process) view(name string, store storage.Store) storage.Store {
 type call struct {
 	what       string
 	repeatable bool
-	// decisive calls are the commits, around which faults are most worth having.
+	// decisive calls are the commits and the files that they add, around which faults are most worth having.
 	decisive bool
 }
 

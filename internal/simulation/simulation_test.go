@@ -59,13 +59,7 @@ func turmoil(w *world) {
 	files.MaxFilesPerTrigger = pick(w.random, 1, 3, 100)
 	files.UseIncrementalListing = pick(w.random, "auto", "true")
 	files.CleanSource, files.CleanSourceRetention = pick(w.random, "off", "off", "off", "delete"), time.Minute
-	rate := pick(w.random, 0.01, 0.02, 0.04)
-	w.fault = func(c call, dice *rand.Rand) fault {
-		if roll := dice.Float64(); roll < rate || c.decisive && roll < 8*rate {
-			return pick(dice, faults...)
-		}
-		return none
-	}
+	w.fault = climate(w.random)
 
 	// The bucket's events go nowhere, to the notifier, or straight to the workers.
 	announce := pick[queue.Queue](w.random, nil, w.events, w.work)
