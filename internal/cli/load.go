@@ -95,7 +95,8 @@ func printSummary(p *display.Printer, s engine.Summary, took time.Duration, comm
 	facts.addf(s.MissingFiles > 0, "Missing", "%s", display.Count(s.MissingFiles, "file"))
 	facts.addf(s.SkippedFiles > 0, "Skipped", "%s", display.Count(s.SkippedFiles, "file"))
 	facts.addf(s.CleanedFiles+s.CleanFailures > 0, "Cleaned", "%s from the source, and %s could not be", display.Count(s.CleanedFiles, "file"), display.Number(s.CleanFailures))
-	facts.addf(s.AlreadyLoaded > 0, "Seen before", "%s", display.Count(s.AlreadyLoaded, "file"))
+	// A service meets its own files again in every full listing.
+	facts.addf(s.AlreadyLoaded > 0 && !s.Interrupted, "Seen before", "%s", display.Count(s.AlreadyLoaded, "file"))
 	facts.addf(len(s.PassedOver) > 0, "Passed over", "%s", passedOver(s.PassedOver))
 	facts.addf(s.Files > 0 && s.SchemaVersion >= 0, "Versions", "table %d, schema %d", s.TableVersion, s.SchemaVersion)
 	facts.addf(len(s.Findings) > 0, "To mend", "%s", commands.Line("rescued"))

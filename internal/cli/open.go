@@ -52,7 +52,7 @@ func currentReports(ctx context.Context, p *pipeline.Pipeline, commands report.C
 	if err != nil {
 		return nil, err
 	}
-	return report.New(p.Options.State.Pipeline, head, schema.NewStore(p.Schemas), commands)
+	return report.New(ctx, p.Options.State.Pipeline, head, schema.NewStore(p.Schemas), commands)
 }
 
 // durationFlag is a command's own flag that takes what the options' durations do.

@@ -34,7 +34,7 @@ func (p *Pipeline) Schema() Schema {
 			columns[i].SourceName = f.SourceName()
 		}
 	}
-	return Schema{p.head.Version, p.head.Manifest.SchemaVersion, p.columns.DDL(), columns, p.head.PartitionBy}
+	return Schema{p.head.Version, p.schemaVersion, p.columns.DDL(), columns, p.head.PartitionBy}
 }
 
 // Version is one version of the schema, as a difference from the one before.

@@ -21,8 +21,9 @@ type Pipeline struct {
 	schemas  *schema.Store
 	commands Commands
 	// columns is an empty struct while the table has no schema.
-	columns schema.Type
-	mends   []mend
+	columns       schema.Type
+	schemaVersion int64
+	mends         []mend
 }
 
 type mend struct {
@@ -31,14 +32,22 @@ type mend struct {
 	time time.Time
 }
 
-// New reads what every report needs from the table's head.
-func New(name string, head *table.Head, schemas *schema.Store, commands Commands) (*Pipeline, error) {
+// New reads what every report needs from the table's head and the schema store.
+func New(ctx context.Context, name string, head *table.Head, schemas *schema.Store, commands Commands) (*Pipeline, error) {
 	p := &Pipeline{name: name, head: head, schemas: schemas, commands: commands, columns: schema.StructOf()}
 	if head.Schema != "" {
 		var err error
 		if p.columns, err = schema.ParseJSON(head.Schema); err != nil {
 			return nil, fmt.Errorf("read the table's schema: %w", err)
 		}
+	}
+	// The manifest's number is behind after a retype, which reaches the store after its commit.
+	latest, stored, err := schemas.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if p.schemaVersion = -1; stored {
+		p.schemaVersion = latest.Number
 	}
 	for _, stored := range head.Manifest.Mends {
 		m := mend{seq: stored.Seq, time: stored.Time}

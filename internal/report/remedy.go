@@ -153,4 +153,6 @@ func renamePair(field, column string) string {
 	return field + "=" + column
 }
 
-func renameAdvice(old string) string { return "If it is " + old + " under a new name, to merge the two" }
+func renameAdvice(old string) string {
+	return "If it is " + old + " under a new name, to merge the two"
+}

@@ -52,7 +52,7 @@ func (f fixture) load(path string, findings ...rescue.Finding) {
 func (f fixture) retype(m rescue.Mend) { f.commit(table.Change{Mend: string(must(json.Marshal(m)))}) }
 
 func (f fixture) reports() *Pipeline {
-	return must(New("default", must(f.table.Head(f.Context())), schema.NewStore(f.table.State), Commands{Table: "t"}))
+	return must(New(f.Context(), "default", must(f.table.Head(f.Context())), schema.NewStore(f.table.State), Commands{Table: "t"}))
 }
 
 func (f fixture) audit() *Audit { return must(f.reports().Audit(f.Context(), time.Time{})) }

@@ -63,7 +63,7 @@ func (p *Pipeline) Status(ctx context.Context, since time.Time, limits Limits) (
 func (p *Pipeline) StatusFrom(a *Audit, limits Limits) *Status {
 	m := p.head.Manifest
 	s := &Status{
-		Table: p.commands.Table, Pipeline: p.name, TableVersion: p.head.Version, SchemaVersion: m.SchemaVersion, Columns: len(p.columns.Fields),
+		Table: p.commands.Table, Pipeline: p.name, TableVersion: p.head.Version, SchemaVersion: p.schemaVersion, Columns: len(p.columns.Fields),
 		LastCommit: m.Time.UTC(), LastLoad: m.LastLoad.UTC(), Since: a.Since,
 		Files: a.Files, Bytes: m.Totals.Bytes, Rows: a.Rows, RescuedRows: a.RescuedRows, RescuedRate: Rate(a.RescuedRows, a.Rows),
 		CorruptRows: m.Totals.CorruptRows, FailedFiles: m.Totals.Failed, ChangedFiles: m.Totals.Changed,

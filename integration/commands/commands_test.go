@@ -1,0 +1,90 @@
+// Package commands tests what a user types and reads, through the real binaries.
+package commands
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/silt/silt/integration/harness"
+	"github.com/silt/silt/internal/display"
+	"github.com/silt/silt/internal/oracle"
+)
+
+func TestScripts(t *testing.T) { harness.Scripts(t, "testdata") }
+
+// folder is a working directory with a source in "in" and a table in "t".
+type folder struct {
+	*testing.T
+	dir string
+}
+
+func newFolder(t *testing.T) folder {
+	t.Helper()
+	t.Parallel()
+	return folder{t, t.TempDir()}
+}
+
+func (f folder) write(name, content string) {
+	f.Helper()
+	path := filepath.Join(f.dir, "in", name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		f.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f folder) silt(args ...string) harness.Command {
+	c := harness.Silt(args...)
+	c.Dir = f.dir
+	return c
+}
+
+func TestWatchStopsCleanlyOnASignal(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+		t.Run(signal.String(), func(t *testing.T) {
+			f := newFolder(t)
+			f.write("a.json", `{"n":1}`)
+			f.write("cut.json.gz", "\x1f\x8b\x08")
+			watcher := f.silt("load", "in", "t", "--watch", "--trigger-interval", "100ms", "--json").Start(t)
+			harness.Eventually(t, "both files", func() bool {
+				listed := f.silt("files", "t").Run(t).Stdout
+				return strings.Contains(listed, "a.json") && strings.Contains(listed, "cut.json.gz")
+			})
+			var summary harness.Summary
+			watcher.Stop(t, signal).Expect(t, 0).JSON(t, &summary)
+			if rows := oracle.Delta(filepath.Join(f.dir, "t")).Rows(t); len(rows) != 1 || summary.Rows != 1 || summary.FailedFiles != 1 {
+				t.Errorf("got %+v and %v", summary, rows)
+			}
+		})
+	}
+}
+
+func TestNoControlCharacterReachesTheTerminal(t *testing.T) {
+	const controls = `\u001b[2J\u009b\u202e\r`
+	f := newFolder(t)
+	f.write("a\x1b[2J.json", `{"n":1,"k`+controls+`":"`+controls+`"}`)
+	f.write("b\x1b]0;title\a.json", `{"n":"`+controls+`","new`+controls+`":1}`)
+	f.write("c\x1b[2J.json.gz", "\x1f\x8b\x08")
+	reading := []string{"--infer-column-types", "--sample-files=1", "--schema-evolution-mode=rescue", "--log-level=debug"}
+	for _, args := range [][]string{
+		append([]string{"plan", "in"}, reading...), append([]string{"load", "in", "t"}, reading...),
+		{"show", "t"}, {"show", "t", "--vertical"}, {"status", "t"}, {"files", "t"}, {"rescued", "t"}, {"schema", "t"}, {"schema", "t", "--history"},
+		{"show", "t", "--columns", "x\x1b"},
+	} {
+		for _, form := range [][]string{nil, {"--json", "--log-format=json"}} {
+			if args[0] == "load" && form != nil {
+				args[2] = "t2"
+			}
+			result := f.silt(append(args, form...)...).Run(t)
+			printed := strings.ReplaceAll(result.Stdout+result.Stderr, "\n", "")
+			if display.Safe(printed) != printed || !strings.Contains(printed, "1b") && !strings.Contains(printed, "202e") {
+				t.Errorf("%q %q printed %q", args, form, printed)
+			}
+		}
+	}
+}
