@@ -35,6 +35,8 @@ func cast(notifications bool) []actor {
 		{"load", [2]int{0, 1}, dayLength, false, (*process).load},
 		{"compact", [2]int{0, 1}, 2 * dayLength, false, (*process).compact},
 		{"vacuum", [2]int{0, 1}, 2 * dayLength, false, (*process).vacuum},
+		{"retype", [2]int{0, 2}, dayLength, false, (*process).retype},
+		{"replay", [2]int{0, 1}, dayLength, false, (*process).replay},
 		{"foreign", [2]int{0, 1}, dayLength / 2, false, (*process).foreign},
 	}
 }
@@ -68,6 +70,7 @@ func (p *process) config() engine.Config {
 		panic(err)
 	}
 	c := engine.Config{Options: p.options, Source: source, SourceName: source.Root(), Table: openTable(p.data, p.state), Log: p.log(p.name)}
+	c.Replace = p.mends(c.Table).Replace
 	c.NewLoader = func(progress func(int64)) (engine.Loader, error) {
 		return load.New(load.Config{Options: p.options, Source: p.source, Data: p.data, Schemas: p.state, Log: c.Log, Progress: progress})
 	}

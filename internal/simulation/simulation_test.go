@@ -55,7 +55,7 @@ func simulate(t *testing.T, name string, seed uint64, story func(*world)) (w *wo
 func turmoil(w *world) {
 	w.planNights()
 	files := &w.options.Files
-	files.OnOverwrite = pick(w.random, options.OverwriteIgnore, options.OverwriteAppend)
+	files.OnOverwrite = pick(w.random, options.OverwriteIgnore, options.OverwriteAppend, options.OverwriteReplace)
 	files.MaxFilesPerTrigger = pick(w.random, 1, 3, 100)
 	files.UseIncrementalListing = pick(w.random, "auto", "true")
 	files.CleanSource, files.CleanSourceRetention = pick(w.random, "off", "off", "off", "delete"), time.Minute
@@ -116,7 +116,7 @@ func TestSeeds(t *testing.T) {
 	// The seeds prove nothing of what never happened in them.
 	expected := []string{
 		"lost event", "doubled event", "late event", "source cleaned", "deletion from the table", "commit under a freed name",
-		"MERGE LEDGER", "VACUUM", "OPTIMIZE", "foreign rewrite", "foreign vacuum",
+		"MERGE LEDGER", "VACUUM", "OPTIMIZE", "RETYPE", "HOLD", "REPLAY", "foreign rewrite", "foreign vacuum",
 	}
 	for _, f := range faults {
 		expected = append(expected, string(f))

@@ -36,7 +36,8 @@ func (w *world) put(random *rand.Rand, key string) storage.Object {
 	var body []byte
 	for row := range 1 + random.IntN(3) {
 		u.ids = append(u.ids, fmt.Sprintf("%s/v%d/r%d", key, len(t.uploads[key]), row))
-		body = fmt.Appendf(body, `{"id":%q,"amount":%s%s}`+"\n", u.ids[row], pick(random, "1", "2", "3", "4", "5", `"n/a"`), extra)
+		t.amounts[u.ids[row]] = pick(random, "1", "2", "3", "4", "5", `"n/a"`)
+		body = fmt.Appendf(body, `{"id":%q,"amount":%s%s}`+"\n", u.ids[row], t.amounts[u.ids[row]], extra)
 	}
 	if u.damaged {
 		body, u.ids = cutGzip(), []string{"damaged"}

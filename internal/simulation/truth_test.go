@@ -37,6 +37,9 @@ type truth struct {
 	rows    map[string]int
 	removed map[string]time.Time
 	columns string
+	// amounts has each row's amount as its source spelled it, and textual says which data files hold that column as text.
+	amounts map[string]string
+	textual map[string]bool
 }
 
 // upload is one version of a source file.
@@ -50,7 +53,10 @@ type upload struct {
 }
 
 func newTruth(w *world) *truth {
-	return &truth{world: w, version: -1, uploads: map[string][]*upload{}, live: map[string][]string{}, rows: map[string]int{}, removed: map[string]time.Time{}}
+	return &truth{
+		world: w, version: -1, uploads: map[string][]*upload{}, live: map[string][]string{}, rows: map[string]int{}, removed: map[string]time.Time{},
+		amounts: map[string]string{}, textual: map[string]bool{},
+	}
 }
 
 func commitKey(version int64) string { return fmt.Sprintf("_delta_log/%020d.json", version) }
@@ -88,7 +94,7 @@ func (t *truth) watch(who string, store storage.Store, r storage.Request, do fun
 func (t *truth) committed(who string) {
 	t.version++
 	body, _ := storage.ReadAll(context.Background(), t.data, commitKey(t.version))
-	before := maps.Clone(t.rows)
+	before, replayed := maps.Clone(t.rows), false
 	for line := range bytes.Lines(body) {
 		var action struct {
 			Add, Remove *struct {
@@ -103,6 +109,7 @@ func (t *truth) committed(who string) {
 			t.failf("%s wrote a bad commit: %v", who, err)
 		case action.CommitInfo != nil:
 			t.count(action.CommitInfo.Operation)
+			replayed = action.CommitInfo.Operation == "REPLAY"
 		case action.MetaData != nil:
 			t.columns = action.MetaData.SchemaString
 		case action.Add != nil:
@@ -116,50 +123,61 @@ func (t *truth) committed(who string) {
 		}
 	}
 	for _, versions := range t.uploads {
-		t.checkFile(who, versions, before)
+		t.checkFile(who, versions, before, replayed)
 	}
+	t.checkTypes(who)
 }
 
 func (t *truth) add(who, key string) {
-	ids, err := readIDs(t.data, key)
+	columns, text, err := readColumns(t.data, key, "id", "amount", "_rescued_data")
 	if err != nil {
 		t.failf("%s committed %s: %v", who, key, err)
+		return
 	}
-	t.live[key] = ids
-	for _, id := range ids {
+	t.live[key], t.textual[key] = columns["id"], text["amount"]
+	for i, id := range columns["id"] {
 		t.rows[id]++
+		t.checkAmount(who, id, columns["amount"][i], columns["_rescued_data"][i], text["amount"])
 	}
 }
 
-func readIDs(store storage.Store, key string) (ids []string, err error) {
+// readColumns spells the values of some columns, and says which of them hold text.
+func readColumns(store storage.Store, key string, names ...string) (columns map[string][]string, text map[string]bool, err error) {
 	data, err := storage.ReadAll(context.Background(), store, key)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.ReadBufferSize(256))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	column, _ := file.Schema().Lookup("id")
-	for _, group := range file.RowGroups() {
-		reader := parquet.NewColumnChunkValueReader(group.ColumnChunks()[column.ColumnIndex])
-		values := make([]parquet.Value, group.NumRows())
-		for err = nil; err == nil; {
-			var n int
-			n, err = reader.ReadValues(values)
-			for _, v := range values[:n] {
-				ids = append(ids, v.String())
+	columns, text = map[string][]string{}, map[string]bool{}
+	for _, name := range names {
+		column, found := file.Schema().Lookup(name)
+		if !found {
+			return nil, nil, fmt.Errorf("it has no column %s", name)
+		}
+		text[name] = column.Node.Type().Kind() == parquet.ByteArray
+		for _, group := range file.RowGroups() {
+			reader := parquet.NewColumnChunkValueReader(group.ColumnChunks()[column.ColumnIndex])
+			values := make([]parquet.Value, group.NumRows())
+			for err = nil; err == nil; {
+				var n int
+				n, err = reader.ReadValues(values)
+				for _, v := range values[:n] {
+					columns[name] = append(columns[name], v.String())
+				}
+			}
+			if reader.Close(); !errors.Is(err, io.EOF) {
+				return nil, nil, err
 			}
 		}
-		if reader.Close(); !errors.Is(err, io.EOF) {
-			return nil, err
-		}
 	}
-	return ids, nil
+	return columns, text, nil
 }
 
 // checkFile holds a file's rows in the table to its overwrite policy.
-func (t *truth) checkFile(who string, versions []*upload, before map[string]int) {
+func (t *truth) checkFile(who string, versions []*upload, before map[string]int, replayed bool) {
 	policy, present := t.options.Files.OnOverwrite, 0
 	for i, u := range versions {
 		times, was := t.rows[u.ids[0]], before[u.ids[0]]
@@ -169,7 +187,7 @@ func (t *truth) checkFile(who string, versions []*upload, before map[string]int)
 			t.failf("%s left only some of the rows of %s", who, u.ids[0])
 		case times > 1, times == 1 && u.damaged:
 			t.failf("%s left the rows of %s in the table %d times (damaged: %v)", who, u.ids[0], times, u.damaged)
-		case times < was && (policy != options.OverwriteReplace || !newer):
+		case times < was && (policy != options.OverwriteReplace && !replayed || !newer):
 			t.failf("%s lost the rows of %s", who, u.ids[0])
 		case times > was && newer:
 			t.failf("%s loaded %s after a newer version", who, u.ids[0])
