@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,45 +21,65 @@ type share struct {
 // router sorts rows into partitions.
 type router struct {
 	writer *Writer
-	shares []share
-	// places has the index in shares of each partition id.
-	places map[string]int
+	// places has each row's index among the partitions of its batch.
+	places []int32
 	// buffers are reused from call to call.
 	buffers []*column.Batch
 }
 
 // route returns shares that last until the next call.
-func (r *router) route(b *column.Batch) []share {
+func (r *router) route(b *column.Batch) (shares []share) {
 	w := r.writer
-	r.shares, r.places = r.shares[:0], map[string]int{}
 	if b.Rows == 0 {
 		return nil
 	}
 	if len(w.keys) == 0 {
-		return append(r.shares, share{w.partition(nil, nil), b})
+		return []share{{w.partition(nil, nil), b}}
 	}
 	keyColumns, stored := b.Columns(w.keys), b.Columns(w.stored)
 	keyColumns.Seal()
 	keys := keyColumns.Root.Children
-	cursor, next := stored.Cursor(), make([]int, len(keys))
-	var id, runID []byte
-	from := 0
+	next, known := make([]int, len(keys)), map[string]int32{}
+	var id, lastID []byte
+	var place int32
+	r.places = r.places[:0]
 	for row := range b.Rows {
-		id = appendID(id[:0], keys, row, next)
-		if row > 0 && !bytes.Equal(id, runID) {
-			if from == 0 {
-				stored.Seal()
+		if id = appendID(id[:0], keys, row, next); !bytes.Equal(id, lastID) {
+			var seen bool
+			if place, seen = known[string(id)]; !seen {
+				place = int32(len(shares))
+				known[string(id)], shares = place, append(shares, share{w.partition(id, keys), stored})
 			}
-			cursor.CopyTo(r.buffer(runID, keys), from, row)
-			from = row
 		}
-		id, runID = runID, id
+		id, lastID, r.places = lastID, id, append(r.places, place)
 	}
-	if from == 0 {
-		return append(r.shares, share{w.partition(runID, keys), stored})
+	if len(shares) == 1 {
+		return shares
 	}
-	cursor.CopyTo(r.buffer(runID, keys), from, b.Rows)
-	return r.shares
+	stored.Seal()
+	stored.Scatter(r.give(shares), r.places)
+	return shares
+}
+
+// give gives each share an empty buffer. The largest gets the first, and so on, or each would in time grow to the largest's size.
+func (r *router) give(shares []share) []*column.Batch {
+	counts, order := make([]int, len(shares)), make([]int, len(shares))
+	for _, place := range r.places {
+		counts[place]++
+	}
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return counts[b] - counts[a] })
+	given := make([]*column.Batch, len(shares))
+	for rank, place := range order {
+		if rank == len(r.buffers) {
+			r.buffers = append(r.buffers, column.NewBatch(r.writer.storedType, nil))
+		}
+		r.buffers[rank].Truncate(0)
+		given[place], shares[place].rows = r.buffers[rank], r.buffers[rank]
+	}
+	return given
 }
 
 // appendID appends a row's partition values, each after its length. Like Delta, it takes an empty string for a null.
@@ -72,19 +93,6 @@ func appendID(id []byte, keys []*column.Node, row int, next []int) []byte {
 		id = append(binary.LittleEndian.AppendUint32(id, uint32(len(stored))), stored...)
 	}
 	return id
-}
-
-func (r *router) buffer(id []byte, keys []*column.Node) *column.Batch {
-	at, seen := r.places[string(id)]
-	if !seen {
-		at = len(r.shares)
-		if at == len(r.buffers) {
-			r.buffers = append(r.buffers, column.NewBatch(r.writer.storedType, nil))
-		}
-		r.buffers[at].Truncate(0)
-		r.places[string(id)], r.shares = at, append(r.shares, share{r.writer.partition(id, keys), r.buffers[at]})
-	}
-	return r.buffers[at]
 }
 
 // partition returns the one partition that has an id.

@@ -52,11 +52,14 @@ func (s *Sink) Add(b *column.Batch, sources ...int) error {
 			return err
 		}
 	}
-	for s.held > cmp.Or(s.writer.SinkMemory, largestGroup) {
-		largest := slices.MaxFunc(slices.Sorted(maps.Keys(s.groups)), func(a, b string) int {
-			return cmp.Compare(s.groups[a].bytes, s.groups[b].bytes)
-		})
-		if err := s.flush(largest); err != nil {
+	if s.held <= s.writer.SinkMemory {
+		return nil
+	}
+	largestFirst := slices.SortedFunc(maps.Values(s.groups), func(a, b *group) int {
+		return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.partition.id, b.partition.id))
+	})
+	for _, g := range largestFirst {
+		if err := s.flush(g.partition.id); err != nil || s.held <= s.writer.SinkMemory {
 			return err
 		}
 	}

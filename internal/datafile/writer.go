@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,8 +17,11 @@ import (
 	"github.com/silt/silt/internal/storage"
 )
 
-// mostOpenFiles bounds the memory that uploads hold.
-const mostOpenFiles = 8
+// An open upload holds up to uploadBuffer in memory, and all of them together no more than twice what a sink may.
+const (
+	uploadBuffer  = 8 << 20
+	mostOpenFiles = 128
+)
 
 // Output says where rows go and how.
 type Output struct {
@@ -57,9 +61,15 @@ type Writer struct {
 	sinks      []*Sink
 	partitions map[string]*partition
 	// recent are the partitions that may have a file open, the last used at the end.
-	recent  []*partition
+	recent  []openFile
 	written []Written
 	sources map[string][]int
+}
+
+// openFile is a partition in use, with about what its upload holds.
+type openFile struct {
+	partition *partition
+	held      int64
 }
 
 // partition is one combination of partition values, and its open file.
@@ -76,6 +86,8 @@ type partition struct {
 
 // NewWriter writes nothing until it has rows.
 func NewWriter(ctx context.Context, o Output) (*Writer, error) {
+	o.SinkMemory = cmp.Or(o.SinkMemory, largestGroup)
+	o.Parquet.WorkingMemory = int(o.SinkMemory / 3 * 2)
 	w := &Writer{Output: o, ctx: ctx, partitions: map[string]*partition{}, sources: map[string][]int{}}
 	empty := column.NewBatch(o.Type, nil)
 	for _, name := range o.PartitionBy {
@@ -111,7 +123,7 @@ func CheckPartitionBy(t schema.Type, by []string) error {
 // append writes a row group to its partition's file.
 func (w *Writer) append(p *partition, g *parquetout.RowGroup, sources []int) error {
 	defer g.Release()
-	if oldest := w.touch(p); oldest != nil {
+	for _, oldest := range w.touch(p, int64(g.Bytes())) {
 		oldest.mu.Lock()
 		err := w.finish(oldest)
 		oldest.mu.Unlock()
@@ -143,13 +155,21 @@ func (w *Writer) append(p *partition, g *parquetout.RowGroup, sources []int) err
 	return nil
 }
 
-// touch notes that a partition is in use, and returns one whose file must make room, if any.
-func (w *Writer) touch(p *partition) (oldest *partition) {
+// touch notes that a partition's file is about to grow, and returns the partitions whose files must make room.
+func (w *Writer) touch(p *partition, bytes int64) (oldest []*partition) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.recent = append(slices.DeleteFunc(w.recent, func(other *partition) bool { return other == p }), p)
-	if len(w.recent) > mostOpenFiles {
-		oldest, w.recent = w.recent[0], w.recent[1:]
+	if at := slices.IndexFunc(w.recent, func(f openFile) bool { return f.partition == p }); at >= 0 {
+		bytes += w.recent[at].held
+		w.recent = slices.Delete(w.recent, at, at+1)
+	}
+	w.recent = append(w.recent, openFile{p, min(bytes, uploadBuffer)})
+	total := int64(0)
+	for _, f := range w.recent {
+		total += f.held
+	}
+	for len(w.recent) > mostOpenFiles || total > 2*w.SinkMemory && len(w.recent) > 1 {
+		total, oldest, w.recent = total-w.recent[0].held, append(oldest, w.recent[0].partition), w.recent[1:]
 	}
 	return oldest
 }

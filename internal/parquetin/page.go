@@ -16,7 +16,7 @@ func (c *columnReader) nextPage() (bool, error) {
 		switch {
 		case err != nil:
 		case h.kind == format.DictionaryPage:
-			if body, err = decompress(c.codec, &c.expanded, body, h.expanded); err == nil {
+			if body, err = decompress(c.codec, &c.values.scratch.dictionary, body, h.expanded); err == nil {
 				err = c.values.readDictionary(body, h.count)
 			}
 		case h.kind == format.DataPage && h.count > 0:

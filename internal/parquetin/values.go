@@ -19,6 +19,8 @@ type scratch struct {
 	// raw has values as the file types them, on their way to a converter.
 	raw       column.Leaf
 	converted []byte
+	// dictionary has a dictionary's page while it is read.
+	dictionary []byte
 }
 
 // valueReader decodes the values of one column's pages.
@@ -50,6 +52,7 @@ func (v *valueReader) readDictionary(body []byte, count int) error {
 	if err := v.startPage(format.Plain, body); err != nil {
 		return err
 	}
+	v.dictionary.entries.Data = slices.Grow(v.dictionary.entries.Data, len(body)+shortEntry)
 	for ; count > 0; count -= stepLevels {
 		if err := v.read(&v.dictionary.entries, min(count, stepLevels)); err != nil {
 			return err

@@ -2,6 +2,7 @@ package parquetout
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 )
 
@@ -11,7 +12,8 @@ type block [blockSize]byte
 
 var blocks = sync.Pool{New: func() any { return new(block) }}
 
-// arena holds a row group's pages in pooled blocks.
+// arena holds a row group's pages: most in pooled blocks, but the first few and
+// the very large each by itself, so that a block is never mostly empty.
 type arena struct {
 	blocks []*block
 	free   []byte
@@ -19,10 +21,13 @@ type arena struct {
 	size int
 }
 
-// reserve returns room for a page, which lasts until the next call unless it is kept.
-func (a *arena) reserve(n int) []byte {
-	if n > blockSize/2 {
-		return make([]byte, n)
+func (a *arena) pools(n int) bool { return n <= blockSize/2 && a.size >= blockSize/2 }
+
+// reserve returns room for a page, which may be in scratch. It lasts until the next call unless it is kept.
+func (a *arena) reserve(n int, scratch *[]byte) []byte {
+	if !a.pools(n) {
+		*scratch = slices.Grow((*scratch)[:0], n)
+		return (*scratch)[:n]
 	}
 	if n > len(a.free) {
 		b := blocks.Get().(*block)
@@ -34,12 +39,14 @@ func (a *arena) reserve(n int) []byte {
 
 // keep returns part of the room last reserved, for as long as the arena lasts.
 func (a *arena) keep(room []byte, start, end int) []byte {
-	a.size += end
-	if len(room) > blockSize/2 {
-		return bytes.Clone(room[start:end])
+	page := room[start:end]
+	if a.pools(len(room)) {
+		a.free = a.free[end:]
+	} else {
+		page = bytes.Clone(page)
 	}
-	a.free = a.free[end:]
-	return room[start:end]
+	a.size += end
+	return page
 }
 
 func (a *arena) release() {

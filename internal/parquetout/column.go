@@ -38,8 +38,7 @@ type columnEncoder struct {
 	pending      column.Leaf
 	smallestPage int
 
-	dictionary      dictionary
-	dictionaryLimit int
+	dictionary dictionary
 	// restingFor counts the row groups, this one included, that make no further use of a dictionary.
 	restingFor int
 	classic    bool
@@ -101,13 +100,15 @@ func (c *columnEncoder) flush(last bool) {
 
 func (c *columnEncoder) finish() chunk {
 	c.flush(true)
-	if d := &c.dictionary; len(d.keys) > 0 {
+	if d := &c.dictionary; d.count > 0 {
 		c.chunk.observe(c.leafLayout, values{d.data, d.ends})
-		c.pages.dictionaryPage(&c.chunk, d.data, len(d.keys))
+		c.pages.dictionaryPage(&c.chunk, d.data, d.count)
 	}
 	done := c.chunk
 	c.chunk = chunk{}
+	c.pages.spare += c.dictionary.bytes()
 	c.dictionary.reset()
+	c.pages.spare -= c.dictionary.bytes()
 	c.restingFor = max(c.restingFor-1, 0)
 	return done
 }
@@ -158,20 +159,21 @@ func (c *columnEncoder) countNulls(l *column.Leaf, count int) {
 // index returns the dictionary index of each of the leaf's values, or nil if they are to be written out.
 func (c *columnEncoder) index(l *column.Leaf, last bool) []uint32 {
 	d, count := &c.dictionary, l.Count()
-	if c.restingFor > 0 || c.physical == format.Boolean || count == 0 && len(d.keys) == 0 {
+	if c.restingFor > 0 || c.physical == format.Boolean || count == 0 && d.count == 0 {
 		return nil
 	}
 	c.pages.indexes = slices.Grow(c.pages.indexes[:0], count+1)[:count]
-	known := len(d.keys)
-	fits := d.index(c.pages.indexes, l, c.dictionaryLimit, c.takesDeltas())
-	if tooFewRepeats := last && known == 0 && len(d.keys) > count*3/4; fits && !tooFewRepeats {
+	known, held := d.count, d.bytes()
+	defer func() { c.pages.spare -= d.bytes() - held }()
+	fits := d.index(c.pages.indexes, l, c.pages.spare)
+	if tooFewRepeats := last && known == 0 && d.count > count*3/4; fits && !tooFewRepeats {
 		return c.pages.indexes
 	}
 	c.restingFor = 1
-	if paid := d.seen > 4*len(d.keys) && known > 0; !fits && !paid {
+	if paid := d.seen > 4*d.count && known > 0; !fits && !paid {
 		c.restingFor += dictionaryRest
 	}
-	d.close(known, l.Width)
+	d.close(known)
 	return nil
 }
 

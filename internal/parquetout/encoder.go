@@ -1,15 +1,13 @@
 package parquetout
 
 import (
+	"cmp"
+
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/schema"
 )
 
-// The budgets are shared among an encoder's columns, so that a wide table takes no more memory than a narrow one.
-const (
-	pendingBudget    = 8 << 20
-	dictionaryBudget = 24 << 20
-)
+const defaultWorkingMemory = 24 << 20
 
 // Encoder is one row group in the making. It belongs to one goroutine.
 type Encoder struct {
@@ -32,16 +30,19 @@ func NewEncoder(t schema.Type, o Options) (*Encoder, error) {
 		return nil, err
 	}
 	leaves := newLayout(t, o.Stats).leaves
-	e := &Encoder{columns: make([]columnEncoder, len(leaves)), pages: pager{codec: codec}}
+	// A third each goes to gathering small pages, to the dictionaries' own shares, and to those that ask for more first.
+	third := cmp.Or(o.WorkingMemory, defaultWorkingMemory) / 3
+	e := &Encoder{columns: make([]columnEncoder, len(leaves)), pages: pager{codec: codec, spare: third}}
 	for i := range leaves {
 		e.columns[i] = columnEncoder{
-			leafLayout:      &leaves[i],
-			pages:           &e.pages,
-			pending:         *leaves[i].shape,
-			smallestPage:    min(pendingBudget/len(leaves), pageSize/2),
-			dictionaryLimit: min(dictionaryBudget/len(leaves), largestDictionary),
-			classic:         o.ClassicEncodings,
+			leafLayout:   &leaves[i],
+			pages:        &e.pages,
+			pending:      *leaves[i].shape,
+			smallestPage: min(third/len(leaves), pageSize/2),
+			classic:      o.ClassicEncodings,
 		}
+		c := &e.columns[i]
+		c.dictionary = dictionary{table: table{width: c.shape.Width}, share: third / len(leaves), rivalledByDeltas: c.takesDeltas()}
 	}
 	return e, nil
 }

@@ -20,7 +20,9 @@ type Options struct {
 	Codec string
 	// ClassicEncodings keeps to the plain and dictionary encodings of Parquet 1.0.
 	ClassicEncodings bool
-	Stats            StatsOptions
+	// WorkingMemory, if set, is about the most that an encoder holds besides its pages, however many columns it has.
+	WorkingMemory int
+	Stats         StatsOptions
 }
 
 // StatsOptions say which columns get Delta statistics. A column is named by its

@@ -26,9 +26,9 @@ type page struct {
 
 // scratch is working memory, which an encoder holds only during a call.
 type scratch struct {
-	levels, values, joined []byte
-	indexes                []uint32
-	lengths                []int32
+	levels, values, joined, room []byte
+	indexes                      []uint32
+	lengths                      []int32
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -38,6 +38,8 @@ type pager struct {
 	*scratch
 	codec  format.CompressionCodec
 	memory arena
+	// spare is what the dictionaries have left of their memory.
+	spare int
 }
 
 func (p *pager) returnScratch() {
@@ -93,7 +95,7 @@ func (p *pager) dictionaryPage(c *chunk, entries []byte, count int) {
 // frame compresses a page straight into the arena, and puts its header in front.
 func (p *pager) frame(c *chunk, kind format.PageType, detail []byte, pg page) []byte {
 	size := len(pg.front) + len(pg.values)
-	room := p.memory.reserve(headerRoom + compressedBound(size))
+	room := p.memory.reserve(headerRoom+compressedBound(size), &p.room)
 	start, end := p.compress(room[headerRoom:], pg)
 	var headerBytes [headerRoom]byte
 	header := append(appendInt32s(headerBytes[:0], int(kind), size, end-start), detail...)
