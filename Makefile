@@ -2,13 +2,17 @@ export CGO_ENABLED := 0
 
 tool = $(firstword $(wildcard .tools/*/bin/$(1)) $(1))
 
-.PHONY: build test lint bench release tools deploy-tools clean help
+.PHONY: build test test-trino lint bench release tools deploy-tools clean help
 
 build: ## Build silt, notifier and worker into bin/
 	go build -o bin/ ./cmd/...
 
 test: tools ## Run the tests; those that lack a tool are skipped (with CI=true they fail)
 	go test -timeout 20m ./...
+
+test-trino: tools ## Check that Trino reads Silt's tables as delta-rs does (installs 750 MB)
+	@scripts/install-tools trino
+	TRINO_ENV=$(CURDIR)/.tools/trino go test -count 1 -run Trino ./integration/once
 
 lint: tools ## Run go vet and golangci-lint
 	go vet ./...

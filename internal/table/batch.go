@@ -102,6 +102,9 @@ func (b *Batch) NewName() string {
 
 // Lookup is Head.Lookup, remembered for the commit.
 func (b *Batch) Lookup(ctx context.Context, urls []string) (map[string]state.Entry, error) {
+	if len(b.Head.Manifest.Runs) == 0 {
+		return map[string]state.Entry{}, nil
+	}
 	b.mu.Lock()
 	unknown := slices.DeleteFunc(slices.Clone(urls), func(url string) bool { _, ok := b.known[url]; return ok })
 	b.mu.Unlock()
