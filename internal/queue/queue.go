@@ -37,6 +37,7 @@ type Publisher interface {
 // run out is no error: at worst it is delivered again.
 type Receiver interface {
 	// Receive returns up to limit messages as soon as there are any, or none once wait has passed.
+	// SQS and Pub/Sub take a second to say that there are none.
 	Receive(ctx context.Context, limit int, wait, lease time.Duration) ([]Message, error)
 	// Extend makes the messages' leases end that long from now.
 	Extend(ctx context.Context, lease time.Duration, messages ...Message) error

@@ -23,8 +23,10 @@ import (
 )
 
 const (
-	perCall      = 10
-	maxBody      = 250 << 10 // 256 KiB for a whole request, less room for attributes
+	perCall = 10
+	maxBody = 250 << 10 // 256 KiB for a whole request, less room for attributes
+	// Without a wait SQS asks only some of its servers, and the SDK's zero means the queue's own setting.
+	shortestWait = time.Second
 	longestWait  = 20 * time.Second
 	longestLease = 12 * time.Hour
 	// requestTimeout keeps a dead connection from holding a call for ever.
@@ -86,7 +88,7 @@ func (c client) Receive(ctx context.Context, limit int, wait, lease time.Duratio
 		defer cancel()
 		out, err := c.api.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
 			QueueUrl: c.url, MaxNumberOfMessages: int32(n), VisibilityTimeout: queue.Seconds(lease, longestLease),
-			WaitTimeSeconds:             int32(min(wait, longestWait).Round(time.Second) / time.Second),
+			WaitTimeSeconds:             queue.Seconds(max(wait.Round(time.Second), shortestWait), longestWait),
 			MessageSystemAttributeNames: []types.MessageSystemAttributeName{receiveCount},
 		})
 		if err != nil {
