@@ -3,6 +3,7 @@ package clouds_test
 
 import (
 	"context"
+	"flag"
 	"os"
 	"sync"
 	"testing"
@@ -21,6 +22,8 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	// These tests mostly wait, so more of them than there are cores run at once. The flag still wins.
+	_ = flag.Set("test.parallel", "8")
 	code := m.Run()
 	close(stops)
 	for stop := range stops {

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"net"
+	"net/http"
 	"path"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -84,10 +86,11 @@ func (m *MinIO) Notify(ctx context.Context, b Bucket) error {
 	return m.notify(ctx, b, "arn:minio:sqs::SILT:webhook")
 }
 
-// Moto stands in for SQS, and for S3 where its events are wanted. Keep tables on MinIO: moto lets racing writers all win.
+// Moto stands in for SQS, and for S3 where its events are wanted.
 type Moto struct {
 	*S3
-	queues *sqs.Client
+	queues    *sqs.Client
+	stopProxy func()
 }
 
 // StartMoto starts moto with no buckets or queues.
@@ -102,7 +105,30 @@ func StartMoto(ctx context.Context) (*Moto, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Moto{newS3(p, url), sqs.New(sqs.Options{Region: region, Credentials: awsKeys, BaseEndpoint: &url})}, nil
+	url, stopProxy, err := StartProxy(url, oneChangeAtATime())
+	if err != nil {
+		p.Stop()
+		return nil, err
+	}
+	return &Moto{newS3(p, url), sqs.New(sqs.Options{Region: region, Credentials: awsKeys, BaseEndpoint: &url}), stopProxy}, nil
+}
+
+// oneChangeAtATime gives moto the lock that it lacks: at the same moment, two changes to a queue undo each other.
+func oneChangeAtATime() Middle {
+	var changing sync.Mutex
+	return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method != http.MethodGet && r.Header.Get("X-Amz-Target") != "AmazonSQS.ReceiveMessage" {
+			changing.Lock()
+			defer changing.Unlock()
+		}
+		server.ServeHTTP(w, r)
+	}
+}
+
+// Stop ends moto.
+func (m *Moto) Stop() {
+	m.stopProxy()
+	m.process.Stop()
 }
 
 // CreateQueue makes an empty queue.
