@@ -45,6 +45,10 @@ func (s *shape) applyLogicalType(node *avroschema.SchemaNode) {
 	switch {
 	case isClock && s.wire == longWire:
 		s.column, s.spell = schema.Of(clock.kind), clockSpeller(clock.kind, clock.time)
+		// As in Parquet, TIMESTAMP_NTZ takes a hint, because it raises a table's protocol.
+		if clock.kind == schema.TimestampNTZ {
+			s.column = schema.Of(schema.Timestamp)
+		}
 	case node.LogicalType == "date" && node.Type == "int":
 		s.column, s.spell = schema.Of(schema.Date), spellDate
 	case node.LogicalType == "uuid" && s.wire == fixedWire && s.size == len(uuid.UUID{}):

@@ -1,0 +1,25 @@
+package main
+
+import (
+	"context"
+
+	"github.com/silt/silt/bench/corpus"
+)
+
+func init() {
+	register("big-gzip", "peak memory on one gzip file that holds 5 GB of NDJSON", bigGzip)
+}
+
+func bigGzip(ctx context.Context, b *bench) error {
+	const rows = 7_700_000
+	in, err := b.input(corpus.Nested.Sized("nested-one-file", 1, rows))
+	if err != nil {
+		return err
+	}
+	results, err := b.race(ctx, b.loader("one gzip file", load{input: in}))
+	if err != nil {
+		return err
+	}
+	atMost("peak memory", megabytes(results[0].peak), memoryGoalMB, " MB")
+	return nil
+}
