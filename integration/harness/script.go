@@ -23,6 +23,7 @@ import (
 //	delta-rows TABLE [COLUMN...] print the rows as sorted lines of JSON, by delta-rs; by
 //	                             default every column but _source_file and _ingested_at
 //	delta-sql TABLE QUERY        the same for a DuckDB query on the rows, named t, in its order
+//	delta-grid TABLE             print the columns with their types, then the sorted rows beneath
 //
 // What the delta commands print has the script's folder replaced by $WORK, so
 // `cmp stdout FILE` can check it. SILT_UPDATE_SCRIPTS=1 rewrites such files.
@@ -43,6 +44,7 @@ func Scripts(t *testing.T, dir string) {
 			"delta-schema": deltaCommand(0, deltaSchema),
 			"delta-rows":   deltaCommand(0, deltaRows),
 			"delta-sql":    deltaCommand(1, deltaSQL),
+			"delta-grid":   deltaCommand(0, deltaGrid),
 		},
 	})
 }
