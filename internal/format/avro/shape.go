@@ -48,11 +48,12 @@ type shape struct {
 	parts []*shape
 }
 
+// Null is declared as Opaque, which says nothing of its column.
 var primitives = map[string]struct {
 	wire wire
 	kind schema.Kind
 }{
-	"null": {nullWire, schema.String}, "boolean": {booleanWire, schema.Boolean},
+	"null": {nullWire, schema.Opaque}, "boolean": {booleanWire, schema.Boolean},
 	"int": {longWire, schema.Integer}, "long": {longWire, schema.Long},
 	"float": {floatWire, schema.Float}, "double": {doubleWire, schema.Double},
 	"string": {bytesWire, schema.String}, "bytes": {bytesWire, schema.Binary},
@@ -179,7 +180,7 @@ func (t *typer) typeOf(s *shape, depth int) schema.Type {
 }
 
 func (t *typer) unionType(s *shape, depth int) schema.Type {
-	widest, first := schema.Of(schema.String), true
+	widest, first := schema.Of(schema.Opaque), true
 	for _, branch := range s.parts {
 		if branch.wire == nullWire {
 			continue
