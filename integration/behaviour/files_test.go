@@ -40,7 +40,7 @@ func load(t *testing.T, source string, code int, flags ...string) loaded {
 	t.Helper()
 	table := filepath.Join(t.TempDir(), "table")
 	result := harness.Silt(append([]string{"load", source, table, "--json", "--metadata-columns=none"}, flags...)...).Run(t).Expect(t, code)
-	l := loaded{Table: oracle.Delta(table), log: result.Stderr}
+	l := loaded{Table: oracle.Delta(table), log: result.Stderr + result.Stdout}
 	result.JSON(t, &l.Summary)
 	return l
 }
