@@ -80,7 +80,7 @@ func (l loaded) expectSaid(t *testing.T, texts ...string) {
 func expectRows(t *testing.T, got []string, want ...string) {
 	t.Helper()
 	if want = slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
-		t.Errorf("rows:\n%.3000s\nwant:\n%.3000s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+		t.Errorf("rows:\n%.1000s\nwant:\n%.1000s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
 

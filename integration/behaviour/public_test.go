@@ -42,9 +42,9 @@ func TestPublicCSV(t *testing.T) {
 
 func TestPublicAvro(t *testing.T) {
 	eachPublicFile(t, "avro", func(t *testing.T, path string) (rows []oracle.Row) {
-		// fastavro borrows pyarrow's codecs here, and is taught the nanosecond types, which it leaves as integers.
+		// fastavro borrows pyarrow's codecs here, learns the nanosecond types, and takes local times as UTC.
 		oracle.Python(t, `
-import datetime, io, fastavro, pyarrow as pa
+import io, fastavro, pyarrow as pa
 from fastavro import _read, _read_py, read
 def snappy(fo):
     data = _read_py.BinaryDecoder(fo).read_bytes()[:-4]
@@ -53,8 +53,10 @@ def snappy(fo):
 def zstandard(fo):
     return io.BytesIO(pa.CompressedInputStream(pa.BufferReader(_read_py.BinaryDecoder(fo).read_bytes()), "zstd").read())
 _read.BLOCK_READERS.update(snappy=snappy, zstandard=zstandard)
-for name, zone in (("timestamp", datetime.timezone.utc), ("local-timestamp", None)):
-    read.LOGICAL_READERS[f"long-{name}-nanos"] = lambda n, *_, zone=zone: datetime.datetime(1970, 1, 1, tzinfo=zone) + datetime.timedelta(microseconds=n // 1000)
+readers = read.LOGICAL_READERS
+readers["long-timestamp-nanos"] = lambda n, *rest: readers["long-timestamp-micros"](n // 1000, *rest)
+for unit in ("millis", "micros", "nanos"):
+    readers["long-local-timestamp-" + unit] = readers["long-timestamp-" + unit]
 with open(args, "rb") as f:
     result = list(fastavro.reader(f))`, path, &rows)
 		return rows
@@ -62,7 +64,24 @@ with open(args, "rb") as f:
 }
 
 func TestPublicParquet(t *testing.T) {
-	eachPublicFile(t, "parquet", func(t *testing.T, path string) []oracle.Row { return oracle.Parquet(t, path) })
+	for _, path := range publicFiles(t, "parquet") {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			var read struct{ Got, Want []oracle.Row }
+			// pyarrow casts only where nothing is lost. Timestamps are compared as numbers, since Python's stop at the year 9999.
+			oracle.Python(t, `
+import deltalake, pyarrow as pa, pyarrow.parquet as pq
+def numeric(t):
+    if pa.types.is_struct(t):
+        return pa.struct([f.with_type(numeric(f.type)) for f in t])
+    return pa.int64() if pa.types.is_timestamp(t) else t
+got = deltalake.DeltaTable(args[1]).to_pyarrow_table().drop_columns("_rescued_data")
+want = pq.ParquetFile(args[0], coerce_int96_timestamp_unit="us").read().rename_columns(got.column_names).cast(got.schema)
+schema = pa.schema(numeric(pa.struct(got.schema)))
+result = {"got": rows(got.cast(schema)), "want": rows(want.cast(schema))}`, []string{path, load(t, path, 0).URL}, &read)
+			expectRows(t, oracle.Sorted(read.Got), oracle.Sorted(read.Want)...)
+		})
+	}
 }
 
 // Each document is the value of a field. In a string column, a string is itself and anything else its JSON text.

@@ -45,6 +45,10 @@ type Part struct{ Start, End int64 }
 // ErrBadSplit is returned by the reader of a part whose last record does not end at Part.End. The file is then read whole.
 var ErrBadSplit = errors.New("a record runs across the place where the file was split")
 
+// ErrNoRecords is wrapped by the error of a file in which the options select nothing.
+// If a whole first sample fails so, it is the options that are wrong.
+var ErrNoRecords = errors.New("no record was found")
+
 // Format opens files of one kind. It belongs to one goroutine, and may reuse a closed reader's memory for the next.
 type Format interface {
 	Open(in Input) (Reader, error)

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/evolve"
 	"github.com/silt/silt/internal/fit"
+	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/schema"
 )
 
@@ -69,7 +72,7 @@ func (j *job) infer(ctx context.Context) (crowded map[string]bool, err error) {
 		}
 		rest := filter(j.files, func(f *file) bool { return !f.sampled })
 		if len(rest) == 0 {
-			return nil, nil
+			return nil, j.blameOptions()
 		}
 		j.sample = rest[:min(len(rest), j.config.Options.Schema.SampleFiles)]
 		shape, err = j.readSample(ctx)
@@ -78,6 +81,16 @@ func (j *job) infer(ctx context.Context) (crowded map[string]bool, err error) {
 		return nil, err
 	}
 	return j.inferred.Crowded, nil
+}
+
+// blameOptions keeps a mistyped option from recording every file of a first run as failed.
+func (j *job) blameOptions() error {
+	for _, f := range j.files {
+		if errors.Is(f.err, format.ErrNoRecords) {
+			return refusal{options.Usagef("%s: %v", f.URL, f.err)}
+		}
+	}
+	return nil
 }
 
 func (j *job) readSample(ctx context.Context) (*fit.Shape, error) {

@@ -225,7 +225,7 @@ func (r *reader) finish() error {
 	case r.options.RowTag == "" && len(f.outline.candidates) > 0:
 		return options.Usagef("XML needs --row-tag, the element that is one row; %s", f.outline.suggestion())
 	case f.rows == 0 && (f.outline.content || f.passedOver):
-		return fmt.Errorf("the file has no <%s>, which --row-tag names; %s", r.options.RowTag, f.outline.suggestion())
+		return fmt.Errorf("%w: the file has no <%s>, which --row-tag names; %s", format.ErrNoRecords, r.options.RowTag, f.outline.suggestion())
 	}
 	if f.notice != nil && f.passedOver {
 		f.notice(outsideNotice)
