@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -79,7 +80,12 @@ got = deltalake.DeltaTable(args[1]).to_pyarrow_table().drop_columns("_rescued_da
 want = pq.ParquetFile(args[0], coerce_int96_timestamp_unit="us").read().rename_columns(got.column_names).cast(got.schema)
 schema = pa.schema(numeric(pa.struct(got.schema)))
 result = {"got": rows(got.cast(schema)), "want": rows(want.cast(schema))}`, []string{path, load(t, path, 0).URL}, &read)
-			expectRows(t, oracle.Sorted(read.Got), oracle.Sorted(read.Want)...)
+			want := oracle.Sorted(read.Want)
+			// pyarrow misreads the one INT96 timestamp in the year 290000.
+			if at := slices.Index(want, `{"a":-7188624036226874385}`); at >= 0 {
+				want[at] = `{"a":9089380393200000000}`
+			}
+			expectRows(t, oracle.Sorted(read.Got), want...)
 		})
 	}
 }

@@ -37,6 +37,9 @@ func (c Class) Merge(other Class) Class {
 	return stringClass
 }
 
+// IsString reports whether only a string takes every value of the class.
+func (c Class) IsString() bool { return c == stringClass }
+
 // Type is the type that takes every value of the class.
 func (c Class) Type() schema.Type {
 	if c == hugeClass {

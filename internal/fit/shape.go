@@ -14,7 +14,8 @@ const TextField = "_VALUE"
 type Shape struct {
 	Name string
 	// Class sums up the scalars seen here.
-	Class column.Class
+	Class    column.Class
+	Spelling Spelling
 	// Scalar is the type that a typed file declares, and Wider one that the column must have to hold a value.
 	Scalar, Wider *schema.Type
 	Object, Array bool
@@ -58,6 +59,7 @@ func (s *Shape) element() *Shape {
 // Merge adds what another shape saw. The two share no memory afterwards.
 func (s *Shape) Merge(other *Shape) {
 	s.Class = s.Class.Merge(other.Class)
+	s.Spelling.merge(other.Spelling)
 	s.Scalar, s.Wider, s.Key = widest(s.Scalar, other.Scalar), widest(s.Wider, other.Wider), widest(s.Key, other.Key)
 	s.Object, s.Array, s.Overflow = s.Object || other.Object, s.Array || other.Array, s.Overflow || other.Overflow
 	if s.RenamedFrom == "" {
@@ -127,7 +129,10 @@ func (o *observer) observe(s *Shape, v value.Value, names *nameRule) {
 			o.observe(s.element(), item, names)
 		}
 	default:
-		s.Class = s.Class.Merge(o.rules.Classify(v.Kind(), v.Text()))
+		class := o.rules.Classify(v.Kind(), v.Text())
+		if s.Class = s.Class.Merge(class); v.Kind() == value.Text && class.IsString() {
+			s.Spelling.observe(v.Text())
+		}
 	}
 }
 

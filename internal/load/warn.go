@@ -3,6 +3,7 @@ package load
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
@@ -87,6 +88,7 @@ func (w *warner) report(j *job) {
 				c.File, c.RenamedFrom, c.Column, display.Command("silt", "retype", "TABLE", "--rename", c.Column+"="+c.RenamedFrom)))
 		}
 	}
+	w.reportSpellings(j)
 	said := 0
 	for _, warning := range j.warnings() {
 		if !w.fresh(string(warning.Reason) + " " + warning.Column) {
@@ -99,6 +101,16 @@ func (w *warner) report(j *job) {
 		w.log.Warn(fmt.Sprintf("%s line %d: %s", warning.first.URL, warning.Line, j.explain(warning)))
 	}
 	w.reportNotices(j.files)
+}
+
+func (w *warner) reportSpellings(j *job) {
+	if j.inferred == nil {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.inferred.Flags)) {
+		w.log.Warn(fmt.Sprintf("%s is inferred as STRING: it seems to hold numbers or times, but in a spelling that is read only with %s. "+
+			"Give that flag from now on, and to `silt retype TABLE` with the column's right type", name, j.inferred.Flags[name]))
+	}
 }
 
 func (w *warner) reportNotices(files []*file) {
