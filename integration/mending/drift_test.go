@@ -49,7 +49,10 @@ func TestThePrintedCommandMendsADriftBesideTwoWorkers(t *testing.T) {
 			column: "total", value: "amount",
 		},
 	} {
-		t.Run(name, func(t *testing.T) { d.check(t, google) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			d.check(t, google)
+		})
 	}
 }
 

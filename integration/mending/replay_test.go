@@ -70,3 +70,19 @@ func TestAKilledMendLeavesTheTableAsItWas(t *testing.T) {
 		t.Errorf("%d files were loaded again", again.Files)
 	}
 }
+
+func TestReplayBringsBackDeletedRows(t *testing.T) {
+	source, table := folders(t)
+	put(t, source, "a.json", `{"id":"a"}`)
+	put(t, source, "b.json", `{"id":"b"}`)
+	harness.Load(t, source, table)
+	delta := oracle.Delta(table)
+	oracle.Python(t, `delta(args).delete("id = 'a'")`, delta, nil)
+
+	harness.Silt("replay", table, "a.json").OK(t)
+	expectRows(t, delta.DuckDB(t, "select id from t"), `{"id":"a"}`, `{"id":"b"}`)
+	var status harness.Summary
+	if harness.Silt("status", table, "--json").OK(t).JSON(t, &status); status.Rows != 2 {
+		t.Errorf("the ledger counts %d rows", status.Rows)
+	}
+}

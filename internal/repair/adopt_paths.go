@@ -102,6 +102,8 @@ func (a *adoption) mapPrefix(path string) string {
 		}
 	}
 	rest := path[len(best.Old):]
+	// New may be typed as SOURCE is, with parameters.
+	best.New, _, _ = strings.Cut(best.New, "?")
 	if strings.HasSuffix(best.Old, "/") || strings.HasPrefix(rest, "/") && best.Old != "" {
 		return strings.TrimSuffix(best.New, "/") + "/" + strings.TrimPrefix(rest, "/")
 	}

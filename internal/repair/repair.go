@@ -49,6 +49,7 @@ const (
 
 // contest counts the conflicts of one mend.
 type contest struct {
+	dryRun             bool
 	losses, vanishings int
 	// began is when the work that last lost was started, and hold is how long the next is given.
 	began time.Time
@@ -58,7 +59,7 @@ type contest struct {
 // enter starts a round of work.
 func (c *contest) enter(ctx context.Context, b *table.Batch) error {
 	c.began = time.Now()
-	if c.losses < lossesBeforeHold {
+	if c.losses < lossesBeforeHold || c.dryRun {
 		return nil
 	}
 	return b.Hold(ctx, c.hold)

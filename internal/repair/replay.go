@@ -56,13 +56,13 @@ var errSourceMoved = errors.New("a source file changed as it was being read")
 
 // Replay loads files again, in place of the rows that they have in the table.
 func Replay(ctx context.Context, c Config, request ReplayRequest) (*Replayed, error) {
-	var race contest
+	race := contest{dryRun: c.DryRun}
 	for {
 		b, err := c.Table.Begin(ctx)
 		if err != nil {
 			return nil, err
 		}
-		r := &replay{Config: c, ReplayRequest: request, batch: b, change: table.Change{Operation: "REPLAY"}}
+		r := &replay{Config: c, ReplayRequest: request, batch: b, change: table.Change{Operation: "REPLAY", Replaces: true}}
 		r.result = Replayed{DryRun: c.DryRun, NewColumns: []string{}, Failures: []Failure{}, TableVersion: b.Head.Version}
 		if err = race.enter(ctx, b); err == nil {
 			err = r.run(ctx)

@@ -76,7 +76,7 @@ type retype struct {
 }
 
 func (r *retype) run(ctx context.Context) (*Retyped, error) {
-	var race contest
+	race := contest{dryRun: r.DryRun}
 	for {
 		if err := race.enter(ctx, r.batch); err != nil {
 			return nil, err

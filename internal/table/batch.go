@@ -50,6 +50,8 @@ type Change struct {
 
 	// Remove makes this a rewrite. The rows of its Entries then replace the earlier ones, and do not add to them.
 	Remove []delta.Add
+	// Replaces says the same of Entries whose earlier rows are already gone, as after a RESTORE.
+	Replaces bool
 	// Rearrange says that the rewrite leaves the table's rows as they are.
 	Rearrange bool
 	// CoverAll asks that every live file be in Remove or in Kept.
@@ -184,7 +186,7 @@ func (b *Batch) entriesOf(ctx context.Context, c Change) (entrySet, []string, er
 		}
 	}
 	for i, e := range entries {
-		entries[i] = b.recorded(e, previous[e.URL], len(c.Remove) > 0, now)
+		entries[i] = b.recorded(e, previous[e.URL], c.Replaces || len(c.Remove) > 0, now)
 		delete(cleaned, e.URL)
 	}
 	if len(cleaned) > 0 {
