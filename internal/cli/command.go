@@ -114,7 +114,7 @@ func (p *process) build(c command) *cobra.Command {
 		if at := slices.IndexFunc(strings.Fields(c.use)[1:], func(name string) bool { return strings.Contains(name, "TABLE") }); at >= 0 && at < len(args) {
 			in.commands = report.NewCommands(args[at], in.options.State)
 		}
-		in.prepare(!cmd.HasParent() || in.options.Service.Watch)
+		in.prepare(c.loads, !cmd.HasParent() || in.options.Service.Watch)
 		return c.run(cmd.Context(), in)
 	}
 	return cmd
@@ -141,11 +141,14 @@ func completeChoices(cmd *cobra.Command) {
 	})
 }
 
-func (in *invocation) prepare(service bool) {
+func (in *invocation) prepare(loads, service bool) {
 	in.log = newLogger(in.console, in.options.Service, service, in.commands.Fill)
 	slog.SetDefault(in.log)
 	if len(in.strays) > 0 {
 		in.log.Warn("These variables are not options, and have no effect: " + display.Some(in.strays, 5))
+	}
+	if in.options.Schema.InferTimestamp && !in.options.Schema.InferColumnTypes && loads {
+		in.log.Warn("--infer-timestamp has no effect without --infer-column-types.")
 	}
 	// The collector's limit leaves room for what it does not count, such as the program's own pages.
 	if os.Getenv("GOMEMLIMIT") == "" {

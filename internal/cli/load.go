@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -40,6 +41,11 @@ silt load ./landing ./orders -o cloudFiles.schemaEvolutionMode=rescue`,
 }
 
 func runLoad(ctx context.Context, in *invocation) error {
+	// The table would be written into the source folder, and the source's next load would meet it there.
+	if in.options.Format.Name == "" && exists(filepath.Join(in.args[0], "_delta_log")) {
+		return options.Usagef("the source %s is a Delta table: are SOURCE and TABLE the wrong way round?\n"+
+			"To load its Parquet files, removed ones included, give --format parquet", in.args[0])
+	}
 	config, watch := in.pipelineConfig(), in.options.Service.Watch
 	var stopProgress func()
 	config.Progress, stopProgress = in.showProgress()
@@ -84,6 +90,8 @@ func printSummary(p *display.Printer, s engine.Summary, took time.Duration, comm
 		p.Headingf("Loaded %s from %s (%s) in %s.", display.Count(s.Rows, "row"), display.Count(s.Files, "file"), display.Bytes(s.Bytes), display.Elapsed(took))
 	case s.FailedFiles > 0 || s.Interrupted:
 		p.Headingf("No file was loaded.")
+	case s.AlreadyLoaded+s.SkippedFiles+s.ChangedFiles+s.MissingFiles+s.FailedInAll == 0:
+		p.Headingf("Nothing new to load: no input file was found.")
 	default:
 		p.Headingf("Nothing new to load.")
 	}
@@ -97,6 +105,8 @@ func printSummary(p *display.Printer, s engine.Summary, took time.Duration, comm
 	facts.addf(s.CleanedFiles+s.CleanFailures > 0, "Cleaned", "%s from the source, and %s could not be", display.Count(s.CleanedFiles, "file"), display.Number(s.CleanFailures))
 	// A service meets its own files again in every full listing.
 	facts.addf(s.AlreadyLoaded > 0 && !s.Interrupted, "Seen before", "%s", display.Count(s.AlreadyLoaded, "file"))
+	earlier := s.FailedInAll - s.FailedFiles
+	facts.addf(earlier > 0, "Failed before", "%s, which this tries again: %s", display.Count(earlier, "file"), commands.Line("replay", "--failed"))
 	facts.addf(len(s.PassedOver) > 0, "Passed over", "%s", passedOver(s.PassedOver))
 	facts.addf(s.Files > 0 && s.SchemaVersion >= 0, "Versions", "table %d, schema %d", s.TableVersion, s.SchemaVersion)
 	facts.addf(len(s.Findings) > 0, "To mend", "%s", commands.Line("rescued"))

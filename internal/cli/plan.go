@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -170,7 +169,7 @@ func printForeseen(p *display.Printer, r plan) {
 		if rescue.Dropped {
 			fate = ", and would be dropped"
 		}
-		p.Linef("  %s %s%s: %s", cmp.Or(rescue.Column, "A record"), rescue.Explanation, fate, display.Count(rescue.Rows, "row"))
+		p.Linef("  %s %s%s: %s", rescue.Subject(), rescue.Explanation, fate, display.Count(rescue.Rows, "row"))
 		p.Linef("    %s in %s", rescue.Example, rescue.ExampleFile)
 		if rescue.Advice != "" {
 			p.Linef("    %s", rescue.Advice)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/pflag"
@@ -40,10 +39,14 @@ func printAudit(p *display.Printer, a *report.Audit) {
 	if !a.Since.IsZero() {
 		rows += " loaded since " + display.Time(a.Since)
 	}
+	corrupt := ""
+	if a.CorruptRows > 0 {
+		corrupt = ", besides " + display.Count(a.CorruptRows, "corrupt record")
+	}
 	if a.RescuedRows == 0 {
-		p.Linef("No rescued data in %s.", rows)
+		p.Linef("No rescued data in %s%s.", rows, corrupt)
 	} else {
-		p.Linef("Rescued data in %s of %s (%s).", display.Number(a.RescuedRows), rows, display.Percent(report.Rate(a.RescuedRows, a.Rows)))
+		p.Linef("Rescued data in %s of %s (%s)%s.", display.Number(a.RescuedRows), rows, display.Percent(report.Rate(a.RescuedRows, a.Rows)), corrupt)
 	}
 	for _, r := range a.Rescues[:min(len(a.Rescues), rescuesListed)] {
 		p.Blank()
@@ -62,7 +65,7 @@ func printAudit(p *display.Printer, a *report.Audit) {
 }
 
 func printRescue(p *display.Printer, r report.Rescue) {
-	p.Headingf("%s %s", cmp.Or(r.Column, "A record"), r.Explanation)
+	p.Headingf("%s %s", r.Subject(), r.Explanation)
 	var facts facts
 	facts.addf(r.Files > 0, "Rows", "%s, in %s", display.Number(r.Rows), display.Count(r.Files, "file"))
 	facts.addf(r.Files == 0, "Rows", "%s, left by a retype", display.Number(r.Rows))

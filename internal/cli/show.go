@@ -72,7 +72,7 @@ func runShow(ctx context.Context, in *invocation, f showFlags) error {
 		return errors.Join(err, printer.Flush())
 	}
 	if more {
-		printer.Linef("The first %s; --limit shows more.", display.Count(int(f.limit), "row"))
+		printer.Linef("There are more rows than --limit %d.", f.limit)
 	}
 	return printer.Flush()
 }

@@ -65,6 +65,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	if cmd.HasSubCommands() && cmd.Flags().NArg() > 0 {
 		return refuseUnknownCommand(cmd, cmd.Flags().Args())
 	}
+	if cmd.HasSubCommands() {
+		return options.Usagef("%w; flags go after the command, as in: silt status TABLE --json", err)
+	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		if !flag.Hidden {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -22,7 +23,9 @@ type Printer struct {
 // NewPrinter returns a printer that uses bold type on a terminal, unless NO_COLOR is set.
 func NewPrinter(w io.Writer) *Printer {
 	width := TerminalWidth(w)
-	return &Printer{out: bufio.NewWriter(w), Width: width, styled: width > 0 && os.Getenv("NO_COLOR") == ""}
+	// Windows' old console prints escape sequences as they are; Windows Terminal sets WT_SESSION.
+	capable := runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != ""
+	return &Printer{out: bufio.NewWriter(w), Width: width, styled: width > 0 && capable && os.Getenv("NO_COLOR") == ""}
 }
 
 // TerminalWidth is zero unless w is a terminal that can move its cursor.

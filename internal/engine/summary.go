@@ -20,6 +20,8 @@ type Summary struct {
 
 	FailedFiles  int64 `json:"failed_files"`
 	MissingFiles int64 `json:"missing_files"`
+	// FailedInAll counts the ledger's failed files, those of earlier runs included.
+	FailedInAll int64 `json:"-"`
 	// ChangedFiles changed after loading, and were left.
 	ChangedFiles int64 `json:"changed_files"`
 	// SkippedFiles were there before a pipeline that leaves such files out.
@@ -114,6 +116,7 @@ func (t *tally) saw(head *table.Head) {
 		s.TableVersion = max(s.TableVersion, head.Version)
 		if head.Started {
 			s.SchemaVersion = max(s.SchemaVersion, head.Manifest.SchemaVersion)
+			s.FailedInAll = head.Manifest.Totals.Failed
 		}
 	})
 }

@@ -28,6 +28,7 @@ type Audit struct {
 	Files       int64     `json:"files"`
 	Rows        int64     `json:"rows"`
 	RescuedRows int64     `json:"rescued_rows"`
+	CorruptRows int64     `json:"corrupt_rows"`
 	Rescues     []Rescue  `json:"rescued"`
 	Renames     []Rename  `json:"likely_renames"`
 
@@ -62,6 +63,14 @@ type Rescue struct {
 	pathPrefix, lastPath string
 }
 
+// Subject is what the explanation speaks of.
+func (r Rescue) Subject() string {
+	if r.Column == "" || r.Reason == rescue.Corrupt {
+		return "A record"
+	}
+	return r.Column
+}
+
 // Troubled names the first few files that failed, and that changed after loading.
 type Troubled struct {
 	Failed  []File `json:"failed"`
@@ -92,6 +101,7 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 		a.Files++
 		a.Rows += f.Rows
 		a.RescuedRows += f.RescuedRows
+		a.CorruptRows += f.CorruptRows
 		a.Timeline.add(f.LoadedAt, f.Rows, f.RescuedRows)
 		rescues.add(f.findings, f.Path, f.LoadedAt)
 	}

@@ -119,9 +119,10 @@ func (p *Pipeline) unmended(findings []rescue.Finding, seq int64) []rescue.Findi
 	})
 }
 
+// rescuedRows leaves out corrupt records, which the ledger counts apart.
 func rescuedRows(findings []rescue.Finding) (rows int64) {
 	for _, f := range findings {
-		if !f.Dropped {
+		if !f.Dropped && f.Reason != rescue.Corrupt {
 			rows += f.Rows
 		}
 	}

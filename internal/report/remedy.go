@@ -98,7 +98,11 @@ func (r *Rescue) steps() []step {
 	case rescue.NotAsFolder:
 		return []step{{advice: "The column has the folder's value; leave the key out of --partition-columns to load the record's"}}
 	case rescue.Surplus, rescue.Corrupt:
-		return []step{{advice: "Once the files are corrected, or with the option that reads them added", reread: true}}
+		advice := "Correct the files, or add the option that reads them to this"
+		if r.flag != "" {
+			advice = "Correct the files, or add " + r.flag + " and its value to this"
+		}
+		return []step{{advice: advice, reread: true}}
 	}
 	return nil
 }
@@ -114,7 +118,7 @@ func (r *Rescue) misfitSteps(retype step) []step {
 	case r.flag == "--decimal-comma":
 		keep.flags = []string{r.flag}
 	case r.flag != "":
-		keep = step{advice: fmt.Sprintf("To keep %s instead, retype to it with %s and their pattern, and give the load the same flag", r.ColumnType, r.flag)}
+		keep = step{advice: fmt.Sprintf("To keep %s, give their pattern as %s to the load, and to a retype to %[1]s", r.ColumnType, r.flag)}
 	default:
 		return []step{retype}
 	}

@@ -27,7 +27,7 @@ type Status struct {
 	ChangedFiles  int64     `json:"changed_files"`
 	MissingFiles  int64     `json:"missing_files"`
 	SkippedFiles  int64     `json:"skipped_files"`
-	// Since, if set, limits Files, Rows and the rescued rows to what was loaded after it.
+	// Since, if set, limits Files and the counts of rows to what was loaded after it.
 	Since time.Time `json:"since,omitzero"`
 	Troubled
 	// Attention has a line for each limit that was passed.
@@ -46,7 +46,7 @@ type Limits struct {
 // Status reads the ledger only where the manifest's totals do not say enough.
 func (p *Pipeline) Status(ctx context.Context, since time.Time, limits Limits) (*Status, error) {
 	totals := p.head.Manifest.Totals
-	a := &Audit{Files: totals.Loaded + totals.Changed, Rows: totals.Rows, RescuedRows: totals.RescuedRows}
+	a := &Audit{Files: totals.Loaded + totals.Changed, Rows: totals.Rows, RescuedRows: totals.RescuedRows, CorruptRows: totals.CorruptRows}
 	var err error
 	if len(p.mends) > 0 || !since.IsZero() || totals.Failed+totals.Changed > 0 {
 		a, err = p.Audit(ctx, since)
@@ -66,7 +66,7 @@ func (p *Pipeline) StatusFrom(a *Audit, limits Limits) *Status {
 		Table: p.commands.Table, Pipeline: p.name, TableVersion: p.head.Version, SchemaVersion: p.schemaVersion, Columns: len(p.columns.Fields),
 		LastCommit: m.Time.UTC(), LastLoad: m.LastLoad.UTC(), Since: a.Since,
 		Files: a.Files, Bytes: m.Totals.Bytes, Rows: a.Rows, RescuedRows: a.RescuedRows, RescuedRate: Rate(a.RescuedRows, a.Rows),
-		CorruptRows: m.Totals.CorruptRows, FailedFiles: m.Totals.Failed, ChangedFiles: m.Totals.Changed,
+		CorruptRows: a.CorruptRows, FailedFiles: m.Totals.Failed, ChangedFiles: m.Totals.Changed,
 		MissingFiles: m.Totals.Missing, SkippedFiles: m.Totals.Skipped,
 		Troubled:  Troubled{append([]File{}, a.Troubled.Failed...), append([]File{}, a.Troubled.Changed...)},
 		Attention: append([]string{}, CheckRate(a.RescuedRows, a.Rows, limits.MaxRescuedRate)...),
