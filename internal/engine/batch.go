@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/silt/silt/internal/discovery"
@@ -78,12 +79,17 @@ func (w *worker) decode(ctx context.Context, a *attempt) (err error) {
 	request := load.Request{
 		Table:   TableOf(a.Head),
 		NewName: a.NewName,
-		Sample: func(ctx context.Context, limit int) ([]discovery.File, error) {
-			return listing.First(ctx, w.Source, limit)
-		},
+		Files:   make([]discovery.File, len(a.reading)),
 	}
-	for _, j := range a.reading {
-		request.Files = append(request.Files, j.file)
+	for i, j := range a.reading {
+		request.Files[i] = j.file
+	}
+	request.Sample = func(ctx context.Context, limit int) ([]discovery.File, error) {
+		// The first batch of a first load is the start of a full listing.
+		if w.lifetime == oneOff && !a.Head.Started && len(request.Files) >= limit {
+			return slices.Clone(request.Files[:limit]), nil
+		}
+		return listing.First(ctx, w.Source, limit)
 	}
 	w.tally.startReading()
 	if a.loaded, err = w.loader.Load(ctx, request); err != nil {
@@ -92,6 +98,7 @@ func (w *worker) decode(ctx context.Context, a *attempt) (err error) {
 	for _, f := range a.loaded.Data {
 		a.change.Add = append(a.change.Add, table.DataFile{Key: f.Key, Size: f.Size, Rows: f.Rows, Partition: f.Partition, Stats: f.Stats})
 	}
+	a.change.Entries = slices.Grow(a.change.Entries, len(a.reading))
 	for i, outcome := range a.loaded.Files {
 		w.account(a, a.reading[i], outcome)
 	}

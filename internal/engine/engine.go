@@ -96,6 +96,8 @@ type worker struct {
 	inbox    *inbox
 	pace     pace
 	tally    *tally
+	// optionsDiffer reports that the run began with other options than the stored ones.
+	optionsDiffer bool
 	// committed wakes the upkeep.
 	committed chan struct{}
 }
@@ -129,9 +131,11 @@ func (w *worker) run(ctx context.Context) error {
 	beside, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { w.inbox.leases.keepExtending(beside) })
-	if w.lifetime == continuous {
-		running.Go(func() { w.keepUp(beside) })
-	}
+	working, finish := context.WithCancel(beside)
+	defer finish()
+	var upkeep sync.WaitGroup
+	upkeep.Go(func() { w.keepUp(beside, working) })
+	defer upkeep.Wait()
 	defer running.Wait()
 	defer stop()
 
@@ -149,6 +153,8 @@ func (w *worker) run(ctx context.Context) error {
 			return err
 		}
 		if ended {
+			finish()
+			upkeep.Wait()
 			w.tidy(ctx)
 			return w.inbox.abandoned()
 		}

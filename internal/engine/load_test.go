@@ -248,3 +248,16 @@ func TestAWatchKeepsTheTableSmallByItself(t *testing.T) {
 		}
 	})
 }
+
+func TestChangedOptionsAreStoredEvenWithNothingToLoad(t *testing.T) {
+	rigged(t, func(r *rig) {
+		r.begun()
+		r.options.Schema.Cast = true
+		changed := r.load().TableVersion
+		r.expectLog("--cast")
+		stored := ReadSettings(r.head().Manifest.Settings)
+		if again := r.load().TableVersion; stored.Options["cast"] != "true" || stored.Format != "json" || again != changed {
+			r.Errorf("%+v is stored, at version %d and then %d", stored, changed, again)
+		}
+	})
+}

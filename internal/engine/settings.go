@@ -2,11 +2,13 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/table"
 )
 
 // The keys that a manifest's settings have beside the options.
@@ -52,4 +54,17 @@ func UpdateSettings(o options.Options, source, format string) func(stored map[st
 
 func (w *worker) settings(format string) func(map[string]string) map[string]string {
 	return UpdateSettings(w.Options, w.SourceName, format)
+}
+
+// storeOptions commits changed options that no batch has, because the other commands go by the stored ones.
+func (w *worker) storeOptions(ctx context.Context) error {
+	if !w.optionsDiffer {
+		return nil
+	}
+	batch, err := w.Table.Begin(ctx)
+	if err != nil || maps.Equal(ReadSettings(batch.Head.Manifest.Settings).Options, w.Options.Stored()) {
+		return err
+	}
+	_, err = batch.Commit(ctx, table.Change{Operation: "SET OPTIONS", Settings: w.settings("")})
+	return err
 }

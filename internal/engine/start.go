@@ -38,6 +38,7 @@ func (w *worker) start(ctx context.Context) (err error) {
 		w.saw(ctx, batch.Head)
 		if stored := ReadSettings(batch.Head.Manifest.Settings); stored.Source != "" {
 			if changes := options.Changes(stored.Options, w.Options.Stored()); len(changes) > 0 {
+				w.optionsDiffer = true
 				w.Log.Info("The options differ from last time: " + strings.Join(changes, "; ") + ".")
 			}
 		} else if !w.Options.Files.IncludeExistingFiles {
@@ -46,6 +47,7 @@ func (w *worker) start(ctx context.Context) (err error) {
 		return nil
 	})
 	if err == nil && w.lifetime == continuous {
+		w.chore(ctx, telemetry.Upkeep, w.storeOptions)
 		w.Log.Info("Waiting for files.", "source", w.SourceName)
 	}
 	return err

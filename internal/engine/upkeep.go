@@ -17,16 +17,17 @@ const (
 )
 
 // keepUp looks after the table and the source beside the batches, so that none of it delays a file.
-func (w *worker) keepUp(ctx context.Context) {
+// When working ends, it finishes the chore in hand and returns.
+func (w *worker) keepUp(ctx, working context.Context) {
 	compactAt, cleanAt := nextCompaction(), time.Now()
-	for outage.Sleep(ctx, upkeepRest) == nil {
+	for outage.Sleep(working, upkeepRest) == nil {
 		w.chore(ctx, telemetry.Upkeep, w.Table.Upkeep)
-		if !time.Now().Before(compactAt) {
+		if w.lifetime != oneOff && !time.Now().Before(compactAt) {
 			w.chore(ctx, telemetry.Upkeep, w.compact)
 			compactAt = nextCompaction()
 		}
 		rest := upkeepIdle
-		if w.cleansSource() {
+		if w.lifetime == continuous && w.cleansSource() {
 			if began := time.Now(); !began.Before(cleanAt) {
 				w.chore(ctx, telemetry.Cleaning, w.cleanSource)
 				// It reads the whole ledger, so it gets no more than a twentieth of the time.
@@ -37,13 +38,14 @@ func (w *worker) keepUp(ctx context.Context) {
 		select {
 		case <-w.committed:
 		case <-time.After(rest):
-		case <-ctx.Done():
+		case <-working.Done():
 		}
 	}
 }
 
-// tidy is the upkeep of a run that ends by itself.
+// tidy is the last upkeep of a run that ends by itself.
 func (w *worker) tidy(ctx context.Context) {
+	w.chore(ctx, telemetry.Upkeep, w.storeOptions)
 	if w.cleansSource() {
 		w.chore(ctx, telemetry.Cleaning, w.cleanSource)
 	}

@@ -179,8 +179,8 @@ func TestADrainEndsEvenIfAFileStaysDenied(t *testing.T) {
 func TestWorkersThatContendCommitLessOftenAndAllGetThrough(t *testing.T) {
 	rigged(t, func(r *rig) {
 		const workers, files = 32, 1600
-		r.begun()
 		r.options.Files.TriggerInterval = 100 * time.Millisecond
+		r.begun()
 		r.setTrouble(func(string, storage.Request) error { time.Sleep(30 * time.Millisecond); return nil })
 		var stops []func() Summary
 		for range workers {
