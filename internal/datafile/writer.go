@@ -50,8 +50,7 @@ type Written struct {
 // Writer rolls data files for any number of sinks, which share them.
 type Writer struct {
 	Output
-	// An upload outlives the call that starts it.
-	ctx context.Context //nolint:containedctx
+	ctx context.Context //nolint:containedctx // An upload outlives the call that starts it.
 	// stored and keys are the indexes of the columns that are in the files, and of the partition columns.
 	stored, keys []int
 	storedType   schema.Type

@@ -73,7 +73,7 @@ func readExactly(r io.Reader, out []byte) (int, error) {
 		return n, err
 	}
 	extra, err := io.ReadFull(r, make([]byte, 1))
-	if err == io.EOF { //nolint:errorlint // ReadFull returns it bare.
+	if err == io.EOF {
 		err = nil
 	}
 	return n + extra, err

@@ -72,7 +72,7 @@ func (v *valueReader) startPage(encoding format.Encoding, data []byte) error {
 		// A page of nulls need not even have its encoding's header.
 		v.encoding = format.Plain
 	case encoding == format.Plain:
-	case encoding == format.RLEDictionary, encoding == format.PlainDictionary:
+	case encoding == format.RLEDictionary, encoding == format.PlainDictionary: //nolint:staticcheck // Old files have it.
 		v.encoding, v.packed, v.longest = format.RLEDictionary, hybrid{data: data[1:], width: uint(data[0])}, v.dictionary.longest
 		ok = data[0] <= 32
 	case encoding == format.RLE && physical == format.Boolean:
@@ -150,7 +150,7 @@ func extend(l *column.Leaf, n int) []byte {
 
 // decode appends values as the file types them.
 func (v *valueReader) decode(l *column.Leaf, n int) error {
-	ok := false
+	var ok bool
 	switch size := n * l.Width; v.encoding {
 	case format.Plain:
 		if l.Width == 0 {
