@@ -2,7 +2,9 @@ locals {
   notified     = var.discovery == "notifications" ? 1 : 0
   source_id    = local.account_ids[local.source.account]
   source_group = split("/", local.source_id)[4]
-  topic        = one(concat(azurerm_eventgrid_system_topic.source, data.azurerm_eventgrid_system_topic.source))
+
+  topic_name     = one(concat(azurerm_eventgrid_system_topic.source[*].name, data.azurerm_eventgrid_system_topic.source[*].name))
+  topic_identity = one(concat(azurerm_eventgrid_system_topic.source[*].identity, data.azurerm_eventgrid_system_topic.source[*].identity))
 }
 
 # A system topic lives in its account's resource group and region.
@@ -42,7 +44,7 @@ resource "azurerm_role_assignment" "send_events" {
 
   scope                = azurerm_storage_account.queues.id
   role_definition_name = "Storage Queue Data Message Sender"
-  principal_id         = local.topic.identity[0].principal_id
+  principal_id         = local.topic_identity[0].principal_id
   principal_type       = "ServicePrincipal"
 }
 
@@ -50,7 +52,7 @@ resource "azurerm_eventgrid_system_topic_event_subscription" "created" {
   count = local.notified
 
   name                = "${var.name}-created"
-  system_topic        = local.topic.name
+  system_topic        = local.topic_name
   resource_group_name = local.source_group
 
   # Spark and Data Factory publish a file by renaming it. Accounts without a hierarchical namespace send no renames.

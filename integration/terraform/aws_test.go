@@ -1,0 +1,91 @@
+package terraform
+
+import (
+	"encoding/json"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/silt/silt/integration/harness"
+	"github.com/silt/silt/internal/standin"
+)
+
+type aws struct{}
+
+func (aws) container(t *testing.T, deployed state, name string) container {
+	task := resource[struct {
+		Definitions string `json:"container_definitions"`
+	}](t, deployed, "aws_ecs_task_definition.container", name)
+	c := decode[[]struct {
+		EntryPoint, Command []string
+		Environment         []variable
+	}](t, []byte(task.Definitions))[0]
+	return container{c.EntryPoint, c.Command, c.Environment}
+}
+
+func (aws) grants(t *testing.T, deployed state, name string) func(need) bool {
+	type statement struct{ Action, Resource []string }
+	attached := resource[struct{ Policy string }](t, deployed, "aws_iam_role_policy.container", name)
+	policy := decode[struct{ Statement []statement }](t, []byte(attached.Policy))
+	return func(n need) bool {
+		return slices.ContainsFunc(policy.Statement, func(s statement) bool {
+			return slices.Contains(s.Action, n.action) && slices.ContainsFunc(s.Resource, func(pattern string) bool {
+				prefix, wild := strings.CutSuffix(pattern, "*")
+				return pattern == n.resource || wild && strings.HasPrefix(n.resource, prefix)
+			})
+		})
+	}
+}
+
+func (aws) actions() map[string][]string {
+	return map[string][]string{
+		"notifier": {"s3:ListBucket", "s3:GetObject", "sqs:SendMessage", "sqs:ReceiveMessage", "sqs:DeleteMessage"},
+		"worker":   {"s3:ListBucket", "s3:GetObject", "s3:PutObject", "s3:DeleteObject", "sqs:ReceiveMessage", "sqs:ChangeMessageVisibility", "sqs:DeleteMessage"},
+	}
+}
+
+func (aws) start(t *testing.T) site {
+	moto := standin.Start(t, standin.StartMoto)
+	s := site{landing: createBuckets(t, moto), announce: func(string) {}}
+	createQueue(t, moto, "orders-files")
+	check(t, moto.Notify(t.Context(), s.landing, createQueue(t, moto, "orders-events")))
+	s.connect = func(command harness.Command, g *guard) harness.Command {
+		queues := standin.Proxy(t, moto.URL, g.before(sqsNeed))
+		return replaceInArgs(command, "https://sqs.us-east-1.amazonaws.com", queues).
+			With("AWS_ENDPOINT_URL=" + standin.Proxy(t, moto.URL, g.before(s3Need)))
+	}
+	return s
+}
+
+func s3Need(r *http.Request) need {
+	query, arn := r.URL.Query(), "arn:aws:s3:::"+strings.Trim(r.URL.Path, "/")
+	query.Del("x-id")
+	if query.Has("list-type") {
+		return need{"s3:ListBucket", arn}
+	}
+	multipart := query.Has("uploads") || query.Has("uploadId")
+	switch {
+	case !strings.Contains(arn, "/") || len(query) > 0 && !multipart || r.Header.Get("X-Amz-Copy-Source") != "":
+	case r.Method == http.MethodPut || r.Method == http.MethodPost:
+		return need{"s3:PutObject", arn}
+	case r.Method == http.MethodDelete && multipart:
+		return need{"s3:AbortMultipartUpload", arn}
+	case r.Method == http.MethodDelete:
+		return need{"s3:DeleteObject", arn}
+	case !multipart:
+		return need{"s3:GetObject", arn}
+	}
+	return unknown(r)
+}
+
+func sqsNeed(r *http.Request) need {
+	var call struct{ QueueURL string }
+	if json.Unmarshal(peekBody(r), &call) != nil {
+		return unknown(r)
+	}
+	// A batch call takes the permission of the single one.
+	action := strings.TrimSuffix(strings.TrimPrefix(r.Header.Get("X-Amz-Target"), "AmazonSQS."), "Batch")
+	return need{"sqs:" + action, "arn:aws:sqs:us-east-1:123456789012:" + path.Base(call.QueueURL)}
+}
