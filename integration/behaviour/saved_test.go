@@ -56,6 +56,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestInferenceSaysWhyNumbersBecameText(t *testing.T) {
+	l := load(t, files{"a.csv": "grouped,unit,marker,name\n\"1,250.5\",$5,n/a,Ann\n2,$6,1,7\n3,$7,2,Cy\n4,$8,3,Di\n"}.folder(t), 0, "--infer-column-types")
+	l.expectSaid(t, `grouped is inferred as STRING. "1,250.5" seems to group`, `"$5" has a unit`, `"n/a" is unlike most`, "--null-value")
+	if strings.Contains(l.log, "name is inferred") {
+		t.Error("a column of names drew a warning")
+	}
+}
+
 func TestWhatIsAmbiguousNamesItsFlag(t *testing.T) {
 	const clean = "name,price,day\nAnn,1.5,2026-03-04\n"
 	for name, c := range map[string]struct {

@@ -27,8 +27,8 @@ type Inference struct {
 	Guards map[string]column.Guard
 	// Why says in a few words how each type was chosen.
 	Why map[string]string
-	// Flags name, for a string column, the option that would have read its values as numbers or times.
-	Flags map[string]string
+	// Advice is for the string columns that seem meant for numbers or times.
+	Advice map[string]string
 	// Crowded are the objects that have too many keys to become structs.
 	Crowded map[string]bool
 }
@@ -48,7 +48,7 @@ type inferrer struct {
 // Infer gives a sample its schema. Given is what hints and folders have settled already.
 func (p Policy) Infer(sample *fit.Shape, given schema.Type, hints []schema.Hint) Inference {
 	in := &inferrer{Policy: p, closed: map[string]bool{}, room: p.Options.MaxColumns - given.LeafCount(), Inference: Inference{
-		Guards: map[string]column.Guard{}, Why: map[string]string{}, Flags: map[string]string{}, Crowded: map[string]bool{},
+		Guards: map[string]column.Guard{}, Why: map[string]string{}, Advice: map[string]string{}, Crowded: map[string]bool{},
 	}}
 	in.crowded = func(path []string, shape *fit.Shape, keys int) bool {
 		if p.tooManyKeys(path, shape, keys) {
@@ -204,9 +204,8 @@ func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) 
 		if in.Traits.Markup {
 			guard = column.Guessed
 		}
-		if flag := shape.Spelling.Flag(); flag != "" && in.Flags != nil {
-			in.Flags[schema.FormatPath(path)] = flag
-			return in.leaf(text, path, guard, "its numbers or times are spelled in a way that needs "+flag)
+		if advice := shape.Spelling.Advice(); advice != "" && in.Advice != nil {
+			in.Advice[schema.FormatPath(path)] = advice
 		}
 		return in.leaf(text, path, guard, "the values are text, or of mixed types")
 	}

@@ -130,8 +130,8 @@ func (o *observer) observe(s *Shape, v value.Value, names *nameRule) {
 		}
 	default:
 		class := o.rules.Classify(v.Kind(), v.Text())
-		if s.Class = s.Class.Merge(class); v.Kind() == value.Text && class.IsString() {
-			s.Spelling.observe(v.Text())
+		if s.Class = s.Class.Merge(class); class != 0 {
+			s.Spelling.observe(v, class)
 		}
 	}
 }

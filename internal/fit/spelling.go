@@ -3,53 +3,67 @@ package fit
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"regexp"
+
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/value"
 )
 
 // spellingSample is how many of a column's strings are looked at.
 const spellingSample = 20
 
-// localSpellings are numbers and times that mean different things in different countries, so that only a flag can read them.
-var localSpellings = []struct {
-	pattern *regexp.Regexp
-	flag    string
-}{
-	{regexp.MustCompile(`^[-+]?\d+(\.\d{3})*,\d+$`), "--decimal-comma"},
-	{regexp.MustCompile(`^` + localDate + `$`), "--date-format"},
-	{regexp.MustCompile(`^` + localDate + `[ ,T]+\d\d?:\d\d`), "--timestamp-format"},
-}
-
 const localDate = `\d\d?(/\d\d?/\d\d|[-/.]\d\d?[-/.]\d{4}|[- ][A-Za-z]{3}[- ]\d\d)`
 
-// Spelling notices a column that is inferred as a string only for want of a flag.
+// localSpellings are numbers and times as people write them, which inference does not guess at.
+var localSpellings = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`^[-+]?([1-9]\d{0,2}(,\d{3})+(\.\d+)?|\d{1,3}([ '\x{a0}\x{202f}]\d{3})+[.,]\d+)$`),
+		"seems to group its thousands, and no flag reads that: have the numbers written plainly"},
+	{regexp.MustCompile(`^[-+]?\d+(\.\d{3})*,\d+$`), "needs --decimal-comma to be a number"},
+	{regexp.MustCompile(`^-?(\p{Sc} ?-?\d[\d.,]*|\d[\d.,]* ?[%\p{Sc}])$`), "has a unit, and no flag reads that: have the numbers written plainly"},
+	{regexp.MustCompile(`^` + localDate + `$`), "needs --date-format to be a date"},
+	{regexp.MustCompile(`^` + localDate + `[ ,T]+\d\d?:\d\d`), "needs --timestamp-format to be a time"},
+}
+
+// Spelling notices a column that is inferred as a string although it seems meant for numbers or times.
 type Spelling struct {
-	flag string
-	seen int
-	// prose: some string is no number or time in any spelling.
-	prose bool
+	typed, strings int
+	// advice is for the first string in a local spelling, and prose is the first in none.
+	advice, prose string
 }
 
-// Flag names the option that would have read the strings, if there is one.
-func (s Spelling) Flag() string {
-	if s.prose {
-		return ""
+// Advice says what made the column a string and what would mend it, or nothing if it is plainly text.
+func (s Spelling) Advice() string {
+	if s.prose == "" {
+		return s.advice
 	}
-	return s.flag
+	if s.typed > 2*s.strings {
+		return fmt.Sprintf("%s is unlike most of its values: --schema-hints gives the column a type and rescues such values, and in CSV --null-value makes one null", s.prose)
+	}
+	return ""
 }
 
-func (s *Spelling) observe(text []byte) {
-	if s.seen++; s.prose || s.seen > spellingSample {
+func (s *Spelling) observe(v value.Value, class column.Class) {
+	if !class.IsString() {
+		s.typed++
+		return
+	}
+	if s.strings++; s.prose != "" || s.strings > spellingSample {
 		return
 	}
 	for _, local := range localSpellings {
-		if local.pattern.Match(bytes.TrimSpace(text)) {
-			s.flag = cmp.Or(s.flag, local.flag)
+		// A JSON string is text by its writer's word.
+		if v.Kind() == value.Text && local.pattern.Match(bytes.TrimSpace(v.Text())) {
+			s.advice = cmp.Or(s.advice, example(v)+" "+local.advice)
 			return
 		}
 	}
-	s.prose = true
+	s.prose = example(v)
 }
 
 func (s *Spelling) merge(other Spelling) {
-	*s = Spelling{flag: cmp.Or(s.flag, other.flag), seen: s.seen + other.seen, prose: s.prose || other.prose}
+	*s = Spelling{s.typed + other.typed, s.strings + other.strings, cmp.Or(s.advice, other.advice), cmp.Or(s.prose, other.prose)}
 }

@@ -107,9 +107,9 @@ func (w *warner) reportSpellings(j *job) {
 	if j.inferred == nil {
 		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(j.inferred.Flags)) {
-		w.log.Warn(fmt.Sprintf("%s is inferred as STRING: it seems to hold numbers or times, but in a spelling that is read only with %s. "+
-			"Give that flag from now on, and to `silt retype TABLE` with the column's right type", name, j.inferred.Flags[name]))
+	columns := slices.Sorted(maps.Keys(j.inferred.Advice))
+	for _, name := range columns[:min(len(columns), maxWarnings)] {
+		w.log.Warn(fmt.Sprintf("%s is inferred as STRING. %s. Once the column exists, `silt retype TABLE` changes its type", name, j.inferred.Advice[name]))
 	}
 }
 

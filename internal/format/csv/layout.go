@@ -153,6 +153,9 @@ func (r *reader) readHeader(rows sample) error {
 	r.doomed = 0
 	var corrupt *format.Corrupt
 	if err := r.peek(); errors.As(err, &corrupt) {
+		if bytes.ContainsAny(corrupt.Text[:1], "{[<") {
+			return fmt.Errorf("%w: the file looks like JSON or XML, not CSV; check --format", format.ErrNoRecords)
+		}
 		return fmt.Errorf("the header on line %d cannot be read: %s", r.passed+1, corrupt.Reason)
 	} else if err != nil {
 		return err

@@ -60,6 +60,7 @@ func TestHeaders(t *testing.T) {
 		{Name: "two rows", File: "Who,,What\nid,name,qty\n1,Ann,2\n", Says: "--skip-rows",
 			Records: []string{`{"Who":"id","_c1":"name","What":"qty"}`, `{"Who":"1","_c1":"Ann","What":"2"}`}},
 		{Name: "not UTF-8", File: "caf\xe9,b\n1,2\n", Says: "error: the header on line 1"},
+		{Name: "JSON", File: `{"a":1,"b":2}`, Says: "check --format"},
 		{Name: "alone", File: "a,b\n"},
 		{Name: "empty file"},
 	})
