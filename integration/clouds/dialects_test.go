@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/silt/silt/internal/cloud"
@@ -82,6 +83,27 @@ func TestS3FindsTheBucketsRegion(t *testing.T) {
 	})
 	put(t, bucket.Store(t, ""), "a", "x")
 	wantKeys(t, bucket.Store(t, ""), storage.Query{}, "a")
+}
+
+// MinIO checks signatures, so a direct read that was signed wrongly would be made again by the SDK.
+func TestS3ReadsOddKeysInOneRequestEach(t *testing.T) {
+	t.Parallel()
+	bucket := standin.NewBucket(t, minio(t))
+	var requests, bySDK atomic.Int64
+	counted := bucket.Through(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if requests.Add(1); r.URL.Query().Has("x-id") {
+			bySDK.Add(1)
+		}
+		server.ServeHTTP(w, r)
+	}).Store(t, "in")
+	for _, key := range unusualKeys {
+		o := put(t, bucket.Store(t, "in"), key, key)
+		wantContent(t, counted, key, storage.Range{Version: o.Version}, key)
+		wantContent(t, counted, key, storage.Range{Version: o.Version, Offset: 1, Length: 2}, key[1:3])
+	}
+	if requests.Load() != int64(2*len(unusualKeys)) || bySDK.Load() != 1 {
+		t.Errorf("%d reads took %d requests, %d of them by the SDK", 2*len(unusualKeys), requests.Load(), bySDK.Load())
+	}
 }
 
 func TestEverySpellingOfAzureIsOneStore(t *testing.T) {

@@ -185,11 +185,13 @@ func oneCreateWins(t *testing.T, s storage.Store) {
 	}
 }
 
+var unusualKeys = []string{
+	"d=1/a b+c%20.json", "t=10%3A00/x", "q?.json", "#hash", `"quoted"`, "a&b<c>", "__0x41__", "é/日本語/🙂", "dots../x", "..hidden",
+	"new\nline", "semi;colon,comma", "*[{glob}]", " space ", strings.Repeat("long", 50),
+}
+
 func oddKeys(t *testing.T, s storage.Store) {
-	odd := []string{
-		"d=1/a b+c%20.json", "t=10%3A00/x", "q?.json", "#hash", `"quoted"`, "a&b<c>", "__0x41__", "é/日本語/🙂", "dots../x", "..hidden",
-		"new\nline", "semi;colon,comma", "*[{glob}]", " space ", strings.Repeat("long", 50),
-	}
+	odd := slices.Clone(unusualKeys)
 	if !strings.HasPrefix(s.URL(""), "abfss:") { // Azurite's listing is then not XML.
 		odd = append(odd, "control\x01")
 	}

@@ -23,6 +23,7 @@ import (
 
 type bucket struct {
 	client     atomic.Pointer[s3.Client] // replaced if the bucket is in another region
+	direct     atomic.Pointer[direct]
 	name       *string
 	encryption types.ServerSideEncryption
 	kmsKey     *string
@@ -79,10 +80,20 @@ func (b *bucket) Stat(ctx context.Context, key string) (storage.Object, string, 
 }
 
 func (b *bucket) Get(ctx context.Context, key string, r storage.Range) (io.ReadCloser, string, error) {
+	// Only a pinned read goes direct, because only there is the object expected to exist.
+	if d := b.direct.Load(); d != nil && r.Version != "" {
+		if response := d.get(ctx, key, r); response != nil {
+			return response.Body, version(new(response.Header.Get("Etag"))), nil
+		}
+		b.direct.Store(nil) // Until a read succeeds, so that an outage doesn't double the requests.
+	}
 	client := b.client.Load()
 	out, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: b.name, Key: &key, IfMatch: etag(r.Version), Range: optional(remote.RangeHeader(r))})
 	if err != nil {
 		return nil, "", b.classify(client, err, ofReads)
+	}
+	if b.direct.Load() == nil {
+		b.direct.Store(learnDirect(client.Options(), key, out.ResultMetadata))
 	}
 	return out.Body, version(out.ETag), nil
 }
