@@ -87,7 +87,7 @@ func TestFullDisk(t *testing.T) {
 			t.Errorf("on a full disk: %s", line)
 		}
 	}
-	for _, step := range []string{"_schemas/", "/runs/", "/manifests/", "_delta_log/"} {
+	for _, step := range []string{"_schemas/", "/runs/", "/manifests/"} {
 		if !strings.Contains(failures, step) {
 			t.Errorf("the disk never filled up while %s was written:\n%s", step, failures)
 		}

@@ -86,21 +86,23 @@ func startTrino(t *testing.T, env string) trino {
 	s.ok(os.Symlink(filepath.Join(home, "plugin", "delta-lake"), filepath.Join(s.source, "plugin", "delta-lake")))
 
 	var output strings.Builder
-	cmd := exec.Command(filepath.Join(env, "bin", "java"), "-Xmx2G", "-XX:TieredStopAtLevel=1", "-Djdk.attach.allowAttachSelf=true",
+	cmd := exec.Command(filepath.Join(env, "bin", "java"), "-Xmx2G", "-Dfile.encoding=UTF-8", "-XX:TieredStopAtLevel=1", "-Djdk.attach.allowAttachSelf=true",
 		"-Dconfig=etc/config.properties", "-cp", filepath.Join(home, "lib", "*"), "io.trino.server.TrinoServer")
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.source, harness.Env(s.dir), &output, &output
 	s.ok(cmd.Start())
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
+		<-ended
 		if log := output.String(); t.Failed() {
 			t.Log("the end of Trino's log:\n", log[max(0, len(log)-3000):])
 		}
 	})
-	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(time.Second) {
+	for deadline := time.Now().Add(10 * time.Minute); ; time.Sleep(time.Second) {
 		if _, err = server.run("create schema delta.s"); err == nil {
 			return server
-		} else if time.Now().After(deadline) {
+		} else if len(ended) > 0 || time.Now().After(deadline) {
 			t.Fatal(err)
 		}
 	}

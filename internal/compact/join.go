@@ -35,8 +35,9 @@ type joiner struct {
 
 func (c *compactor) newJoiner(batch *table.Batch, t schema.Type) *joiner {
 	service, properties := c.options.Service, batch.Head.Properties
+	whole := append([]string{sourceColumn(c.options)}, batch.Head.ClusterBy...)
 	j := &joiner{batch: batch, output: datafile.Output{
-		Store: c.table.Data, Type: t, Parquet: parquetout.OptionsFor(properties, service.Compression, sourceColumn(c.options)),
+		Store: c.table.Data, Type: t, Parquet: parquetout.OptionsFor(properties, service.Compression, whole...),
 		// A bin is one file, even if it comes out a little larger than it went in.
 		TargetSize: 2 * service.TargetFileSize, SinkMemory: service.MemoryLimit / 8,
 	}}

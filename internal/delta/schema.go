@@ -85,3 +85,20 @@ func (c column) typeChanges() int {
 	_ = json.Unmarshal(c.Metadata["delta.typeChanges"], &changes)
 	return len(changes)
 }
+
+// ClusterBy returns the dotted paths of the clustering columns, for which every file must have statistics.
+func (s *Snapshot) ClusterBy() (paths []string) {
+	var clustering struct {
+		Columns [][]string `json:"clusteringColumns"`
+	}
+	if json.Unmarshal([]byte(s.domains["delta.clustering"].Configuration), &clustering) != nil {
+		return nil
+	}
+	columns, _ := s.log.columns(s.Metadata.SchemaString) // CheckWrite reports a schema that can't be read
+	for _, c := range columns {
+		if slices.ContainsFunc(clustering.Columns, func(physical []string) bool { return slices.Equal(physical, c.physical) }) {
+			paths = append(paths, c.path)
+		}
+	}
+	return paths
+}

@@ -118,7 +118,7 @@ func (w *worker) recordWidening(ctx context.Context, head *table.Head) {
 
 // TableOf describes a head to the loader.
 func TableOf(head *table.Head) load.Table {
-	return load.Table{Version: head.Version, Schema: head.Schema, PartitionBy: head.PartitionBy, Properties: head.Properties}
+	return load.Table{Version: head.Version, Schema: head.Schema, PartitionBy: head.PartitionBy, ClusterBy: head.ClusterBy, Properties: head.Properties}
 }
 
 // account turns what became of a file into its ledger entry, or into another try.

@@ -134,7 +134,7 @@ func (c Config) write(ctx context.Context, b *table.Batch, head *table.Head, t s
 	}
 	w, err := datafile.NewWriter(ctx, datafile.Output{
 		Store: c.Table.Data, Type: t, PartitionBy: head.PartitionBy, TargetSize: c.Options.Service.TargetFileSize,
-		Parquet: parquetout.OptionsFor(head.Properties, c.Options.Service.Compression, c.pathColumn()), NewName: b.NewName,
+		Parquet: parquetout.OptionsFor(head.Properties, c.Options.Service.Compression, append([]string{c.pathColumn()}, head.ClusterBy...)...), NewName: b.NewName,
 		SinkMemory: min(c.Options.Service.MemoryLimit, memoryPerRewrite) / 4,
 	})
 	if err != nil {

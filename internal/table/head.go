@@ -18,7 +18,9 @@ type Head struct {
 	// Schema is empty until the table has columns.
 	Schema      string
 	PartitionBy []string
-	Properties  map[string]string
+	// ClusterBy are the dotted paths of the columns that must have statistics.
+	ClusterBy  []string
+	Properties map[string]string
 	// Started reports whether the pipeline has ever committed. If not, Manifest is an empty one.
 	Started  bool
 	Manifest state.Manifest
@@ -47,6 +49,7 @@ func (t *Table) Head(ctx context.Context) (*Head, error) {
 
 func (t *Table) headOf(ctx context.Context, s *delta.Snapshot) (*Head, error) {
 	h := &Head{Version: s.Version, PartitionBy: s.Metadata.PartitionColumns, Properties: s.Metadata.Configuration, table: t, snapshot: s}
+	h.ClusterBy = s.ClusterBy()
 	if s.Metadata.SchemaString != delta.EmptySchema {
 		h.Schema = s.Metadata.SchemaString
 	}
