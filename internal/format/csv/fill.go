@@ -56,14 +56,13 @@ func (r *reader) Fill(t format.Target) int {
 
 func (r *reader) appendRow(cells [][]byte, leaves []*column.Leaf, row int) bool {
 	for i, cell := range cells {
-		if r.isNull(cell) {
-			continue
-		}
 		leaf := leaves[i]
 		if len(leaf.Def) < row {
 			leaf.Pad(row)
 		}
-		if leaf.Append(value.Text, cell, 0, 0) != column.Exact {
+		if r.isNull(cell) {
+			leaf.AppendLevel(0, 0)
+		} else if leaf.Append(value.Text, cell, 0, 0) != column.Exact {
 			return false
 		}
 	}

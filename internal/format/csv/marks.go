@@ -24,12 +24,19 @@ func (m marks) of(buf []byte, n *needles) marks {
 
 // next is the first marked position from p on.
 func (m marks) next(p int) int {
-	for {
-		if word := binary.LittleEndian.Uint64(m[p>>3:]) >> (p & 7); word != 0 {
+	for ; ; p += marksPerWord {
+		if word := m.word(p); word != 0 {
 			return p + bits.TrailingZeros64(word)
 		}
-		p += 56
 	}
+}
+
+// marksPerWord is as many bits as one load holds wherever in a byte they start.
+const marksPerWord = 56
+
+// word has the marks from p on.
+func (m marks) word(p int) uint64 {
+	return binary.LittleEndian.Uint64(m[p>>3:]) >> (p & 7) & (1<<marksPerWord - 1)
 }
 
 // markWords is the portable way to mark a buffer. It clears the rest of dst.

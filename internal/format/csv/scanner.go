@@ -1,6 +1,9 @@
 package csv
 
-import "bytes"
+import (
+	"bytes"
+	"math/bits"
+)
 
 // outcome is how the scan of one record ended.
 type outcome uint8
@@ -48,30 +51,75 @@ func (s *scanner) reset(buf []byte, eof bool) {
 // scan reads the record that starts at p.
 func (s *scanner) scan(p int) outcome {
 	s.unescaped, s.breaks, s.bareQuote = s.unescaped[:0], 0, false
-	buf, marks, cells := s.buf, s.marks, s.cells[:0]
-	sep, plain := s.sep[0], len(s.sep) == 1 && !s.spaced
-	for {
-		q := marks.next(p)
-		if plain && q < len(buf) && buf[q] == sep && len(cells) < cap(cells) {
-			cells, p = append(cells, buf[p:q]), q+1
-			continue
+	s.cells = s.cells[:0]
+	for plain := len(s.sep) == 1 && !s.spaced; ; {
+		if plain {
+			var ended bool
+			if p, ended = s.plainCells(p); ended {
+				return s.finish(p)
+			}
 		}
-		cell, q, result := s.cell(p, q)
-		cells = append(cells, cell)
-		s.cells = cells
+		cell, q, result := s.cell(p, s.marks.next(p))
+		s.cells = append(s.cells, cell)
 		switch {
 		case result != complete:
 			return s.fail(q, result)
-		case len(cells) > s.maxCells:
+		case len(s.cells) > s.maxCells:
 			return tooWide
-		case q == len(buf) || isLineEnd(buf[q]):
+		case q == len(s.buf) || isLineEnd(s.buf[q]):
 			return s.finish(q)
 		}
 		p = q + len(s.sep)
-		if s.spaced && p < len(buf) && buf[p] == ' ' {
+		if s.spaced && p < len(s.buf) && s.buf[p] == ' ' {
 			p++
 		}
 	}
+}
+
+// plainCells is a short cut through cells with no escape, line break or stray quote in them, and takes
+// one step for each mark. It returns the line end that it reached, or else the start of the cell that it left.
+func (s *scanner) plainCells(p int) (at int, ended bool) {
+	buf, marks, sep, quote := s.buf, s.marks, s.sep[0], s.quote
+	cells, n := s.cells[:min(cap(s.cells), s.maxCells)], len(s.cells)
+	// closed is where the last closing quote was; inside, that one is awaited.
+	closed, inside := -1, false
+scan:
+	for base := p; ; base += marksPerWord {
+		for word := marks.word(base); word != 0; word &= word - 1 {
+			q := base + bits.TrailingZeros64(word)
+			if q >= len(buf) || n >= len(cells) {
+				break scan
+			}
+			switch c := buf[q]; {
+			case inside:
+				if c != sep {
+					if c != quote {
+						break scan
+					}
+					closed, inside = q, false
+				}
+			case c == sep || isLineEnd(c):
+				if closed < p {
+					cells[n] = buf[p:q]
+				} else if closed+1 == q {
+					cells[n] = buf[p+1 : closed]
+				} else {
+					break scan
+				}
+				if n++; c != sep {
+					s.cells = cells[:n]
+					return q, true
+				}
+				p = q + 1
+			case c == quote && q == p:
+				inside = true
+			default:
+				break scan
+			}
+		}
+	}
+	s.cells = cells[:n]
+	return p, false
 }
 
 // cell reads the cell at p, whose first mark is at q, and says where it ends.
