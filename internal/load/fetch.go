@@ -12,8 +12,8 @@ import (
 	"github.com/silt/silt/internal/storage"
 )
 
-// maxFetches is how many requests for small files are under way at once: 8,000 files a second at 30 ms each.
-const maxFetches = 256
+// maxFetches is how many requests for small files are under way at once: 17,000 files a second at 30 ms each.
+const maxFetches = 512
 
 // fetch is a unit's bytes on their way.
 type fetch struct {
