@@ -88,7 +88,9 @@ func (f *File) relate() error {
 		return n
 	}
 	r.file.Select(func(top *column.Node) bool { return match(root, top.Field) != nil })
-	f.projection = reshape.New(r.file.Batch(), root, reshape.Table, match)
+	f.projection = reshape.New(r.file.Batch(), root, reshape.Table, func(parent *column.Node, field schema.Field) (*column.Node, bool) {
+		return match(parent, field), true
+	})
 
 	children := slices.Clone(root.Children)
 	for i, at := range f.projection.Columns {

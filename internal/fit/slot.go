@@ -127,6 +127,11 @@ func (p *Plan) Child(parent *column.Node, name []byte) *column.Node {
 	return k.slot.node
 }
 
+// Excludes reports whether --exclude-columns names a struct's member.
+func (p *Plan) Excludes(parent *column.Node, name []byte) bool {
+	return p.key(p.slots[parent], name).rule.isExcluded()
+}
+
 // shapeOf returns the place of a known column in the file's shape.
 func (p *Plan) shapeOf(s *slot) *Shape {
 	if s.parent == nil {

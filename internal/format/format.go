@@ -92,6 +92,11 @@ type Target interface {
 	Child(parent *column.Node, name []byte) *column.Node
 }
 
+// Excluder is a Target that can say which names a fast path may simply leave out.
+type Excluder interface {
+	Excludes(parent *column.Node, name []byte) bool
+}
+
 // Corrupt is a record that does not parse.
 type Corrupt struct {
 	// Text is the record as the file had it, and lasts until the next record is read. It may not be valid UTF-8.

@@ -16,12 +16,13 @@ type Origin uint8
 const (
 	// Source rows come out as the general path would have them, or are declined.
 	Source Origin = iota
-	// Table rows are already in a table, and are read as Delta's readers do. A field that matches nothing was dropped.
+	// Table rows are already in a table, and are read as Delta's readers do.
 	Table
 )
 
 // Match returns the child of a struct of the new type that takes a field, or nil.
-type Match func(parent *column.Node, field schema.Field) *column.Node
+// A field that has none and is not dropped declines the rows in which it has a value.
+type Match func(parent *column.Node, field schema.Field) (child *column.Node, dropped bool)
 
 // Projection is a view of whatever rows one batch holds.
 type Projection struct {
@@ -78,13 +79,13 @@ func adopt(parent, child *column.Node) {
 func (p *Projection) sources(from, to *column.Node) map[*column.Node]*column.Node {
 	found := make(map[*column.Node]*column.Node, len(from.Children))
 	for _, child := range from.Children {
-		switch target := p.match(to, child.Field); {
+		switch target, dropped := p.match(to, child.Field); {
 		case target != nil && found[target] == nil:
 			found[target] = child
 		case target != nil:
 			// Even a null counts as a repeated key.
 			p.declineDefined(child, from.Def)
-		case p.origin == Source:
+		case !dropped:
 			p.declineDefined(child, child.Def)
 		}
 	}

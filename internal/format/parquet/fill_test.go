@@ -101,7 +101,7 @@ func TestTheFastPathEqualsTheGeneralOne(t *testing.T) {
 		}
 		r := rand.New(rand.NewPCG(uint64(seed), 9))
 		table := drift(r, typ)
-		flags := []map[string]string{nil, {"time-zone": "+02:00"}, {"cast": "true"}}[seed%3]
+		flags := []map[string]string{nil, {"time-zone": "+02:00"}, {"cast": "true"}, {"exclude-columns": "s1,nested.f0"}}[seed%4]
 		fast, general := fitFile(t, data, table, flags, true), fitFile(t, data, table, flags, false)
 		for i, want := range general.rows {
 			if fast.rows[i] != want {
@@ -130,5 +130,14 @@ write({'s': text, 'm': pa.array(maps, pa.map_(pa.string(), pa.int32())), 'nothin
 	fast, general := fitFile(t, data, table, nil, true), fitFile(t, data, table, nil, false)
 	if fast.filled != 2 || !slices.Equal(fast.rows, general.rows) {
 		t.Errorf("%d rows took the fast path, giving\n%s\nand not\n%s", fast.filled, fast.rows, general.rows)
+	}
+}
+
+func TestAnExcludedColumnDoesNotSlowTheOthers(t *testing.T) {
+	data, typ, spelled := randomFile(t, 1, 60)
+	flags := map[string]string{"exclude-columns": "s0,s1,s2,s3"}
+	fast, general := fitFile(t, data, typ, flags, true), fitFile(t, data, typ, flags, false)
+	if fast.filled != len(spelled) || !slices.Equal(fast.rows, general.rows) {
+		t.Errorf("%d of %d rows took the fast path, or they differ", fast.filled, len(spelled))
 	}
 }

@@ -156,8 +156,9 @@ func (r *reader) Fill(t format.Target) int {
 	}
 	f, from, to := &r.fast, r.file.Batch(), t.Batch()
 	if f.from != from || f.target != t {
-		projection := reshape.New(from, to.Root, reshape.Source, func(parent *column.Node, field schema.Field) *column.Node {
-			return t.Child(parent, []byte(field.Name))
+		projection := reshape.New(from, to.Root, reshape.Source, func(parent *column.Node, field schema.Field) (*column.Node, bool) {
+			excluder, ok := t.(format.Excluder)
+			return t.Child(parent, []byte(field.Name)), ok && excluder.Excludes(parent, []byte(field.Name))
 		})
 		*f = fastPath{from: from, target: t, projection: projection, columns: to.Columns(projection.Columns)}
 	}
