@@ -72,4 +72,11 @@ func printRetyped(p *display.Printer, r *repair.Retyped, commands report.Command
 	}
 	facts.addf(len(r.Left) > 0 && !r.DryRun, "To mend", "%s", commands.Line("rescued"))
 	p.Table("  ", nil, facts)
+	for _, like := range r.Lookalikes {
+		p.Blank()
+		p.Linef("%s is a new column with no values. Did you mean %s?", like.From, like.To)
+		if !r.DryRun {
+			printRemedy(p, report.Remedy{Advice: "If so, this takes it away again", Command: commands.Line("retype", "--rename", like.From+"="+like.To)})
+		}
+	}
 }

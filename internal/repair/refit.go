@@ -29,6 +29,7 @@ type refitter struct {
 	newRescue          *column.Batch
 
 	Moves
+	leftIn            fewFiles
 	occupied          []rescue.Finding
 	row               value.Builder
 	parser, newParser json.Parser
@@ -41,6 +42,33 @@ type Moves struct {
 	Mended int64 `json:"mended_rows"`
 	// Rescued rows have such a value in their rescued data afterwards, old or new.
 	Rescued int64 `json:"rescued_rows"`
+}
+
+// fewFiles collects source files' paths, and gives up when there are many or one is not known.
+type fewFiles struct {
+	paths   []string
+	unknown bool
+}
+
+func (f *fewFiles) add(path []byte) {
+	// They go into the manifest, which every commit copies.
+	const most = 20
+	switch {
+	case f.unknown || slices.Contains(f.paths, string(path)):
+	case len(path) == 0 || len(f.paths) == most:
+		f.paths, f.unknown = nil, true
+	default:
+		f.paths = append(f.paths, string(path))
+	}
+}
+
+func (f *fewFiles) join(other fewFiles) {
+	if other.unknown {
+		*f = other
+	}
+	for _, path := range other.paths {
+		f.add([]byte(path))
+	}
 }
 
 // spareRescueColumn catches misfits for a table that has no rescue column. No real column's name has a space.
@@ -115,6 +143,7 @@ func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
 		}
 		if misfit != nil || f.restorer.blocked {
 			f.Rescued++
+			f.leftIn.add(path)
 		} else if rescued != nil {
 			f.Mended++
 		}

@@ -33,6 +33,8 @@ type Retyped struct {
 	Left          []rescue.Finding `json:"still_rescued"`
 	TableVersion  int64            `json:"table_version"`
 	SchemaVersion int64            `json:"schema_version"`
+	// Lookalikes are new columns that got no value, and may be misspellings of the sibling in To.
+	Lookalikes []options.Rename `json:"-"`
 }
 
 // Rewrite counts the data files that a mend replaces.
@@ -192,10 +194,11 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 		TableVersion: head.Version, SchemaVersion: head.Manifest.SchemaVersion,
 	}
 	change := table.Change{Operation: "RETYPE", CoverAll: true, PartitionBy: head.PartitionBy, SchemaVersion: -1}
-	mend := rescue.Mend{Columns: t.covers}
+	mend, leftIn := rescue.Mend{Columns: t.covers}, fewFiles{}
 	for _, p := range r.pieces {
 		change.Add, change.Remove, change.Kept = append(change.Add, p.added...), append(change.Remove, p.replaced...), append(change.Kept, p.kept...)
 		result.Rewrite.add(p.replaced, p.rows)
+		leftIn.join(p.leftIn)
 		result.Mended += p.moves.Mended
 		result.Rescued += p.moves.Rescued
 		for _, found := range p.left {
@@ -207,7 +210,10 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 			}
 		}
 	}
-	mend.Left = result.Left
+	if result.Mended+result.Rescued == 0 {
+		result.Lookalikes = t.lookalikes
+	}
+	mend.Left, mend.LeftIn = result.Left, leftIn.paths
 	detail, _ := json.Marshal(mend) // plain fields, which can't fail
 	change.Mend = string(detail)
 	change.Schema = func(headSchema string) (string, error) {

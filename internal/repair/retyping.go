@@ -101,6 +101,7 @@ type piece struct {
 	rows           int64
 	moves          Moves
 	left           []rescue.Finding
+	leftIn         fewFiles
 }
 
 // rewrite replaces those of the files that it must.
@@ -134,7 +135,7 @@ func (t *retyping) rewrite(ctx context.Context, b *table.Batch, files []delta.Ad
 		}
 		return nil
 	})
-	p.moves, p.left = f.Moves, f.findings()
+	p.moves, p.left, p.leftIn = f.Moves, f.findings(), f.leftIn
 	return p, err
 }
 

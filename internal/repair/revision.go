@@ -19,7 +19,8 @@ type revision struct {
 	covers  []string
 	changes []schema.Change
 	// stale are the columns that are retyped or dropped: no live file may still have one.
-	stale [][]string
+	stale      [][]string
+	lookalikes []options.Rename
 }
 
 // revise applies hints and then renames to a schema.
@@ -118,6 +119,13 @@ func (r *revision) add(parent place, h schema.Hint) error {
 	made, err := schema.ApplyHints(schema.StructOf(), []schema.Hint{h})
 	if err != nil {
 		return options.Usagef("%v", err)
+	}
+	var siblings []string
+	for _, f := range parent.typ.Fields {
+		siblings = append(siblings, f.Name)
+	}
+	if like, near := options.Nearest(name, siblings); near {
+		r.lookalikes = append(r.lookalikes, options.Rename{From: schema.FormatPath(below(parent.path, name)), To: schema.FormatPath([]string{like})})
 	}
 	parent.typ.Add(name, made.Fields[0].Type)
 	r.cover(below(parent.path, name), h.Path[1:]...)

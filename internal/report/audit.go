@@ -90,11 +90,18 @@ func (t *Troubled) note(f File) {
 func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 	a := &Audit{Since: since.UTC()}
 	rescues := tally{}
+	// replayed counts, for each mend, the files in its LeftIn that have been loaded since.
+	replayed := make([]int, len(p.mends))
 	for f, err := range p.Files(ctx) {
 		if err != nil {
 			return nil, err
 		}
 		a.Troubled.note(f)
+		for i, m := range p.mends {
+			if f.loadedSeq >= m.seq && slices.Contains(m.LeftIn, f.Path) {
+				replayed[i]++
+			}
+		}
 		if f.LoadedAt.IsZero() || f.LoadedAt.Before(since) {
 			continue
 		}
@@ -105,8 +112,9 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 		a.Timeline.add(f.LoadedAt, f.Rows, f.RescuedRows)
 		rescues.add(f.findings, f.Path, f.LoadedAt)
 	}
-	for _, m := range p.mends {
-		if left := p.unmended(m.Left, m.seq); !m.time.Before(since) {
+	for i, m := range p.mends {
+		gone := len(m.LeftIn) > 0 && replayed[i] == len(m.LeftIn)
+		if left := p.unmended(m.Left, m.seq); !gone && !m.time.Before(since) {
 			a.RescuedRows = min(a.RescuedRows+rescuedRows(left), a.Rows)
 			rescues.add(left, "", m.time.UTC())
 		}

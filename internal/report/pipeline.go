@@ -74,7 +74,8 @@ type File struct {
 	CorruptRows   int64       `json:"corrupt_rows"`
 	SchemaVersion int64       `json:"schema_version"`
 
-	findings []rescue.Finding
+	findings  []rescue.Finding
+	loadedSeq int64
 }
 
 // Files yields the ledger in the order of its paths, holding none of it.
@@ -96,7 +97,7 @@ func (p *Pipeline) file(e state.Entry) (File, error) {
 	f := File{
 		Path: e.URL, State: e.State, Reason: e.Reason, Size: e.Size, Modified: e.Modified.UTC(),
 		Time: e.Time.UTC(), LoadedAt: e.LoadedAt.UTC(), CleanedAt: e.CleanedAt.UTC(),
-		Rows: e.Rows, RescuedRows: e.RescuedRows, CorruptRows: e.CorruptRows, SchemaVersion: e.SchemaVersion,
+		Rows: e.Rows, RescuedRows: e.RescuedRows, CorruptRows: e.CorruptRows, SchemaVersion: e.SchemaVersion, loadedSeq: e.LoadedSeq,
 	}
 	if e.Findings == "" {
 		return f, nil

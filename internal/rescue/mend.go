@@ -9,6 +9,8 @@ type Mend struct {
 	Columns []string `json:"columns"`
 	// Left counts what is in the rescued data for those columns afterwards.
 	Left []Finding `json:"left,omitempty"`
+	// LeftIn names the source files of those rows, if they are few. Once all have been loaded again, Left is out of date.
+	LeftIn []string `json:"left_in,omitempty"`
 }
 
 // Covers reports whether the mend went through the values of an earlier finding, which is then out of date.
