@@ -2,6 +2,8 @@
 package commands
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -86,5 +88,24 @@ func TestNoControlCharacterReachesTheTerminal(t *testing.T) {
 				t.Errorf("%q %q printed %q", args, form, printed)
 			}
 		}
+	}
+}
+
+// A script must not take a load that was cut short for one that is done.
+func TestALoadStoppedBeforeItsEndFails(t *testing.T) {
+	f := newFolder(t)
+	asked := make(chan struct{}, 1)
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		select {
+		case asked <- struct{}{}:
+		default:
+		}
+		<-r.Context().Done()
+	}))
+	t.Cleanup(silent.Close)
+	load := f.silt("load", "s3://landing/in?use_path_style=true&endpoint="+silent.URL, "t").Start(t)
+	harness.Eventually(t, "a request", func() bool { return len(asked) > 0 })
+	if result := load.Stop(t, syscall.SIGINT).Expect(t, 1); !strings.Contains(result.Stderr, "the same command loads the rest") {
+		t.Errorf("got %q", result.Stderr)
 	}
 }

@@ -26,7 +26,7 @@ func refuseUnknownCommand(root *cobra.Command, args []string) error {
 	for _, cmd := range root.Commands() {
 		names = append(names, cmd.Name())
 	}
-	if nearest, close := options.Nearest(args[0], names); close {
+	if nearest, similar := options.Nearest(args[0], names); similar {
 		return options.Usagef("there is no command %q; did you mean silt %s?", args[0], nearest)
 	}
 	return options.Usagef("there is no command %q; silt --help lists them", args[0])

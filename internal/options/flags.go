@@ -194,12 +194,12 @@ func (in Input) environment() (l layer, strays []string, err error) {
 		}
 		p, isOption := find(name)
 		_, isForeign := findForeign(name)
-		switch nearest, close := Nearest(name, candidates); {
+		switch nearest, similar := Nearest(name, candidates); {
 		case given == "" && p.name != "partition-columns" && p.name != "rescued-data-column" && p.name != "metadata-columns":
 			// Compose files and shells leave a variable empty to mean unset.
 		case isOption || isForeign || in.ownFlag(name) != "":
 			err = in.offer(l, name, given, full)
-		case close:
+		case similar:
 			err = Usagef("%s is not an option; the nearest is %s", full, variable(nearest))
 		default:
 			strays = append(strays, full)

@@ -42,7 +42,7 @@ func find(name string) (option, bool) {
 }
 
 // Nearest returns the candidate most like name, and whether it is close enough to be what was meant.
-func Nearest(name string, candidates []string) (nearest string, close bool) {
+func Nearest(name string, candidates []string) (nearest string, similar bool) {
 	const longest = 100 // bounds the work on a pasted blob
 	typed := key(name[:min(len(name), longest)])
 	best := 2 * longest

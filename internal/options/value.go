@@ -119,7 +119,7 @@ func Choose[T ~string](s string, choices []T) (T, error) {
 			return c, nil
 		}
 	}
-	if near, close := Nearest(s, spellings(choices)); close {
+	if near, similar := Nearest(s, spellings(choices)); similar {
 		return "", fmt.Errorf("did you mean %s? Give %s", near, oneOf(choices))
 	}
 	return "", fmt.Errorf("give %s", oneOf(choices))

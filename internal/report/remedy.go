@@ -7,6 +7,7 @@ import (
 
 	"github.com/silt/silt/internal/rescue"
 	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/storage"
 )
 
 // Remedy is a way to mend something. Advice reads as a lead-in to Command, which is empty if a person must choose.
@@ -139,14 +140,12 @@ func (p *Pipeline) spell(r *Rescue, s step) Remedy {
 	return Remedy{Advice: s.advice, Command: strings.Join(lines, " && ")}
 }
 
-var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
-
 // glob matches the one file, or the nearest folder that holds them all.
 func (r *Rescue) glob() string {
 	if r.Files == 1 {
-		return globEscaper.Replace(r.pathPrefix)
+		return storage.EscapeGlob(r.pathPrefix)
 	}
-	return globEscaper.Replace(r.pathPrefix[:strings.LastIndexByte(r.pathPrefix, '/')+1]) + "**"
+	return storage.EscapeGlob(r.pathPrefix[:strings.LastIndexByte(r.pathPrefix, '/')+1]) + "**"
 }
 
 // renamePair is the value of --rename that reads a field into a sibling column.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/internal/display"
+	"github.com/silt/silt/internal/storage"
 )
 
 // Status is the state of a pipeline at a glance.
@@ -95,7 +96,7 @@ func (p *Pipeline) next(s *Status, renames []Rename) []Remedy {
 	}
 	if len(s.Changed) > 0 {
 		advice := "To swap a changed file's rows for its new ones (--on-overwrite replace always does)"
-		next = append(next, Remedy{advice, p.commands.Line("replay", globEscaper.Replace(s.Changed[0].Path))})
+		next = append(next, Remedy{advice, p.commands.Line("replay", storage.EscapeGlob(s.Changed[0].Path))})
 	}
 	return next
 }

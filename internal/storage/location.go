@@ -145,6 +145,9 @@ func (l Location) Folder() Location {
 	return l
 }
 
+// EscapeGlob returns the glob that matches only the given text.
+func EscapeGlob(text string) string { return globEscaper.Replace(text) }
+
 // AsFile takes the location as one file: the folder above it, a glob that matches only it, and its key there.
 func (l Location) AsFile() (file Location, key string) {
 	folder, key := path.Split(l.Folder().Path)
@@ -153,7 +156,7 @@ func (l Location) AsFile() (file Location, key string) {
 	} else {
 		l.Path = strings.TrimSuffix(folder, "/")
 	}
-	l.Glob = globEscaper.Replace(key)
+	l.Glob = EscapeGlob(key)
 	return l, key
 }
 
