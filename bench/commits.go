@@ -81,13 +81,13 @@ func adding(files int) func(*table.Batch) table.Change {
 
 func damagedFiles(ctx context.Context, b *bench) error {
 	source, into := filepath.Join(b.scratch, "in"), filepath.Join(b.scratch, tableName)
-	n := 0
+	n, w := 0, gzip.NewWriter(nil)
 	loading := func(label string, files, failed int) contender {
 		return contender{label, func(ctx context.Context) (usage, error) {
 			err := refill(source, files+failed, func() (string, []byte) {
 				n++
 				var packed bytes.Buffer
-				w := gzip.NewWriter(&packed)
+				w.Reset(&packed)
 				_, _ = w.Write(bytes.Repeat(tinyFile(n), 100))
 				if failed == 0 {
 					_ = w.Close()

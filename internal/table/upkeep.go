@@ -67,7 +67,7 @@ func (t *Table) mergeRuns(ctx context.Context, head *Head) error {
 			if len(m.Runs)-len(others) < 2 {
 				return &Conflict{Taken, "another writer has merged these runs"}
 			}
-			m.Runs = append(others, merged)
+			m.Runs = slices.Concat(others, []state.Run{merged})
 			return nil
 		}})
 		if err != nil || r.Conflict != nil {

@@ -58,10 +58,10 @@ func (c *commit) waitOutHold(ctx context.Context, head *Head) (*Head, error) {
 // backOffLimits is the longest wait after each lost race in turn, in lengths of an attempt. It rises to
 // thin out a crowd, and then falls, so that whoever has lost longest has the best chance. It stays above
 // zero, or a writer whose attempts keep step with the winners' would lose for ever.
-var backOffLimits = [...]time.Duration{0, 4, 16, 32, 32, 16, 4, 1}
+var backOffLimits = [...]int{0, 4, 16, 32, 32, 16, 4, 1}
 
 func (c *commit) backOff(ctx context.Context, head *Head, lost int, attempt time.Duration) (*Head, error) {
-	limit := backOffLimits[min(lost, len(backOffLimits))-1] * min(attempt, maxAttempt)
+	limit := time.Duration(backOffLimits[min(lost, len(backOffLimits))-1]) * min(attempt, maxAttempt)
 	if limit == 0 {
 		return head, nil
 	}
