@@ -41,11 +41,11 @@ func compilePattern(text string) (pattern, error) {
 	case !letters['y']:
 		return nil, errors.New("a pattern needs a year, as in dd/MM/yyyy HH:mm:ss")
 	case letters['D'] && letters['M']:
-		return nil, errors.New("D is the day of the year: the day of the month is d")
+		return nil, errors.New("the letter D is the day of the year: the day of the month is d")
 	case letters['d'] && !letters['M'], letters['m'] && !letters['H'] && !letters['k'] && !letters['h'] && !letters['K']:
-		return nil, errors.New("M is the month, and m the minute of an hour H")
+		return nil, errors.New("the letter M is the month, and m the minute of an hour H")
 	case (letters['h'] || letters['K']) && !letters['a']:
-		return nil, errors.New("h is the hour from 1 to 12 and needs an a for AM or PM: the hour from 0 to 23 is H")
+		return nil, errors.New("the letter h is the hour from 1 to 12 and needs an a for AM or PM: the hour from 0 to 23 is H")
 	}
 	return p, nil
 }
@@ -74,7 +74,7 @@ func compileSection(text string, letters map[byte]bool) (p pattern, rest string,
 		case (c|0x20)-'a' >= 26:
 			s.literal, text = []byte{c}, text[1:]
 		case c == 'Y':
-			return nil, "", errors.New("Y is the year of a week: the year is y")
+			return nil, "", errors.New("the letter Y is the year of a week: the year is y")
 		case !strings.ContainsRune("yuMLdDHkhKmsSaEXxZzOV", rune(c)):
 			return nil, "", fmt.Errorf("the letter %c is not one of y M d D H k h K m s S a E X Z z V: put plain text in 'quotes'", c)
 		default:

@@ -145,7 +145,7 @@ func (r *replay) account(old *erasure) {
 	for _, rows := range old.rows {
 		r.result.RemovedRows += rows
 	}
-	r.result.Rewrite.add(old.mixed, old.otherRows)
+	r.result.countRewritten(old.mixed, old.otherRows)
 }
 
 // choose returns the files that are asked for and still exist.

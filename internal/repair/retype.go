@@ -197,7 +197,7 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 	mend, leftIn := rescue.Mend{Columns: t.covers}, fewFiles{}
 	for _, p := range r.pieces {
 		change.Add, change.Remove, change.Kept = append(change.Add, p.added...), append(change.Remove, p.replaced...), append(change.Kept, p.kept...)
-		result.Rewrite.add(p.replaced, p.rows)
+		result.countRewritten(p.replaced, p.rows)
 		leftIn.join(p.leftIn)
 		result.Mended += p.moves.Mended
 		result.Rescued += p.moves.Rescued
@@ -228,7 +228,7 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 	return result, change
 }
 
-func (w *Rewrite) add(files []delta.Add, rows int64) {
+func (w *Rewrite) countRewritten(files []delta.Add, rows int64) {
 	w.Files += len(files)
 	w.Rows += rows
 	for _, a := range files {

@@ -195,7 +195,8 @@ func findRename(root *schema.Type, rename options.Rename) (parent place, from st
 		return parent, "", to, options.Usagef("--rename %s: %v", rename.To, err)
 	}
 	from, name := fromPath[len(fromPath)-1], toPath[len(toPath)-1]
-	parent, found := place{typ: root}, true
+	parent = place{typ: root}
+	var found bool
 	for _, step := range fromPath[:len(fromPath)-1] {
 		if parent, found = parent.child(step); !found {
 			return parent, "", to, options.Usagef("--rename %s=%s: the table has no column %s", rename.From, rename.To, schema.FormatPath(below(parent.path, step)))
