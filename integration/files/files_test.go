@@ -76,7 +76,7 @@ func TestALateFileWithAnOldTimeAndAnEarlierNameIsLoaded(t *testing.T) {
 	s.write("b.json", year(2020), records("b"))
 	s.load("--use-incremental-listing", "true").OK(t)
 	version := oracle.Delta(s.table).Version(t)
-	if again := harness.Load(t, s.source, s.table); again.Files != 0 || again.TableVersion != version {
+	if again := harness.Load(t, s.source, s.table, "--use-incremental-listing", "true"); again.Files != 0 || again.TableVersion != version {
 		t.Errorf("a run with nothing new gave %+v at version %d", again, version)
 	}
 	s.expect("a", "b", "m")

@@ -105,25 +105,32 @@ func TestMetricsAndHealthThroughAnOutage(t *testing.T) {
 	watch.Stop(t, syscall.SIGTERM).Expect(t, 0)
 }
 
-// collector takes OTLP over HTTP.
+// collector takes OTLP over HTTP or gRPC.
 type collector struct {
 	mu      sync.Mutex
 	spans   map[string]*spanpb.Span
 	metrics []string
 }
 
-func (c *collector) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
+func (c *collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
+	if r.ProtoMajor == 2 {
+		// gRPC puts five bytes before a message, and its status in a trailer.
+		body = body[5:]
+		w.Header().Set("Content-Type", "application/grpc")
+		w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0")
+		_, _ = w.Write(make([]byte, 5))
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var traces tracepb.ExportTraceServiceRequest
-	if r.URL.Path == "/v1/traces" && proto.Unmarshal(body, &traces) == nil {
+	if strings.Contains(r.URL.Path, "trace") && proto.Unmarshal(body, &traces) == nil {
 		for _, span := range traces.GetResourceSpans()[0].GetScopeSpans()[0].GetSpans() {
 			c.spans[span.GetName()] = span
 		}
 	}
 	var metrics metricspb.ExportMetricsServiceRequest
-	if r.URL.Path == "/v1/metrics" && proto.Unmarshal(body, &metrics) == nil {
+	if strings.Contains(r.URL.Path, "metrics") && proto.Unmarshal(body, &metrics) == nil {
 		for _, m := range metrics.GetResourceMetrics()[0].GetScopeMetrics()[0].GetMetrics() {
 			c.metrics = append(c.metrics, m.GetName())
 		}
@@ -132,10 +139,23 @@ func (c *collector) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 
 func TestOneTraceRunsFromTheListingThroughTheQueueToTheCommit(t *testing.T) {
 	t.Parallel()
+	for _, protocol := range []string{"http/protobuf", "grpc"} {
+		t.Run(protocol, func(t *testing.T) { checkExport(t, protocol) })
+	}
+}
+
+func checkExport(t *testing.T, protocol string) {
 	c := &collector{spans: map[string]*spanpb.Span{}}
-	server := httptest.NewServer(c)
-	harness.Silt("load", source(t), t.TempDir()).With("OTEL_EXPORTER_OTLP_ENDPOINT="+server.URL).Run(t).Expect(t, 4)
+	server := httptest.NewUnstartedServer(c)
+	server.Config.Protocols = new(http.Protocols)
+	server.Config.Protocols.SetHTTP1(true)
+	server.Config.Protocols.SetUnencryptedHTTP2(true)
+	server.Start()
+	harness.Silt("load", source(t), t.TempDir()).
+		With("OTEL_EXPORTER_OTLP_ENDPOINT="+server.URL, "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol).Run(t).Expect(t, 4)
 	server.Close()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for child, parent := range map[string]string{"silt.batch": "silt.list", "silt.decode": "silt.batch", "silt.commit": "silt.batch"} {
 		if c.spans[child] == nil || !bytes.Equal(c.spans[child].GetParentSpanId(), c.spans[parent].GetSpanId()) || c.spans[parent] == nil {
 			t.Errorf("%s is not a child of %s: %v", child, parent, c.spans)

@@ -81,6 +81,9 @@ func (w *worker) decode(ctx context.Context, a *attempt) (err error) {
 		NewName: a.NewName,
 		Files:   make([]discovery.File, len(a.reading)),
 	}
+	if stored := ReadSettings(a.Head.Manifest.Settings); stored.Source == w.SourceName {
+		request.Format = stored.Format
+	}
 	for i, j := range a.reading {
 		request.Files[i] = j.file
 	}

@@ -23,7 +23,7 @@ type Settings struct {
 	// Source is the latest source, and is empty until the pipeline's first batch. Earlier has the others that have fed it.
 	Source  string
 	Earlier []string
-	// Format is what the files' extension said, where no option did.
+	// Format is what the extension of Source's files said, where no option did.
 	Format string
 }
 
@@ -45,6 +45,9 @@ func UpdateSettings(o options.Options, source, format string) func(stored map[st
 		others := slices.DeleteFunc(append([]string{was.Source}, was.Earlier...), func(s string) bool { return s == "" || s == source })
 		settings := map[string]string{sourcesKey: strings.Join(append([]string{source}, others[:min(len(others), mostSources)]...), "\n")}
 		maps.Copy(settings, o.Stored())
+		if was.Source != source {
+			was.Format = ""
+		}
 		if format := cmp.Or(format, was.Format); format != "" && o.Format.Name == "" {
 			settings[formatKey] = format
 		}

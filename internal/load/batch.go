@@ -24,6 +24,8 @@ type Table struct {
 type Request struct {
 	Files []discovery.File
 	Table Table
+	// Format, if set, is what the extension of this source's earlier files said. Unless an option names the format, these must agree.
+	Format string
 	// Sample lists the source's first files in name order. It is called only while no schema is stored.
 	Sample func(ctx context.Context, limit int) ([]discovery.File, error)
 	// NewName returns an unused name for a data file, without any partition folder.

@@ -140,6 +140,10 @@ func (j *job) chooseFormat() (err error) {
 		if name, err = formats.Detect(keys); err != nil {
 			return refusal{options.Usagef("%v", err)}
 		}
+		if earlier := j.request.Format; earlier != "" && name != "" && name != earlier {
+			return refusal{options.Usagef("the files are of mixed formats: %s (loaded earlier), %s (%s); choose the files with --path-glob-filter, or say how to read them with --format",
+				earlier, name, keys[0])}
+		}
 	}
 	// With no name, every file is empty and none will be opened.
 	if name != "" {

@@ -69,7 +69,8 @@ func (n *Notifier) Counts() Counts {
 func (n *Notifier) Once(ctx context.Context) error {
 	if n.Notifications != nil {
 		n.recent = newRecent(n.sweepEvery())
-		for more := true; more; {
+		// The listing finds whatever is left, so events that never stop coming need not be waited out.
+		for more, began := true, time.Now(); more && time.Since(began) < time.Minute; {
 			var err error
 			if more, err = n.forward(ctx, time.Second); err != nil {
 				return err

@@ -3,7 +3,6 @@ package simulation
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -242,5 +241,3 @@ func (q faultyQueue) Release(ctx context.Context, messages ...queue.Message) err
 }
 
 func (q faultyQueue) Extend(context.Context, time.Duration, ...queue.Message) error { return nil }
-
-func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
