@@ -177,6 +177,10 @@ func (in *inferrer) add(t *schema.Type, m *fit.Shape, path []string) *schema.Fie
 	return f
 }
 
+// deepestColumn is how many structs, arrays and maps may enclose a column. With 45 structs delta-rs
+// can't open the table at all, and past 125 arrays a level no longer fits in a byte.
+const deepestColumn = 24
+
 // typeOf reports false for an object with no field that could be a column, since Parquet has no empty struct.
 func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) {
 	text := schema.Of(schema.String)
@@ -186,6 +190,8 @@ func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) 
 		return in.leaf(text, path, column.Unguarded, "text is the default; --infer-column-types infers")
 	case !in.Traits.Markup && countTrue(scalar, shape.Object, shape.Array, shape.Key != nil) > 1:
 		return in.leaf(text, path, column.Unguarded, "the values are of mixed kinds")
+	case len(path) > deepestColumn && (shape.Object || shape.Array || shape.Key != nil):
+		return in.leaf(text, path, column.Unguarded, "it is nested more deeply than Delta's readers can follow")
 	case shape.Key != nil:
 		element, ok := in.typeOf(in.elementOf(shape), below(path, "value"))
 		return schema.MapOf(*shape.Key, element), ok

@@ -98,9 +98,6 @@ func (e *Encoder) Finish() *RowGroup {
 	return g
 }
 
-// Rows is the number of rows in the group.
-func (g *RowGroup) Rows() int64 { return g.rows }
-
 // Bytes is the memory that the group holds, which is a little more than it adds to a file.
 func (g *RowGroup) Bytes() int { return g.memory.size }
 
