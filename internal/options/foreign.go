@@ -22,9 +22,10 @@ var foreignOptions = []foreign{
 	{"cloudFiles.validateOptions", "true", "options are always checked"},
 	{"cloudFiles.useStrictGlobber", "true", "in a glob, * stays within one folder and ** crosses folders"},
 	{"cloudFiles.useNotifications cloudFiles.useManagedFileEvents", "false",
-		"name the queue of bucket events with --notifications; the Terraform modules create it"},
+		"--notifications alone turns on notification mode, and names a queue that the Terraform modules create"},
 	{"cloudFiles.queueName cloudFiles.subscription", "", "give the queue's URL or the subscription's full name to --notifications"},
-	{"cloudFiles.resourceTag cloudFiles.resourceGroup cloudFiles.subscriptionId cloudFiles.projectId", "",
+	{"cloudFiles.resourceTag cloudFiles.resourceGroup cloudFiles.subscriptionId cloudFiles.projectId " +
+		"cloudFiles.restrictNotificationSetupToSameAWSAccountId", "",
 		"Silt creates no cloud resources; the Terraform modules do"},
 	{"cloudFiles.region", "", "set AWS_REGION, or add ?region= to the URL"},
 	{"cloudFiles.awsAccessKey cloudFiles.awsSecretKey cloudFiles.roleArn cloudFiles.roleExternalId cloudFiles.roleSessionName " +
@@ -36,7 +37,7 @@ var foreignOptions = []foreign{
 	{"cloudFiles.maxFileAge", "", "the ledger forgets no file; --modified-after leaves out old ones"},
 	{"columnNameOfCorruptRecord", "_corrupt_record", "the text of a corrupt record goes to _corrupt_record"},
 	{"singleVariantColumn", "", "Silt writes no VARIANT; --format text keeps each line whole"},
-	{"lineSep", "", "lines end in LF or CRLF"},
+	{"lineSep", "", "records end at a line break"},
 	{"locale", "en-US US", "use --decimal-comma, --date-format and --timestamp-format"},
 	{"timestampNTZFormat", "", "--timestamp-format covers both kinds of timestamp"},
 	{"allowNonNumericNumbers", "true", "NaN and Infinity always parse"},
