@@ -18,10 +18,8 @@ import (
 func (l *Leaf) Append(kind value.Kind, text []byte, def, rep uint8) Fit {
 	switch l.Type.Kind {
 	case schema.String:
-		if kind != value.Null && kind != value.Binary && l.Guard <= Guessed {
-			l.Data = append(binary.LittleEndian.AppendUint32(l.Data, uint32(len(text))), text...)
-			l.Ends = append(l.Ends, uint32(len(l.Data)))
-			l.AppendLevel(l.MaxDef, rep)
+		if kind != value.Null && kind != value.Binary && l.TakesAnyText() {
+			l.AppendText(text, rep)
 			return Exact
 		}
 	case schema.Long:
@@ -72,6 +70,59 @@ func (l *Leaf) Append(kind value.Kind, text []byte, def, rep uint8) Fit {
 	return l.appendAny(kind, text, def, rep)
 }
 
+// TakesAnyText reports that Append would store every UTF-8 text as it is, so that a scanner may call AppendText at once.
+func (l *Leaf) TakesAnyText() bool { return l.Type.Kind == schema.String && l.Guard <= Guessed }
+
+// AppendText is Append for a leaf that TakesAnyText.
+func (l *Leaf) AppendText(text []byte, rep uint8) {
+	// A copy of fixed size needs no call, and no branch on the length to mispredict.
+	const short = 64
+	start := len(l.Data)
+	end := start + 4 + len(text)
+	if end+short > cap(l.Data) {
+		l.grow(end + short)
+	}
+	room := (*[4 + short]byte)(l.Data[start : start+4+short])
+	binary.LittleEndian.PutUint32(room[:], uint32(len(text)))
+	if l.Data = l.Data[:end]; len(text) <= short && cap(text) >= short {
+		words := *(*[short]byte)(text[:short])
+		*(*[short]byte)(room[4:]) = words
+	} else {
+		copy(l.Data[start+4:], text)
+	}
+	l.Ends = append(l.Ends, uint32(end))
+	l.AppendLevel(l.MaxDef, rep)
+}
+
+// grow doubles, where append would add a quarter: fresh pages and copies are most of the cost of a first batch.
+func (l *Leaf) grow(size int) {
+	l.Data = append(make([]byte, 0, max(size, 2*cap(l.Data))), l.Data...)
+}
+
+// AppendLeadingLong scans and stores in one step, for a long leaf and a text that starts with a digit from 1 to 9.
+// It returns how many bytes the integer has, or zero if Append must be given it: it is long, or more than an integer.
+func (l *Leaf) AppendLeadingLong(text []byte, rep uint8) int {
+	if len(text) < 16 {
+		return 0
+	}
+	first := binary.LittleEndian.Uint64(text) ^ zeros
+	length := digitsInWord(first)
+	n := eightDigits(first << (8 * (8 - length) & 63))
+	if length == 8 {
+		second := binary.LittleEndian.Uint64(text[8:]) ^ zeros
+		more := digitsInWord(second)
+		if more == 8 {
+			return 0
+		}
+		n, length = n*powersOfTen[more]+eightDigits(second<<(8*(7-more)&63)<<8), 8+more
+	}
+	if next := text[length]; next == '.' || next|0x20 == 'e' {
+		return 0
+	}
+	l.append64(n, rep)
+	return length
+}
+
 func (l *Leaf) takesPlainISO(kind value.Kind) bool {
 	r := l.rules
 	return (kind == value.Text || kind == value.Timestamp || kind == value.Date || kind == value.String && (r.inferTimestamp || l.Guard != Guessed)) &&
@@ -85,7 +136,12 @@ func (l *Leaf) append32(bits uint32, rep uint8) Fit {
 }
 
 func (l *Leaf) append64(bits uint64, rep uint8) Fit {
-	l.Data = binary.LittleEndian.AppendUint64(l.Data, bits)
+	end := len(l.Data) + 8
+	if end > cap(l.Data) {
+		l.grow(end)
+	}
+	l.Data = l.Data[:end]
+	binary.LittleEndian.PutUint64(l.Data[end-8:], bits)
 	l.AppendLevel(l.MaxDef, rep)
 	return Exact
 }

@@ -86,10 +86,15 @@ func (b *Batch) Seal() { b.Root.Pad(b.Rows) }
 
 // Truncate drops everything after the given number of rows, a half-written row included.
 func (b *Batch) Truncate(rows int) {
-	for _, l := range b.Root.Leaves {
+	b.Root.Truncate(rows)
+	b.Rows = rows
+}
+
+// Truncate drops what one top-level column has after the given number of rows.
+func (n *Node) Truncate(rows int) {
+	for _, l := range n.Leaves {
 		l.truncate(rows)
 	}
-	b.Rows = rows
 }
 
 // Bytes is the memory that the rows take once sealed.

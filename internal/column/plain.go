@@ -2,6 +2,7 @@ package column
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"unsafe"
 )
@@ -20,6 +21,11 @@ var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e
 
 // allDigits reports whether every byte of a word is below ten.
 func allDigits(word uint64) bool { return (word|(word+0x76*eachByte))&(0x80*eachByte) == 0 }
+
+// digitsInWord counts a word's bytes, from its lowest, up to the first that is not below ten.
+func digitsInWord(word uint64) int {
+	return bits.TrailingZeros64((word|(word+0x76*eachByte))&(0x80*eachByte)) / 8
+}
 
 // eightDigits is the number in a word of digit values, the first in its lowest byte.
 func eightDigits(word uint64) uint64 {

@@ -18,7 +18,10 @@ type member struct {
 
 // object fills a struct's fields. Like value, it reports whether everything is accounted for.
 func (p *Plan) object(s *slot, v value.Value, rep uint8) bool {
-	id := p.resolve(s, v)
+	return p.members(s, p.resolve(s, v), rep)
+}
+
+func (p *Plan) members(s *slot, id uint64, rep uint8) bool {
 	whole := true
 	for i := range s.members {
 		m := &s.members[i]

@@ -57,6 +57,7 @@ type Plan struct {
 	constants []*constant
 	// misfitFolders are rescued with every row.
 	misfitFolders []*constant
+	rescuedRows   int64
 
 	// Of the row in hand:
 	rescued rescue.Writer
@@ -129,9 +130,6 @@ func (p *Plan) Batch() *column.Batch { return p.batch }
 // Shape is what the file has shown so far that the schema does not account for.
 func (p *Plan) Shape() *Shape { return p.shape }
 
-// Rescues reports whether there is a rescue column.
-func (p *Plan) Rescues() bool { return p.rescueColumn != nil }
-
 // File is what a plan is told of a file.
 type File struct {
 	URL       string
@@ -143,7 +141,7 @@ type File struct {
 // StartFile forgets the last file's shape and findings.
 func (p *Plan) StartFile(f File) error {
 	p.rescued.SetFile(f.URL)
-	p.line = f.Line
+	p.line, p.rescuedRows = f.Line, 0
 	if p.shape == nil || !p.shape.Empty() {
 		p.shape = &Shape{}
 	}
@@ -170,7 +168,7 @@ func (p *Plan) Declare(t schema.Type) {
 	}
 }
 
-// Fill lets a format's fast path append clean rows, and returns how many it did.
+// Fill lets a format's fast path append rows, and returns how many it did.
 func (p *Plan) Fill(f format.Filler) int {
 	if len(p.misfitFolders) > 0 {
 		return 0
@@ -180,16 +178,31 @@ func (p *Plan) Fill(f format.Filler) int {
 	return rows
 }
 
-// Verdict is what became of one record.
-type Verdict struct {
-	// Rescued reports that the row has rescued data.
-	Rescued bool
-	// Misfit names a column whose value was lost for want of a rescue column.
-	Misfit string
+// Rest implements format.Target. It declines where the outcome could depend on the members that it does not see.
+func (p *Plan) Rest(members value.Value) bool {
+	if p.rescueColumn == nil {
+		return false
+	}
+	members = p.Visible(members)
+	id := p.resolve(p.root, members)
+	for _, m := range p.root.members {
+		switch k := m.key; {
+		case k.slot == nil:
+			if (m.value.Kind() != value.Null || m.earlier >= 0) && (k.stray == nil || !k.stray.rename.settled()) {
+				return false
+			}
+		case !k.wrongCase && len(k.slot.node.Leaves) > 0 && k.slot.node.Leaves[0].Rows() > p.batch.Rows:
+			return false
+		}
+	}
+	p.rows++
+	p.members(p.root, id, 0)
+	p.keepRescued()
+	return true
 }
 
-// Row appends a record the general way.
-func (p *Plan) Row(record value.Value) Verdict {
+// Row appends a record the general way. It names a column whose value was lost for want of a rescue column, if one was.
+func (p *Plan) Row(record value.Value) (misfit string) {
 	record = p.Visible(record)
 	p.rows++
 	p.misfit = ""
@@ -198,8 +211,12 @@ func (p *Plan) Row(record value.Value) Verdict {
 		p.text = record.AppendJSON(p.text[:0])
 		p.appendText(p.corruptColumn, p.text)
 	}
-	return Verdict{Rescued: p.endRow(), Misfit: p.misfit}
+	p.endRow()
+	return p.misfit
 }
+
+// RescuedRows counts the file's rows that have rescued data and are not corrupt.
+func (p *Plan) RescuedRows() int64 { return p.rescuedRows }
 
 // Visible returns a record less its excluded fields. It lasts until the next call.
 func (p *Plan) Visible(record value.Value) value.Value {
@@ -219,25 +236,30 @@ func (p *Plan) CorruptRow(text []byte) bool {
 	} else {
 		p.rescued.PutCorrupt(text)
 	}
+	before := p.rescuedRows
 	p.endRow()
+	p.rescuedRows = before
 	return p.corruptColumn != nil || p.rescueColumn != nil
 }
 
-func (p *Plan) endRow() (rescued bool) {
+func (p *Plan) endRow() {
 	for _, c := range p.misfitFolders {
 		p.rescued.Put(c.value)
 		p.noteMisfit(c.slot, c.value, rescue.TypeMismatch)
 	}
-	if data := p.rescued.Finish(); data != nil && p.rescueColumn != nil {
-		p.appendText(p.rescueColumn, data)
-		rescued = true
-	}
+	p.keepRescued()
 	p.batch.Rows++
 	p.stamp(1)
-	return rescued
+}
+
+func (p *Plan) keepRescued() {
+	if data := p.rescued.Finish(); data != nil && p.rescueColumn != nil {
+		p.appendText(p.rescueColumn, data)
+		p.rescuedRows++
+	}
 }
 
 func (p *Plan) appendText(leaf *column.Leaf, text []byte) {
 	leaf.Pad(p.batch.Rows)
-	leaf.AppendStored(text, 0)
+	leaf.AppendText(text, 0)
 }

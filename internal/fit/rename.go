@@ -8,7 +8,7 @@ import (
 
 const (
 	// renameRows is how many rows with a new field are searched for the column that it replaced.
-	renameRows = 256
+	renameRows = 64
 	// maxRenameRivals is how many columns may be null beside a new field before the data counts as just sparse.
 	maxRenameRivals = 5
 )
@@ -21,11 +21,15 @@ type renameSearch struct {
 	displaced *slot
 }
 
+func (r *renameSearch) settled() bool {
+	return r.rows == renameRows || r.rows > 0 && len(r.absent) == 0
+}
+
 func (r *renameSearch) observe(s *slot, k *key, object uint64) {
-	if r.rows++; r.rows > renameRows {
+	if r.settled() {
 		return
 	}
-	if r.rows == 1 {
+	if r.rows++; r.rows == 1 {
 		r.absent = slices.DeleteFunc(slices.Clone(s.children), func(c *slot) bool { return c.folder })
 		place := 0
 		for _, m := range s.members[:k.seen.member] {

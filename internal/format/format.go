@@ -90,6 +90,9 @@ type Target interface {
 	// Child returns the node below a struct that takes a source name as it stands,
 	// or nil if that name needs the general path.
 	Child(parent *column.Node, name []byte) *column.Node
+	// Rest takes, as an object, the top-level members of the row in hand that a fast path did not
+	// store. If it reports false the row must be dropped, and its record read the general way.
+	Rest(members value.Value) bool
 }
 
 // Excluder is a Target that can say which names a fast path may simply leave out.

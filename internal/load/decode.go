@@ -164,12 +164,8 @@ func (d *decoder) readRecord(uploads context.Context) error {
 		}
 		return err
 	}
-	verdict := d.plan.Row(record)
-	if verdict.Rescued {
-		d.unit.rescuedRows++
-	}
-	if verdict.Misfit != "" {
-		return d.misfit(uploads, record, verdict.Misfit)
+	if column := d.plan.Row(record); column != "" {
+		return d.misfit(uploads, record, column)
 	}
 	return nil
 }
@@ -213,6 +209,7 @@ func (d *decoder) finish() error {
 // conclude sums up a unit that was read to its end.
 func (d *decoder) conclude() {
 	u := d.unit
+	u.rescuedRows = d.plan.RescuedRows()
 	for _, f := range d.plan.Findings() {
 		if f.Reason == rescue.NewColumn {
 			if t, ok := d.policy.TypeOf(f.Seen); ok {

@@ -138,7 +138,9 @@ func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
 		text, path := rescues.next(), paths.next()
 		rescued := f.concerning(text)
 		var misfit []byte
-		if f.plan.Row(f.restorer.restore(cursor.Record(&f.row, row), rescued)).Rescued {
+		before := f.plan.RescuedRows()
+		f.plan.Row(f.restorer.restore(cursor.Record(&f.row, row), rescued))
+		if f.plan.RescuedRows() > before {
 			misfit = misfits.At(misfits.Count() - 1)
 		}
 		if misfit != nil || f.restorer.blocked {

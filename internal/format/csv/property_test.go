@@ -19,6 +19,7 @@ import (
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/value"
 )
 
 var pieces = []string{
@@ -152,6 +153,8 @@ func newTarget(t testing.TB, ddl string) target {
 }
 
 func (t target) Batch() *column.Batch { return t.batch }
+
+func (target) Rest(value.Value) bool { return false }
 
 func (target) Child(parent *column.Node, name []byte) *column.Node {
 	if i := slices.IndexFunc(parent.Children, func(n *column.Node) bool { return n.Field.Name == string(name) }); i >= 0 {

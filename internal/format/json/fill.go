@@ -30,6 +30,9 @@ type filler struct {
 	scratch []byte
 	// spaced reports that the last value skipped had space between its tokens.
 	spaced bool
+	// rest holds the members of the record in hand that were left to the general path, if hasRest.
+	rest    *parser
+	hasRest bool
 	// Where every record needs the general path, trying each here first would double the work.
 	pause, nextPause int
 }
@@ -38,7 +41,7 @@ type filler struct {
 func (r *reader) Fill(t format.Target) int {
 	f, w := &r.filler, &r.window
 	if f.target != t {
-		*f = filler{target: t, batch: t.Batch(), root: newPlace(t.Batch().Root)}
+		*f = filler{target: t, batch: t.Batch(), root: newPlace(t.Batch().Root), rest: &r.parser}
 	}
 	if r.recordsPath != nil && (r.envelopes == 0 || !r.inArray) {
 		return 0
@@ -53,54 +56,80 @@ func (r *reader) Fill(t format.Target) int {
 		if at(b, start) != '{' {
 			break
 		}
+		r.start, f.hasRest = start, false
 		end := f.object(f.root, b, start, 0, r.options.MaxDepth)
-		if end < 0 {
+		if end < 0 || f.hasRest && !f.handOverRest() {
 			f.batch.Truncate(f.batch.Rows)
 			if rows == 0 {
 				f.pause, f.nextPause = f.nextPause, min(2*f.nextPause+1, maxPause)
 			}
 			break
 		}
-		w.Pos, r.start, r.broken, f.nextPause = end, start, false, 0
+		w.Pos, r.broken, f.nextPause = end, false, 0
 		f.batch.Rows++
 		rows++
 	}
 	return rows
 }
 
+// object fills a struct's fields. It is the product's innermost loop, so the usual cases are spelled out in it.
 func (f *filler) object(p *place, b []byte, i int, rep uint8, depth int) int {
 	if depth == 0 {
 		return declined
 	}
 	f.objects++
-	id, filled, guess := f.objects, 0, &p.firstKey
-	i = skipSpace(b, i+1)
-	for more := at(b, i) != '}'; more; filled++ {
+	id, filled, guess, top := f.objects, 0, &p.firstKey, p == f.root
+	for {
+		// Here b[i] is the opening brace or a comma.
 		k := *guess
-		if k != nil && k.spelledAt(b, i) {
-			i = skipSpace(b, i+len(k.spelling))
+		if i++; k != nil && k.spelledAt(b, i) {
+			i += len(k.spelling)
+		} else if next := skipSpace(b, i); guess == &p.firstKey && at(b, next) == '}' {
+			i = next
+			break
 		} else if k, i = f.key(p, b, i); k == nil {
 			return declined
 		} else {
 			*guess = k
 		}
 		guess = &k.next
-		field := k.place
-		if field.filledBy == id {
-			return declined
+		field, end := k.place, declined
+		if field != nil {
+			if field.filledBy == id {
+				return declined
+			}
+			field.filledBy = id
+			filled++
+			leaf := field.leaf
+			if top && (leaf == nil || len(leaf.Def) != f.batch.Rows) {
+				field.node.Pad(f.batch.Rows)
+			}
+			if c := at(b, i); leaf == nil || c != '"' {
+				end = f.value(field, b, i, rep, depth-1)
+			} else if end = plainEnd(b, i+1); at(b, end) != '"' {
+				end = f.value(field, b, i, rep, depth-1)
+			} else if leaf.TakesAnyText() {
+				leaf.AppendText(b[i+1:end], rep)
+				end++
+			} else if leaf.Append(value.String, b[i+1:end], leaf.MaxDef-1, rep) == column.Exact {
+				end++
+			} else {
+				end = declined
+			}
 		}
-		field.filledBy = id
-		if p == f.root && !field.hasRows(f.batch.Rows) {
-			field.node.Pad(f.batch.Rows)
+		if end < 0 && top {
+			end = f.leave(k, b, i, depth-1)
 		}
-		if i = f.value(field, b, i, rep, depth-1); i < 0 {
-			return declined
+		if i = end; at(b, i) == ',' {
+			continue
 		}
-		if i, more = afterItem(b, i); !more && at(b, i) != '}' {
+		if i = skipSpace(b, i); at(b, i) == '}' {
+			break
+		} else if at(b, i) != ',' {
 			return declined
 		}
 	}
-	if filled < len(p.children) && p != f.root {
+	if filled < len(p.children) && !top {
 		for _, field := range p.children {
 			if field.filledBy != id {
 				field.node.AppendNull(p.node.Def, rep)
@@ -110,36 +139,60 @@ func (f *filler) object(p *place, b []byte, i int, rep uint8, depth int) int {
 	return i + 1
 }
 
+// leave sets a top-level member aside for the general path, so that one odd field does not slow its whole record.
+func (f *filler) leave(k *key, b []byte, i, depth int) int {
+	if k.place != nil {
+		k.place.node.Truncate(f.batch.Rows)
+	}
+	if !f.hasRest {
+		f.hasRest = true
+		f.rest.reset()
+		f.rest.tree.Open(nil, value.Object)
+	}
+	return f.rest.value(b, skipSpace(b, i), k.name, depth)
+}
+
+func (f *filler) handOverRest() bool {
+	f.rest.tree.Close(0, nil)
+	return f.target.Rest(f.rest.tree.Value())
+}
+
 func (f *filler) value(p *place, b []byte, i int, rep uint8, depth int) int {
-	c := at(b, i)
-	if p.leaf == nil {
+	var kind value.Kind
+	var text []byte
+	var end int
+	switch c := at(b, i); {
+	case c == 'n':
+		p.node.AppendNull(p.node.Def-1, rep)
+		return scanWord(b, i, "null")
+	case c <= ' ':
+		if next := skipSpace(b, i); next != i {
+			return f.value(p, b, next, rep, depth)
+		}
+		return declined
+	case p.leaf == nil:
 		switch kind := p.node.Field.Type.Kind; {
 		case c == '{' && kind == schema.Struct:
 			return f.object(p, b, i, rep, depth)
 		case c == '[' && kind == schema.Array, c == '{' && kind == schema.Map:
 			return f.items(p, b, i, rep, depth)
 		}
-		p.node.AppendNull(p.node.Def-1, rep)
-		return scanWord(b, i, "null")
-	}
-	var kind value.Kind
-	var text []byte
-	var end int
-	switch c {
-	case '"':
-		kind, end = value.String, plainEnd(b, i+1)
-		if at(b, end) == '"' {
-			text, end = b[i+1:end], end+1
-		} else {
-			f.scratch = f.scratch[:0]
-			text, end = scanRichString(b, i+1, end, &f.scratch)
+		return declined
+	case c-'1' <= 8 && p.leaf.Type.Kind == schema.Long:
+		if end = i + p.leaf.AppendLeadingLong(b[i:], rep); end > i {
+			return end
 		}
-	case '{', '[':
-		kind, text, end = f.nestedText(b, i, depth)
-	default:
+		fallthrough
+	case c != '"' && c|0x20 != '{':
 		if kind, end = scanBare(b, i); end >= 0 {
 			text = b[i:end]
 		}
+	case c == '"':
+		f.scratch = f.scratch[:0]
+		kind = value.String
+		text, end = scanString(b, i+1, &f.scratch)
+	default:
+		kind, text, end = f.nestedText(b, i, depth)
 	}
 	if end < 0 || p.leaf.Append(kind, text, p.leaf.MaxDef-1, rep) != column.Exact {
 		return declined

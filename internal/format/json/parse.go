@@ -19,9 +19,13 @@ type parser struct {
 
 // parse reads one value that may nest `depth` levels.
 func (p *parser) parse(b []byte, i, depth int) int {
+	p.reset()
+	return p.value(b, i, nil, depth)
+}
+
+func (p *parser) reset() {
 	p.tree.Reset()
 	p.scratch, p.tooDeep = p.scratch[:0], false
-	return p.value(b, i, nil, depth)
 }
 
 func (p *parser) value(b []byte, i int, name []byte, depth int) int {

@@ -1,10 +1,11 @@
 package json
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/silt/silt/internal/column"
-	"github.com/silt/silt/internal/value"
 )
 
 // place is a column.Node with what the fast path has learnt about it.
@@ -26,59 +27,71 @@ func newPlace(node *column.Node) *place {
 	return p
 }
 
-// hasRows is a quick yes to whether a top-level column needs no padding.
-func (p *place) hasRows(rows int) bool { return p.leaf != nil && len(p.leaf.Def) == rows }
-
-// key is a member's name that leads straight to a column.
+// key is a member's name, resolved once.
 type key struct {
-	// head and mask hold the spelling's first sixteen bytes, for comparing a word at a time.
-	head, mask [2]uint64
-	// spelling is the name with its quotes and colon.
-	spelling string
-	place    *place
+	// head and mask hold the spelling's first bytes, for comparing a word at a time.
+	head, mask [3]uint64
+	// place is nil if the name needs the general path.
+	place *place
 	// next is the key that followed last time: almost always the next one again.
 	next *key
+	// spelling is what last stood between a brace or comma and this member's value.
+	spelling []byte
+	name     []byte
 }
 
-func newKey(name []byte, p *place) *key {
-	k := &key{spelling: string(value.AppendQuoted(nil, name)) + ":", place: p}
-	for i := range min(len(k.spelling), 16) {
-		k.head[i/8] |= uint64(k.spelling[i]) << (i % 8 * 8)
-		k.mask[i/8] |= 0xff << (i % 8 * 8)
+const headSize = 24
+
+func (k *key) spell(spelling []byte) {
+	k.spelling = append(k.spelling[:0], spelling...)
+	var head, mask [headSize]byte
+	for i := range copy(head[:], spelling) {
+		mask[i] = 0xff
 	}
-	return k
+	for i := range k.head {
+		k.head[i], k.mask[i] = binary.LittleEndian.Uint64(head[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
+	}
 }
 
 // spelledAt may say no near the buffer's end, where the key is then looked up.
 func (k *key) spelledAt(b []byte, i int) bool {
-	b = b[i:]
-	n := len(k.spelling)
-	return len(b) >= 16 && binary.LittleEndian.Uint64(b)&k.mask[0] == k.head[0] && binary.LittleEndian.Uint64(b[8:])&k.mask[1] == k.head[1] &&
-		(n <= 16 || len(b) >= n && string(b[:n]) == k.spelling)
+	if len(b)-i < headSize+len(k.spelling) {
+		return false
+	}
+	head := (*[headSize]byte)(b[i:])
+	differs := (binary.LittleEndian.Uint64(head[:])^k.head[0])&k.mask[0] |
+		(binary.LittleEndian.Uint64(head[8:])^k.head[1])&k.mask[1] |
+		(binary.LittleEndian.Uint64(head[16:])^k.head[2])&k.mask[2]
+	return differs == 0 && (len(k.spelling) <= headSize || bytes.HasPrefix(b[i:], k.spelling))
 }
 
-// key reads a name that was not the one guessed. It returns nil if the name needs the general path.
+// maxOtherKeys bounds the memory for names that lead to no column, or to one in endless spellings.
+const maxOtherKeys = 256
+
+// key reads a name that was not the one guessed, up to its value. It returns nil if the object needs the general path.
 func (f *filler) key(p *place, b []byte, i int) (*key, int) {
 	f.scratch = f.scratch[:0]
-	name, end := scanKey(b, i, &f.scratch)
+	name, end := scanKey(b, skipSpace(b, i), &f.scratch)
 	if end < 0 {
 		return nil, declined
 	}
-	if k := p.keys[string(name)]; k != nil {
-		return k, end
-	}
-	node := f.target.Child(p.node, name)
-	// A name matched without regard to case has endless spellings.
-	if node == nil || len(p.keys) > 16*len(p.children) {
-		return nil, declined
-	}
-	if p.keys == nil {
-		p.keys = map[string]*key{}
-	}
-	for _, child := range p.children {
-		if child.node == node {
-			p.keys[string(name)] = newKey(name, child)
+	k := p.keys[string(name)]
+	if k == nil {
+		node := f.target.Child(p.node, name)
+		if node == nil && p != f.root || len(p.keys) > len(p.children)+maxOtherKeys {
+			return nil, declined
 		}
+		k = &key{name: bytes.Clone(name)}
+		if at := slices.Index(p.node.Children, node); at >= 0 {
+			k.place = p.children[at]
+		}
+		if p.keys == nil {
+			p.keys = map[string]*key{}
+		}
+		p.keys[string(name)] = k
 	}
-	return p.keys[string(name)], end
+	if len(k.spelling) != end-i {
+		k.spell(b[i:end])
+	}
+	return k, end
 }

@@ -184,10 +184,16 @@ func scanBare(b []byte, i int) (value.Kind, int) {
 }
 
 func scanWord(b []byte, i int, word string) int {
-	for k := range len(word) {
-		if at(b, i+k) != word[k] {
-			return ^(i + k)
-		}
+	if end := i + len(word); end <= len(b) && string(b[i:end]) == word {
+		return end
 	}
-	return i + len(word)
+	return failWord(b, i, word)
+}
+
+//go:noinline
+func failWord(b []byte, i int, word string) int {
+	for k := 0; at(b, i) == word[k]; k++ {
+		i++
+	}
+	return ^i
 }
