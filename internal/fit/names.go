@@ -1,7 +1,6 @@
 package fit
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -32,7 +31,7 @@ func newNameRules(o options.Schema) (*nameRule, error) {
 	for _, excluded := range o.ExcludeColumns {
 		path, err := schema.ParsePath(excluded)
 		if err != nil {
-			return nil, fmt.Errorf("--exclude-columns: %w", err)
+			return nil, options.Usagef("--exclude-columns: %v", err)
 		}
 		for _, spelling := range spellings(path) {
 			rule := root
@@ -46,11 +45,11 @@ func newNameRules(o options.Schema) (*nameRule, error) {
 	for _, rename := range o.Renames {
 		from, err := schema.ParsePath(rename.From)
 		if err != nil {
-			return nil, fmt.Errorf("--rename: %w", err)
+			return nil, options.Usagef("--rename: %v", err)
 		}
 		to, err := schema.ParsePath(rename.To)
 		if err != nil {
-			return nil, fmt.Errorf("--rename: %w", err)
+			return nil, options.Usagef("--rename: %v", err)
 		}
 		for _, spelling := range spellings(from) {
 			rule := root

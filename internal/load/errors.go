@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/schema"
 )
 
@@ -14,6 +15,8 @@ type NewColumnsError struct {
 	Changes []schema.Change
 	// Stored reports that the schema store now has them, so that a restart succeeds.
 	Stored bool
+
+	pinned, noTable bool
 }
 
 func (e *NewColumnsError) Error() string {
@@ -25,9 +28,17 @@ func (e *NewColumnsError) Error() string {
 			columns = append(columns, c.Column+" "+c.To)
 		}
 	}
-	remedy := fmt.Sprintf("To go on, add them with `silt retype TABLE %q` or to the hints, or remove the file", strings.Join(columns, ", "))
-	if e.Stored {
+	ddl := strings.Join(columns, ", ")
+	var remedy string
+	switch {
+	case e.Stored:
 		remedy = "The schema now has them: start again to go on"
+	case e.pinned:
+		remedy = "To go on, remove the file, or add to --schema: " + ddl
+	case e.noTable:
+		remedy = "To go on, remove the file, or add them: " + display.Command("--schema-hints", ddl)
+	default:
+		remedy = "To go on, remove the file, or add them: " + display.Command("silt", "retype", "TABLE", ddl)
 	}
 	return fmt.Sprintf("[UNKNOWN_FIELD_EXCEPTION.NEW_FIELDS_IN_FILE] new fields [%s] in %s. Nothing of that file is loaded. %s",
 		strings.Join(names, ", "), file, remedy)

@@ -163,7 +163,7 @@ func (j *job) evolve(ctx context.Context, growth *evolve.Growth, pending []*file
 		grown, changes := growth.Apply(j.data, seen)
 		added = slices.DeleteFunc(changes, func(c schema.Change) bool { return c.Kind != schema.Added })
 		if len(added) > 0 && o.Evolution == options.FailOnNewColumns {
-			return nil, &NewColumnsError{Changes: added}
+			return nil, &NewColumnsError{Changes: added, pinned: o.Pinned != "", noTable: j.request.Table.Schema == ""}
 		}
 		j.data = grown
 		return added, nil
