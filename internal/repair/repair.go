@@ -43,6 +43,8 @@ const (
 	mostLosses = 20
 	// shortestHold is also about how long a mend that is killed keeps the workers waiting.
 	shortestHold = 5 * time.Second
+	// longestHold keeps a mend that was suspended, and is then killed, from stopping the workers for days.
+	longestHold = 5 * time.Minute
 	// memoryPerRewrite covers a file being read, a row group in the making and an upload.
 	memoryPerRewrite = 192 << 20
 )
@@ -77,7 +79,7 @@ func (c *contest) lose(why error) error {
 		return fmt.Errorf("other writers changed the table %d times while it was being mended, the last time thus: %w. "+
 			"Nothing was changed: pause them, and run the command again", c.losses, why)
 	}
-	c.hold = shortestHold + 2*time.Since(c.began)
+	c.hold = min(shortestHold+2*time.Since(c.began), longestHold)
 	return nil
 }
 

@@ -25,7 +25,9 @@ import (
 func simulate(t *testing.T, name string, seed uint64, story func(*world)) (w *world) {
 	// With one thread, the goroutines that a call starts together run in one order.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	// A run is mostly garbage, so collecting by size alone saves time.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(256 << 20))
 	t.Run(name, func(t *testing.T) {
 		cryptotest.SetGlobalRandom(t, seed)
 		synctest.Test(t, func(t *testing.T) {
