@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -18,7 +19,10 @@ func ReadRange(ctx context.Context, s Store, key string, span Range) ([]byte, er
 		return nil, err
 	}
 	defer r.Close()
-	return io.ReadAll(r)
+	// A known length is read into one allocation, unless it is too large to take on trust.
+	data := bytes.NewBuffer(make([]byte, 0, min(max(span.Length, 0), 16<<20)+bytes.MinRead))
+	_, err = data.ReadFrom(r)
+	return data.Bytes(), err
 }
 
 // Put replaces whatever is at the key.
