@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/silt/silt/internal/cloud"
 	"github.com/silt/silt/internal/standin"
@@ -69,6 +72,47 @@ func TestUnknownParameterIsNamed(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestAnonymousS3SignsNothing(t *testing.T) {
+	t.Parallel()
+	bucket := standin.NewBucket(t, minio(t))
+	o := put(t, bucket.Store(t, ""), "a", "x")
+	public := mustOpenStore(t, bucket.At("")+"&anonymous=true")
+	_, err := read(t, public, "a", storage.Range{Version: o.Version})
+	wantError(t, "an anonymous read of a private bucket", err, fs.ErrPermission)
+	policy := `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Principal":"*","Action":"s3:GetObject","Resource":"arn:aws:s3:::` + bucket.Name + `/*"}]}`
+	_, err = minio(t).Client.PutBucketPolicy(t.Context(), &s3.PutBucketPolicyInput{Bucket: &bucket.Name, Policy: &policy})
+	check(t, err)
+	for range 2 {
+		wantContent(t, public, "a", storage.Range{Version: o.Version}, "x")
+	}
+}
+
+func TestSignatureIsSentButNeverShown(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("sig") != "hush+/=" {
+			t.Errorf("the request is %s", r.URL)
+		}
+		if !strings.Contains(r.URL.Path, "denied") {
+			panic(http.ErrAbortHandler)
+		}
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer server.Close()
+	const signature = "?sv=2024&sig=hush%2B%2F%3D"
+	for _, name := range []string{"denied", "down"} {
+		q, err := cloud.OpenQueue(t.Context(), server.URL+"/account/"+name+signature)
+		check(t, err)
+		_, queueErr := q.Receive(t.Context(), 1, 0, longLease)
+		storeErr := listError(t, mustOpenStore(t, "abfss://"+name+"@account.dfs.core.windows.net"+signature+"&endpoint="+server.URL))
+		for _, err := range []error{queueErr, storeErr} {
+			if err == nil || strings.Contains(err.Error(), "hush") {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+	}
 }
 
 func TestS3FindsTheBucketsRegion(t *testing.T) {

@@ -114,7 +114,10 @@ func (p *process) build(c command) *cobra.Command {
 		if at := slices.IndexFunc(strings.Fields(c.use)[1:], func(name string) bool { return strings.Contains(name, "TABLE") }); at >= 0 && at < len(args) {
 			in.commands = report.NewCommands(args[at], in.options.State)
 		}
-		in.prepare(c.loads, !cmd.HasParent() || in.options.Service.Watch)
+		service := !cmd.HasParent() || in.options.Service.Watch
+		if in.prepare(c.loads, service); service {
+			go shrinkWhenIdle(cmd.Context())
+		}
 		return c.run(cmd.Context(), in)
 	}
 	return cmd
