@@ -113,6 +113,9 @@ func (b *Builder) Keep(text []byte) []byte {
 	return b.arena[start:len(b.arena):len(b.arena)]
 }
 
+// Truncate drops all but the first n nodes.
+func (b *Builder) Truncate(n int) { b.nodes = b.nodes[:n] }
+
 // Len is the number of nodes so far.
 func (b *Builder) Len() int { return len(b.nodes) }
 

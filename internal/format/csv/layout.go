@@ -14,6 +14,9 @@ import (
 // separators are tried in this order. A comma loses a tie, being the likeliest to turn up inside cells.
 var separators = []string{"\t", ";", "|", ","}
 
+// ampleBytes is enough of a file to judge it by, however few rows it holds.
+const ampleBytes = 128 << 10
+
 // readLayout finds the open file's separator and header, and leaves the window at its first data row.
 // It returns io.EOF for a file with no rows.
 func (r *reader) readLayout() error {
@@ -68,7 +71,7 @@ func (r *reader) findRows(sepKnown bool) (sample, error) {
 			r.findSeparator()
 		}
 		r.sketches = r.sample(r.sketches[:0])
-		if len(r.sketches) > 2 || r.eof && len(r.sketches) > 0 {
+		if n := len(r.sketches); n > 2 || n > 0 && (r.eof || len(r.buf)-r.window.Pos >= ampleBytes) {
 			return r.sketches, nil
 		}
 		if r.eof {

@@ -20,6 +20,10 @@ const (
 	lineEndSize = 2
 )
 
+// TrialNodes is how many values a parser keeps before it has seen its record end. A node takes far more memory
+// than the two bytes that can spell it, so a larger record is parsed twice: first only to find that it is within the limits.
+const TrialNodes = 1 << 16
+
 // Window is a sliding buffer over one file after another. The zero value is ready to open.
 //
 // It never holds much more than --max-record-bytes, so a format that asks for

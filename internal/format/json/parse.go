@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/value"
 )
 
@@ -15,12 +16,20 @@ type parser struct {
 	tooDeep bool
 	// nonFinite counts NaNs and infinities, around which the source's text is not valid JSON.
 	nonFinite int
+	// A trial keeps no more than input.TrialNodes, and sets dropped if there were more.
+	trial, dropped bool
 }
 
 // parse reads one value that may nest `depth` levels.
 func (p *parser) parse(b []byte, i, depth int) int {
 	p.reset()
-	return p.value(b, i, nil, depth)
+	p.trial, p.dropped = true, false
+	end := p.value(b, i, nil, depth)
+	if p.trial = false; end >= 0 && p.dropped {
+		p.reset()
+		return p.value(b, i, nil, depth)
+	}
+	return end
 }
 
 func (p *parser) reset() {
@@ -65,6 +74,10 @@ func (p *parser) container(b []byte, start int, name []byte, kind value.Kind, de
 		}
 		if i = p.value(b, i, key, depth-1); i < 0 {
 			return i
+		}
+		if p.tree.Len() > input.TrialNodes && p.trial {
+			p.tree.Truncate(handle + 1)
+			p.dropped = true
 		}
 		if i, more = afterItem(b, i); !more && at(b, i) != closer {
 			return ^i

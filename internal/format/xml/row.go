@@ -34,7 +34,14 @@ type rowParser struct {
 
 // parse reads the row at start. Any error but those of the limits means that it is malformed or incomplete.
 func (r *rowParser) parse(buf []byte, start int) error {
-	r.tree.reset()
+	if err := r.walk(buf, start, true); err != nil || !r.tree.dropped {
+		return err
+	}
+	return r.walk(buf, start, false)
+}
+
+func (r *rowParser) walk(buf []byte, start int, trial bool) error {
+	r.tree.reset(trial)
 	r.open, r.arena, r.run = r.open[:0], r.arena[:0], 0
 	for r.reached = start; r.reached == start || len(r.open) > 0; r.reached = r.token.end {
 		err := r.token.scan(buf, r.reached)

@@ -3,6 +3,7 @@ package xml
 import (
 	"bytes"
 
+	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/value"
 )
 
@@ -30,12 +31,18 @@ type tree struct {
 	nodes []node
 	// index has the children of elements with more than fewNames.
 	index map[siblingName]int32
+	// A trial keeps no more than input.TrialNodes, and sets dropped if there were more.
+	trial, dropped bool
 }
 
-func (t *tree) reset() { t.nodes, t.index = append(t.nodes[:0], node{}), nil }
+func (t *tree) reset(trial bool) { *t = tree{nodes: append(t.nodes[:0], node{}), trial: trial} }
 
 // add appends a child, and returns its index. The row is node zero.
 func (t *tree) add(parent int32, name, text []byte) int32 {
+	if t.trial && len(t.nodes) > input.TrialNodes {
+		t.dropped = true
+		return 0
+	}
 	id := int32(len(t.nodes))
 	t.nodes = append(t.nodes, node{name: name, text: text, lastTwin: id})
 	if eldest := t.find(parent, name); eldest != 0 {
