@@ -14,6 +14,8 @@ const (
 	requestsAtOnce = 16
 	firstPause     = 50 * time.Millisecond
 	longestPause   = time.Second
+	// longestGather bounds the asking for more, while the first messages' leases run.
+	longestGather = time.Second
 )
 
 // CheckSize refuses a body that the publisher can't carry.
@@ -40,12 +42,16 @@ func InBatches(messages []Message, size int, request func([]Message) error) erro
 // may answer with none before the wait is over.
 func Poll(ctx context.Context, limit, perCall int, wait time.Duration, fetch func(n int, wait time.Duration) ([]Message, error)) ([]Message, error) {
 	var received []Message
+	var first time.Time
 	deadline := time.Now().Add(wait)
 	for pause := firstPause; ; {
 		more, err := fetch(min(perCall, limit-len(received)), max(0, time.Until(deadline)))
+		if len(received) == 0 {
+			first = time.Now()
+		}
 		received = append(received, more...)
 		switch left := time.Until(deadline); {
-		case len(more) == perCall && len(received) < limit:
+		case len(more) == perCall && len(received) < limit && time.Since(first) < longestGather:
 			deadline = time.Now()
 		case len(received) > 0:
 			return received, nil // They are leased to us, and a lasting error will come again.
