@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -47,6 +48,10 @@ func runLoad(ctx context.Context, in *invocation) error {
 			"To load its Parquet files, removed ones included, give --format parquet", in.args[0])
 	}
 	config, watch := in.pipelineConfig(), in.options.Service.Watch
+	if !watch {
+		// Memory that is never touched is not resident, but it spares a short run a dozen collections while its heap is small.
+		defer runtime.KeepAlive(make([]byte, min(in.options.Service.MemoryLimit/32, 16<<20)))
+	}
 	var stopProgress func()
 	config.Progress, stopProgress = in.showProgress()
 	started := time.Now()

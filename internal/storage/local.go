@@ -50,14 +50,25 @@ func (l *local) path(key string) (string, error) {
 	return strings.TrimSuffix(l.dir, string(filepath.Separator)) + string(filepath.Separator) + name, nil
 }
 
-func localVersion(info fs.FileInfo) string {
-	b := make([]byte, 0, 40)
-	b = strconv.AppendInt(b, info.Size(), 10)
-	return string(strconv.AppendInt(append(b, '-'), info.ModTime().UnixNano(), 10))
+type localInfo struct {
+	size int64
+	// modified is in nanoseconds since 1970.
+	modified int64
+	regular  bool
 }
 
+func infoOf(info fs.FileInfo) localInfo {
+	return localInfo{info.Size(), info.ModTime().UnixNano(), info.Mode().IsRegular()}
+}
+
+func (i localInfo) appendVersion(b []byte) []byte {
+	return strconv.AppendInt(append(strconv.AppendInt(b, i.size, 10), '-'), i.modified, 10)
+}
+
+const versionSize = 40
+
 func localObject(key string, info fs.FileInfo) Object {
-	return Object{Key: key, Size: info.Size(), Modified: info.ModTime(), Version: localVersion(info)}
+	return Object{Key: key, Size: info.Size(), Modified: info.ModTime(), Version: string(infoOf(info).appendVersion(make([]byte, 0, versionSize)))}
 }
 
 func notAFile(path string) error {
@@ -89,8 +100,7 @@ func (l *local) Open(ctx context.Context, key string, r Range) (io.ReadCloser, e
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	// O_NONBLOCK saves the runtime four fcntl calls, and a named pipe can't hang us.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := openLocal(path)
 	if absent(err) {
 		return nil, notAFile(path)
 	}
@@ -103,45 +113,46 @@ func (l *local) Open(ctx context.Context, key string, r Range) (io.ReadCloser, e
 // localReader checks the version after each read, so it hands out no byte of a
 // changed file, and it knows the end without a further read.
 type localReader struct {
-	file   *os.File
-	left   Range
-	sought bool
-	done   bool
+	file         localFile
+	left         Range
+	done, closed bool
 }
 
 func (r *localReader) Read(p []byte) (int, error) {
 	if r.done {
 		return 0, io.EOF
+	} else if r.closed {
+		return 0, fs.ErrClosed
 	}
-	if !r.sought && r.left.Offset > 0 {
-		if _, err := r.file.Seek(r.left.Offset, io.SeekStart); err != nil {
-			return 0, err
-		}
-	}
-	r.sought = true
 	bounded := r.left.Length > 0
 	if bounded && int64(len(p)) > r.left.Length {
 		p = p[:r.left.Length]
 	}
-	n, readErr := r.file.Read(p)
-	info, err := r.file.Stat()
+	n, readErr := r.file.readAt(p, r.left.Offset)
+	info, err := r.file.stat()
 	switch {
 	case err != nil:
 		return 0, err
-	case !info.Mode().IsRegular():
-		return 0, notAFile(r.file.Name())
-	case r.left.Version != "" && r.left.Version != localVersion(info):
-		return 0, fmt.Errorf("%s: %w", r.file.Name(), ErrChanged)
+	case !info.regular:
+		return 0, notAFile(r.file.path)
+	case r.left.Version != "" && r.left.Version != string(info.appendVersion(make([]byte, 0, versionSize))):
+		return 0, fmt.Errorf("%s: %w", r.file.path, ErrChanged)
 	}
 	r.left.Offset += int64(n)
 	if bounded {
 		r.left.Length -= int64(n)
 	}
-	r.done = r.left.Offset >= info.Size() || bounded && r.left.Length == 0
+	r.done = readErr == nil && (r.left.Offset >= info.size || bounded && r.left.Length == 0 || n == 0 && len(p) > 0)
 	return n, readErr
 }
 
-func (r *localReader) Close() error { return r.file.Close() }
+func (r *localReader) Close() error {
+	if r.closed {
+		return fs.ErrClosed
+	}
+	r.closed = true
+	return r.file.close()
+}
 
 func (l *local) Delete(ctx context.Context, key, version string) error {
 	object, err := l.Stat(ctx, key)

@@ -9,8 +9,10 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -46,7 +48,12 @@ func (l *local) walk(ctx context.Context, folder string, q Query, yield func(Obj
 	if err != nil {
 		return err
 	}
-	for _, e := range entries {
+	for i := range entries {
+		if i%statPage == 0 {
+			statAll(entries[i:min(i+statPage, len(entries))])
+		}
+		e := entries[i]
+		entries[i] = folderEntry{}
 		object := Object{Key: e.key, Folder: strings.HasSuffix(e.key, "/")}
 		if object.Folder && !q.Shallow {
 			if err := l.walk(ctx, e.key, q, yield); err != nil {
@@ -68,6 +75,27 @@ func (l *local) walk(ctx context.Context, folder string, q Query, yield func(Obj
 		}
 	}
 	return nil
+}
+
+// statPage is how many entries are looked up ahead of the listing.
+const statPage = 2048
+
+// statAll shares the look-ups of a large folder among the cores. An entry whose look-up fails is left to say so itself.
+func statAll(entries []folderEntry) {
+	if len(entries) < statPage/8 {
+		return
+	}
+	var running sync.WaitGroup
+	for share := range slices.Chunk(entries, len(entries)/runtime.GOMAXPROCS(0)+1) {
+		running.Go(func() {
+			for i, e := range share {
+				if info, err := e.Info(); err == nil {
+					share[i].DirEntry = fs.FileInfoToDirEntry(info)
+				}
+			}
+		})
+	}
+	running.Wait()
 }
 
 type folderEntry struct {
