@@ -15,6 +15,8 @@ const (
 	LongPoll = 20 * time.Second
 	// forwardLease is ample for one look-up and one publish.
 	forwardLease = 30 * time.Second
+	// receiveAtOnce is a few requests' worth, so that a slow queue can't use up the lease within one call.
+	receiveAtOnce = 30
 	// gatherFor is how long events are collected, while they keep coming, to share a message and a look-up.
 	gatherFor = 200 * time.Millisecond
 )
@@ -59,10 +61,10 @@ func (n *Notifier) forward(ctx context.Context, wait time.Duration) (read bool, 
 
 // gather returns what it has received even with an error.
 func (n *Notifier) gather(ctx context.Context, wait time.Duration) ([]queue.Message, error) {
-	messages, err := n.Notifications.Receive(ctx, filesInMessage, wait, forwardLease)
+	messages, err := n.Notifications.Receive(ctx, receiveAtOnce, wait, forwardLease)
 	for began, got := time.Now(), len(messages); got > 0 && len(messages) < filesInMessage && time.Since(began) < gatherFor; {
 		var more []queue.Message
-		more, err = n.Notifications.Receive(ctx, filesInMessage-len(messages), 0, forwardLease)
+		more, err = n.Notifications.Receive(ctx, receiveAtOnce, 0, forwardLease)
 		messages, got = append(messages, more...), len(more)
 	}
 	return messages, err

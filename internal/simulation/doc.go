@@ -8,5 +8,5 @@
 //	SILT_SIM_SEEDS=42 SILT_SIM_TRACE=1 go test ./internal/simulation -run TestSeeds -v
 //
 // To add an actor, write a method like those in actors_test.go and give it a line in cast.
-// The program in ./mutate takes out each rule of the protocol in turn, to show that seeds then fail.
+// The program in ./mutate takes out each rule of the protocol in turn, to show that a test here then fails.
 package simulation

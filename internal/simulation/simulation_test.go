@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -46,7 +45,7 @@ func simulate(t *testing.T, name string, seed uint64, story func(*world)) (w *wo
 				w.loseState(t.Context())
 			}
 			if w.failed() {
-				t.Errorf("seed %d, %s", seed, w.failures[0])
+				t.Errorf("broken in %s, %s", t.Name(), w.failures[0])
 			}
 		})
 	})
@@ -135,41 +134,6 @@ func TestASeedReplays(t *testing.T) {
 		first, again := simulate(t, "first", seed, turmoil), simulate(t, "again", seed, turmoil)
 		if first.history != again.history {
 			t.Errorf("seed %d made other calls, or at other times, on its second run", seed)
-		}
-	}
-}
-
-// TestEveryCallCanFail runs three loads, with the first, the second... the last of their calls to a store going wrong.
-func TestEveryCallCanFail(t *testing.T) {
-	for _, f := range []fault{refused, lostReply, resent, late, crashAfter} {
-		for nth, reached := 1, true; reached && !t.Failed(); nth++ {
-			reached = false
-			simulate(t, fmt.Sprint(f, " ", nth), 1, func(w *world) {
-				w.calm, w.options.Files.OnOverwrite = w.began.Add(time.Hour), options.OverwriteAppend
-				calls := 0
-				w.fault = func(call, *rand.Rand) fault {
-					if calls++; calls == nth {
-						reached = true
-						return f
-					}
-					return none
-				}
-				for _, keys := range [][]string{{"a.json", "b.json"}, {"b.json", "c.json"}, nil} {
-					for _, key := range keys {
-						w.put(w.random, key)
-					}
-					p := w.newProcess("load")
-					switch err := p.load(); {
-					case err != nil && !reached:
-						w.failf("a load failed with no fault: %v", err)
-					case err == nil && len(w.truth.outstanding()) > 0:
-						w.failf("a load succeeded without %q", w.truth.outstanding())
-					}
-				}
-				if err := w.newProcess("last").load(); err != nil && calls > nth+20 {
-					w.failf("the load after the fault failed: %v", err)
-				}
-			})
 		}
 	}
 }

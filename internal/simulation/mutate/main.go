@@ -40,7 +40,7 @@ func main() {
 			log.Fatalf("%s: %v", m.rule, err)
 		}
 		if failure == "" {
-			failure, missed = "NO SEED FAILED", true
+			failure, missed = "NOTHING FAILED", true
 		}
 		fmt.Printf("%-8s %s\n         %s\n", m.rule, m.effect, failure)
 	}
@@ -69,9 +69,9 @@ func (m mutation) apply() (map[string]string, error) {
 	return edited, nil
 }
 
-var failurePattern = regexp.MustCompile(`seed \d+, .*`)
+var failurePattern = regexp.MustCompile(`broken in .*`)
 
-// simulate returns what the first failing seed found, if any fails.
+// simulate returns what the first failing run found, if any fails.
 func simulate(edited map[string]string, seeds string) (string, error) {
 	dir, err := os.MkdirTemp("", "mutate")
 	if err != nil {
@@ -89,7 +89,7 @@ func simulate(edited map[string]string, seeds string) (string, error) {
 		return "", err
 	}
 	test := exec.CommandContext(context.Background(), "go", "test", "-overlay", indexPath, "-vet=off", "-count=1",
-		"-failfast", "-timeout=0", "-run=TestSeeds", "./internal/simulation")
+		"-failfast", "-timeout=0", "-run=TestEveryCall|TestSeeds", "./internal/simulation")
 	test.Env = append(os.Environ(), "SILT_SIM_SEEDS="+seeds)
 	out, err := test.CombinedOutput()
 	if failure := failurePattern.Find(out); failure != nil || err == nil {
