@@ -33,6 +33,12 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Only the bare value is a clean end. A wrapped one is a connection that was cut.
+      - linters: [errorlint]
+        source: '[!=]= io\.EOF'
+      - linters: [staticcheck]
+        text: '^QF' # An editor's optional rewrites.
 
 formatters:
   enable: [gofmt, goimports]

@@ -56,11 +56,11 @@ func publish(t *testing.T, p queue.Publisher, bodies ...string) {
 }
 
 // receive takes exactly n messages, sorted by body.
-func receive(t *testing.T, r queue.Receiver, n int, lease time.Duration) []queue.Message {
+func receive(t *testing.T, r queue.Receiver, n int) []queue.Message {
 	t.Helper()
 	var all []queue.Message
 	for len(all) < n {
-		more, err := r.Receive(t.Context(), n-len(all), patience, lease)
+		more, err := r.Receive(t.Context(), n-len(all), patience, longLease)
 		check(t, err)
 		if all = append(all, more...); len(more) == 0 || len(all) > n {
 			t.Fatalf("received %d messages, want %d", len(all), n)
@@ -90,9 +90,9 @@ func manyMessagesArriveOnce(t *testing.T, p queue.Publisher, r queue.Receiver) {
 		bodies = append(bodies, fmt.Sprintf(`{"n":"%02d <é&🙂>"}`, i))
 	}
 	publish(t, p, bodies...)
-	messages := receive(t, r, 40, longLease)
+	messages := receive(t, r, 40)
 	wantDepth(t, r, 45)
-	messages = append(messages, receive(t, r, 5, longLease)...)
+	messages = append(messages, receive(t, r, 5)...)
 	var got []string
 	for _, m := range messages {
 		got = append(got, string(m.Body))
@@ -109,7 +109,7 @@ func manyMessagesArriveOnce(t *testing.T, p queue.Publisher, r queue.Receiver) {
 func bodiesUpToTheLimit(t *testing.T, p queue.Publisher, r queue.Receiver) {
 	largest := strings.Repeat("x", p.MaxBody())
 	publish(t, p, largest)
-	if got := receive(t, r, 1, longLease)[0].Body; string(got) != largest {
+	if got := receive(t, r, 1)[0].Body; string(got) != largest {
 		t.Errorf("a body of %d bytes arrived as %d", len(largest), len(got))
 	}
 	if p.Publish(t.Context(), queue.Message{Body: []byte(largest + "x")}) == nil {
@@ -119,10 +119,10 @@ func bodiesUpToTheLimit(t *testing.T, p queue.Publisher, r queue.Receiver) {
 
 func releasedMessagesComeBack(t *testing.T, p queue.Publisher, r queue.Receiver) {
 	publish(t, p, "{}")
-	first := receive(t, r, 1, longLease)[0]
+	first := receive(t, r, 1)[0]
 	wantNoMessage(t, r, 0)
 	check(t, r.Release(t.Context(), first))
-	second := receive(t, r, 1, longLease)[0]
+	second := receive(t, r, 1)[0]
 	if second.ID != first.ID || string(second.Body) != "{}" || second.Deliveries != 2*first.Deliveries {
 		t.Errorf("%+v came back as %+v", first, second)
 	}
@@ -133,11 +133,11 @@ func releasedMessagesComeBack(t *testing.T, p queue.Publisher, r queue.Receiver)
 
 func leasesEndUnlessExtendedOrAcknowledged(t *testing.T, p queue.Publisher, r queue.Receiver) {
 	publish(t, p, "{acknowledged}", "{extended}", "{left}")
-	messages := receive(t, r, 3, longLease)
+	messages := receive(t, r, 3)
 	check(t, r.Extend(t.Context(), time.Second, messages...))
 	check(t, r.Ack(t.Context(), messages[0]))
 	check(t, r.Extend(t.Context(), longLease, messages[1]))
-	if back := receive(t, r, 1, longLease)[0]; string(back.Body) != "{left}" {
+	if back := receive(t, r, 1)[0]; string(back.Body) != "{left}" {
 		t.Errorf("%s came back", back.Body)
 	}
 	wantNoMessage(t, r, 0)
@@ -146,7 +146,7 @@ func leasesEndUnlessExtendedOrAcknowledged(t *testing.T, p queue.Publisher, r qu
 func receiveWaitsAndCanBeCancelled(t *testing.T, p queue.Publisher, r queue.Receiver) {
 	sent := make(chan error, 1)
 	time.AfterFunc(200*time.Millisecond, func() { sent <- p.Publish(t.Context(), queue.Message{Body: []byte("{}")}) })
-	receive(t, r, 1, longLease)
+	receive(t, r, 1)
 	check(t, <-sent)
 	ctx, cancel := context.WithCancel(t.Context())
 	time.AfterFunc(50*time.Millisecond, cancel)
@@ -162,13 +162,13 @@ func TestStorageQueueMovesAMessageThatKeepsComingBack(t *testing.T) {
 	p, r := main.Open(t)
 	publish(t, p, "{unreadable")
 	for range 21 { // It stays while there is nowhere to move it.
-		check(t, r.Release(t.Context(), receive(t, r, 1, longLease)...))
+		check(t, r.Release(t.Context(), receive(t, r, 1)...))
 	}
 	poison, err := server.CreateQueue(t.Context(), "events-poison")
 	check(t, err)
 	wantNoMessage(t, r, 0)
 	wantDepth(t, r, 0)
-	if _, dead := poison.Open(t); string(receive(t, dead, 1, longLease)[0].Body) != "{unreadable" {
+	if _, dead := poison.Open(t); string(receive(t, dead, 1)[0].Body) != "{unreadable" {
 		t.Error("the poison queue has another message")
 	}
 }

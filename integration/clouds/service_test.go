@@ -27,7 +27,7 @@ func (s *site) unreliableQueue() standin.Queue {
 	publisher, _ := out.Open(s.T)
 	forward := func(m queue.Message) error { return publisher.Publish(s.Context(), m) }
 	if g, ok := s.queues.(*standin.Google); ok { // GCS says in attributes what happened.
-		forward = func(m queue.Message) error { g.PubSub.Publish(out.Send, m.Body, m.Attributes); return nil }
+		forward = func(m queue.Message) error { g.PubSub.Publish(out.Send, m.Body, m.Attributes); return nil } //nolint:unparam // Its type is forward's.
 	}
 	var relay sync.WaitGroup
 	seen := 0

@@ -172,7 +172,8 @@ func (c checker) fill(t *testing.T, file []byte, fast bool) (outcome []string) {
 	defer reader.Close()
 	to := newTarget(t, "t TIMESTAMP, d DOUBLE, s STRING, n INT, other STRING")
 	for batch := to.batch; ; {
-		for fast && reader.(format.Filler).Fill(to) > 0 {
+		for filling := fast; filling; {
+			filling = reader.(format.Filler).Fill(to) > 0
 		}
 		record, err := reader.Next()
 		if _, corrupt := errors.AsType[*format.Corrupt](err); corrupt {

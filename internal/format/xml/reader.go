@@ -95,7 +95,7 @@ func (r *reader) Next() (value.Value, error) {
 			return r.accept()
 		case errors.Is(err, input.ErrTooLong), errors.Is(err, input.ErrTooDeep):
 			return nil, err
-		case err != errShort || w.EOF:
+		case !errors.Is(err, errShort) || w.EOF:
 			return nil, r.spoil(err)
 		}
 		// An unclosed row swallows those after it, and is not one long record.
@@ -175,7 +175,7 @@ func (r *reader) seekRow() error {
 		case err == nil:
 			r.passOver(&r.token)
 			r.advance(r.token.end)
-		case err != errShort:
+		case !errors.Is(err, errShort):
 			r.file.passedOver = true
 			r.advance(w.Pos + 1)
 		case w.EOF:

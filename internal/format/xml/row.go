@@ -45,7 +45,7 @@ func (r *rowParser) walk(buf []byte, start int, trial bool) error {
 	r.open, r.arena, r.run = r.open[:0], r.arena[:0], 0
 	for r.reached = start; r.reached == start || len(r.open) > 0; r.reached = r.token.end {
 		err := r.token.scan(buf, r.reached)
-		if err == errShort || err == nil && r.token.kind == textToken && r.token.end == len(buf) {
+		if errors.Is(err, errShort) || err == nil && r.token.kind == textToken && r.token.end == len(buf) {
 			r.reached = len(buf)
 			return errShort
 		}

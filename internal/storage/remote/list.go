@@ -52,7 +52,7 @@ func (s *store) list(ctx context.Context, q storage.Query, visit func(storage.Ob
 		if page.ByName && !q.Shallow {
 			return s.walk(ctx, q.Prefix, reached, visit)
 		}
-		objects := append(page.Objects, held...)
+		objects := slices.Concat(page.Objects, held)
 		slices.SortFunc(objects, func(a, b storage.Object) int { return strings.Compare(a.Key, b.Key) })
 		ready := len(objects)
 		// The next page may hold a name that sorts before this one's last folders.
