@@ -176,7 +176,7 @@ func (f *File) read(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := f.reader.file.Read(); err == io.EOF { //nolint:errorlint // The end comes bare.
+	if err := f.reader.file.Read(); err == io.EOF {
 		return errEnd
 	} else if err != nil {
 		return err

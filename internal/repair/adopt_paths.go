@@ -255,7 +255,7 @@ func readRecords(ctx context.Context, source *discovery.Source, file discovery.F
 	defer reader.Close()
 	for {
 		record, err := reader.Next()
-		if err == io.EOF { //nolint:errorlint // The end comes bare.
+		if err == io.EOF {
 			return nil
 		}
 		if err == nil {
