@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -30,15 +31,21 @@ func key(name string) string {
 	return strings.TrimPrefix(punctuation.Replace(strings.ToLower(name)), "cloudfiles")
 }
 
-// find returns the option that has a name, in any spelling.
-func find(name string) (option, bool) {
-	same := func(other string) bool { return key(other) == key(name) }
-	for _, p := range catalogue {
-		if same(p.name) || slices.ContainsFunc(strings.Fields(p.originals), same) {
-			return p, true
+// byKey is asked about every flag of every command at each start.
+var byKey = sync.OnceValue(func() map[string]option {
+	index := map[string]option{}
+	for _, p := range slices.Backward(catalogue) {
+		for _, name := range append(strings.Fields(p.originals), p.name) {
+			index[key(name)] = p
 		}
 	}
-	return option{}, false
+	return index
+})
+
+// find returns the first option that has a name, in any spelling.
+func find(name string) (option, bool) {
+	p, found := byKey()[key(name)]
+	return p, found
 }
 
 // Nearest returns the candidate most like name, and whether it is close enough to be what was meant.

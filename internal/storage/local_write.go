@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -23,8 +24,9 @@ type localWriter struct {
 	publish func(temp, path string) error
 	err     error
 	closed  bool
-	// size is what has been written, and sent how much of that is on its way to the disk.
-	size, sent int64
+	// unsynced counts the bytes written since the last sync began, and syncing, if set, will have that sync's result.
+	unsynced int
+	syncing  chan error
 }
 
 func (l *local) NewWriter(ctx context.Context, key string) (Writer, error) {
@@ -75,12 +77,20 @@ func (w *localWriter) Write(p []byte) (int, error) {
 	}
 	// The disk works meanwhile, so that Close has little left to wait for.
 	const step = 2 << 20
-	if w.size += int64(n); w.size-w.sent >= step {
-		whole := w.size / step * step
-		startWriteBack(w.file, w.sent, whole-w.sent)
-		w.sent = whole
+	if w.unsynced += n; w.unsynced >= step && (w.syncing == nil || len(w.syncing) > 0) {
+		w.awaitSync()
+		result := make(chan error, 1)
+		w.unsynced, w.syncing = 0, result
+		go func() { result <- w.file.Sync() }()
 	}
 	return n, err
+}
+
+// awaitSync keeps the error of an early sync, because a system may report a lost write only once.
+func (w *localWriter) awaitSync() {
+	if w.syncing != nil {
+		w.err, w.syncing = cmp.Or(w.err, <-w.syncing), nil
+	}
 }
 
 func (w *localWriter) Close() error {
@@ -95,6 +105,7 @@ func (w *localWriter) Close() error {
 }
 
 func (w *localWriter) commit() error {
+	w.awaitSync()
 	temp := w.file.Name()
 	// The kernel's clock is too coarse to tell two quick writes apart.
 	_ = os.Chtimes(temp, time.Time{}, time.Now())
@@ -109,6 +120,7 @@ func (w *localWriter) commit() error {
 
 func (w *localWriter) Abort() {
 	if !w.closed {
+		w.awaitSync()
 		w.closed, w.err = true, fs.ErrClosed
 		_ = w.file.Close()
 		_ = os.Remove(w.file.Name())
