@@ -3,7 +3,6 @@ package column
 import (
 	"encoding/base64"
 	"encoding/binary"
-	"math"
 	"unicode/utf8"
 
 	"github.com/silt/silt/internal/schema"
@@ -30,8 +29,8 @@ func (l *Leaf) Append(kind value.Kind, text []byte, def, rep uint8) Fit {
 		}
 	case schema.Double:
 		if kind == value.Number || kind == value.Integer || kind == value.Text && !l.rules.decimalComma {
-			if f, ok := plainDouble(text); ok {
-				return l.append64(math.Float64bits(f), rep)
+			if double, ok := plainDouble(text); ok {
+				return l.append64(double, rep)
 			}
 		}
 	case schema.Boolean:
@@ -97,30 +96,6 @@ func (l *Leaf) AppendText(text []byte, rep uint8) {
 // grow doubles, where append would add a quarter: fresh pages and copies are most of the cost of a first batch.
 func (l *Leaf) grow(size int) {
 	l.Data = append(make([]byte, 0, max(size, 2*cap(l.Data))), l.Data...)
-}
-
-// AppendLeadingLong scans and stores in one step, for a long leaf and a text that starts with a digit from 1 to 9.
-// It returns how many bytes the integer has, or zero if Append must be given it: it is long, or more than an integer.
-func (l *Leaf) AppendLeadingLong(text []byte, rep uint8) int {
-	if len(text) < 16 {
-		return 0
-	}
-	first := binary.LittleEndian.Uint64(text) ^ zeros
-	length := digitsInWord(first)
-	n := eightDigits(first << (8 * (8 - length) & 63))
-	if length == 8 {
-		second := binary.LittleEndian.Uint64(text[8:]) ^ zeros
-		more := digitsInWord(second)
-		if more == 8 {
-			return 0
-		}
-		n, length = n*powersOfTen[more]+eightDigits(second<<(8*(7-more)&63)<<8), 8+more
-	}
-	if next := text[length]; next == '.' || next|0x20 == 'e' {
-		return 0
-	}
-	l.append64(n, rep)
-	return length
 }
 
 func (l *Leaf) takesPlainISO(kind value.Kind) bool {

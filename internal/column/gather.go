@@ -67,7 +67,11 @@ func (l *Leaf) AppendValues(src *Leaf, from, to int) {
 			l.Ends[at+i] = end + shift
 		}
 	}
-	l.Data = append(l.Data, src.Span(from, to)...)
+	values := src.Span(from, to)
+	if size := len(l.Data) + len(values); size > cap(l.Data) {
+		l.grow(size)
+	}
+	l.Data = append(l.Data, values...)
 }
 
 // AppendBatch appends all the rows of a sealed batch of the same type.

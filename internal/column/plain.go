@@ -3,7 +3,6 @@ package column
 import (
 	"encoding/binary"
 	"math/bits"
-	"strconv"
 	"unsafe"
 )
 
@@ -90,23 +89,6 @@ func plainFraction(text []byte) (n uint64, digits, places int, ok bool) {
 		}
 	}
 	return n, len(text) - min(places, 1), places, true
-}
-
-func plainDouble(text []byte) (float64, bool) {
-	n, digits, places, ok := plainFraction(text)
-	switch {
-	case !ok:
-		return 0, false
-	case digits > 18 || n > 1<<53:
-		f, err := strconv.ParseFloat(borrow(text), 64)
-		return f, err == nil && places > 0
-	}
-	// Both operands are exact, so the quotient is rounded correctly.
-	f := float64(int64(n)) / float64(int64(powersOfTen[places]))
-	if text[0] == '-' {
-		return -f, true
-	}
-	return f, true
 }
 
 // plainDecimal is for a precision of at most 18.

@@ -216,7 +216,7 @@ func checkShortCuts(t testing.TB, rules *Rules, typ schema.Type, kind value.Kind
 	general := newLeaf(typ, 1, 0, rules)
 	fit := general.appendAny(kind, []byte(text), 0, 0)
 	// Digits in the spare capacity must not be read as part of the value.
-	for _, input := range [][]byte{[]byte(text + "99999999")[:len(text)], []byte(text)[:len(text):len(text)]} {
+	for _, input := range [][]byte{[]byte(text + afterNumber[1:])[:len(text)], []byte(text)[:len(text):len(text)]} {
 		quick := newLeaf(typ, 1, 0, rules)
 		if got, want := outcome(quick, quick.Append(kind, input, 0, 0)), outcome(general, fit); got != want {
 			t.Fatalf("%q of kind %d into %s: the short cut gives %s, the general rule %s", text, kind, typ, got, want)

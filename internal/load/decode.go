@@ -125,7 +125,8 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 		filler = nil
 	}
 	room := d.budget.holdBytes
-	if u.part != nil || d.writer == nil {
+	// Holding rows pushes them out of the cache, so it is left undone where they would hardly all fit.
+	if u.part != nil || d.writer == nil || u.size() > int64(room) {
 		room = d.budget.pageBytes
 	}
 	for !(u.pending && d.kind.Traits.Typed) && (u.file.rowLimit < 0 || u.rows+u.corruptRows < u.file.rowLimit) {

@@ -17,6 +17,11 @@ func unpack[T uint8 | uint32](out []T, data []byte, bit, width uint) {
 			word := le.Uint64(data[bit>>3:]) >> (bit & 7)
 			out[0], out[1], out[2], out[3] = T(word&mask), T(word>>w&mask), T(word>>(2*w)&mask), T(word>>(3*w)&mask)
 		}
+	} else if width <= 28 {
+		for w := width & 31; len(out) >= 2 && int(bit>>3)+8 <= len(data); out, bit = out[2:], bit+2*width {
+			word := le.Uint64(data[bit>>3:]) >> (bit & 7)
+			out[0], out[1] = T(word&mask), T(word>>w&mask)
+		}
 	}
 	for i := range out {
 		out[i] = T(wordAt(data, bit>>3) >> (bit & 7) & mask)

@@ -178,12 +178,16 @@ func (f *filler) value(p *place, b []byte, i int, rep uint8, depth int) int {
 			return f.items(p, b, i, rep, depth)
 		}
 		return declined
-	case c-'1' <= 8 && p.leaf.Type.Kind == schema.Long:
-		if end = i + p.leaf.AppendLeadingLong(b[i:], rep); end > i {
+	case c != '"' && c|0x20 != '{':
+		switch p.leaf.Type.Kind {
+		case schema.Long:
+			end = i + p.leaf.AppendLeadingLong(b[i:], rep)
+		case schema.Double:
+			end = i + p.leaf.AppendLeadingDouble(b[i:], rep)
+		}
+		if end > i {
 			return end
 		}
-		fallthrough
-	case c != '"' && c|0x20 != '{':
 		if kind, end = scanBare(b, i); end >= 0 {
 			text = b[i:end]
 		}
