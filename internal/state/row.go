@@ -5,11 +5,11 @@ import "time"
 // row is an Entry as a run stores it. Times are microseconds, and null for none.
 // No column has a dictionary, whose checksum the Parquet reader would not verify.
 type row struct {
-	URL           string `parquet:"url"`
-	State         string `parquet:"state"`
+	URL           string `parquet:"url,delta"`
+	State         string `parquet:"state,delta"`
 	Version       string `parquet:"version"`
 	Reason        string `parquet:"reason,optional"`
-	Size          int64  `parquet:"size"`
+	Size          int64  `parquet:"size,delta"`
 	Modified      int64  `parquet:"modified,optional,timestamp(microsecond)"`
 	Time          int64  `parquet:"time,optional,timestamp(microsecond)"`
 	LoadedVersion string `parquet:"loaded_version,optional"`
@@ -21,7 +21,7 @@ type row struct {
 	SchemaVersion int64  `parquet:"schema_version"`
 	Findings      string `parquet:"findings,optional"`
 	CleanedAt     int64  `parquet:"cleaned_at,optional,timestamp(microsecond)"`
-	Batch         string `parquet:"batch"`
+	Batch         string `parquet:"batch,delta"`
 	Seq           int64  `parquet:"seq"`
 }
 
