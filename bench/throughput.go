@@ -10,12 +10,17 @@ import (
 
 const memoryGoalMB = 512
 
+var eventsOf2GB = corpus.Events.Sized("events-240-files", 240, corpus.Events.RowsPerFile)
+
 func init() {
 	register("events", "flat NDJSON, against the peers", againstPeers(corpus.Events, 2))
 	register("nested", "nested gzip NDJSON, against the peers", againstPeers(corpus.Nested, 2))
 	register("trips", "CSV with timestamps and quoting, against the peers", againstPeers(corpus.Trips, 2))
 	register("tiny", "20,000 files of five events, against the peers", againstPeers(corpus.Tiny, 3))
 	register("parquet", "Parquet in, Parquet out, against the peers", againstPeers(corpus.Parquet, 1.2))
+	register("logs", "NDJSON of prose, against the peers", againstPeers(corpus.Logs, 2))
+	register("measures", "CSV of full-precision doubles, against the peers", againstPeers(corpus.Measures, 2))
+	register("parquet-measures", "Parquet of doubles, against the peers", againstPeers(corpus.ParquetMeasures, 1.2))
 	register("shuffled", "keys in random order, against the peers", againstPeers(corpus.Shuffled, 1))
 	register("sparse", "500 sparse columns, against the peers", againstPeers(corpus.Sparse, 1))
 	register("one-file", "one 2 GB file, against as many bytes in 240 files", oneFile)
@@ -49,12 +54,11 @@ func againstPeers(shape corpus.Shape, goal float64) func(context.Context, *bench
 }
 
 func oneFile(ctx context.Context, b *bench) error {
-	rows := corpus.Events.RowsPerFile
-	many, err := b.input(corpus.Events.Sized("events-240-files", 240, rows))
+	many, err := b.input(eventsOf2GB)
 	if err != nil {
 		return err
 	}
-	one, err := b.input(corpus.Events.Sized("events-one-file", 1, 240*rows))
+	one, err := b.input(corpus.Events.Sized("events-one-file", 1, int(eventsOf2GB.Rows())))
 	if err != nil {
 		return err
 	}
@@ -92,16 +96,18 @@ func rescuedRows(ctx context.Context, b *bench) error {
 }
 
 func cores(ctx context.Context, b *bench) error {
-	in, err := b.input(corpus.Events)
-	if err != nil {
-		return err
+	for _, shape := range []corpus.Shape{corpus.Events, eventsOf2GB} {
+		in, err := b.input(shape)
+		if err != nil {
+			return err
+		}
+		all := fmt.Sprint(runtime.NumCPU(), " cores")
+		results, err := b.race(ctx, b.loader("1 core", load{input: in, oneCore: true}), b.loader(all, load{input: in}))
+		if err != nil {
+			return err
+		}
+		atLeast("speed on "+all+" against one", ratio(results[0].wall, results[1].wall), 0.9*float64(runtime.NumCPU()), "x")
 	}
-	all := fmt.Sprint(runtime.NumCPU(), " cores")
-	results, err := b.race(ctx, b.loader("1 core", load{input: in, oneCore: true}), b.loader(all, load{input: in}))
-	if err != nil {
-		return err
-	}
-	atLeast("speed on "+all+" against one", ratio(results[0].wall, results[1].wall), 0.9*float64(runtime.NumCPU()), "x")
 	return nil
 }
 

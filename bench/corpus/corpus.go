@@ -26,6 +26,8 @@ type Shape struct {
 	Files       int
 	RowsPerFile int
 	header      string
+	// columns is the SELECT list by which DuckDB makes a Parquet file of the text.
+	columns string
 	// record appends the nth line of the corpus.
 	record func(line []byte, r random, n int) []byte
 }
@@ -41,7 +43,14 @@ var (
 	// Tiny is 20,000 files of five events.
 	Tiny = Events.Sized("tiny", 20_000, 5)
 	// Parquet is Events as DuckDB writes it.
-	Parquet = Shape{Name: "parquet", Ext: ".parquet", Files: 60, RowsPerFile: 28_000, record: event}
+	Parquet = Shape{Name: "parquet", Ext: ".parquet", Files: 60, RowsPerFile: 28_000, record: event,
+		columns: "* REPLACE (event_id::VARCHAR AS event_id, ts::TIMESTAMPTZ AS ts)"}
+	// Logs is NDJSON that is mostly prose, spaced and escaped as Python writes it.
+	Logs = Shape{Name: "logs", Ext: ".json", Files: 40, RowsPerFile: 28_000, record: logLine}
+	// Measures is CSV that is mostly doubles of full precision.
+	Measures = Shape{Name: "measures", Ext: ".csv", Files: 40, RowsPerFile: 28_000, header: measureHeader, record: measures}
+	// ParquetMeasures is Measures as DuckDB writes it: 130 MB that no codec shrinks.
+	ParquetMeasures = Shape{Name: "parquet-measures", Ext: ".parquet", Files: 40, RowsPerFile: 28_000, header: measureHeader, record: measures, columns: "*"}
 	// Misfit is Events with every duration_ms in quotes.
 	Misfit = Shape{Name: "misfit", Ext: ".json", Files: 60, RowsPerFile: 28_000, record: misfitEvent}
 	// Shuffled is Events with each line's keys in random order.
@@ -113,10 +122,14 @@ func (s Shape) writeFile(path string, index int) error {
 	if err = errors.Join(err, file.Close()); err != nil || s.Ext != ".parquet" {
 		return err
 	}
+	reader := "read_json"
+	if s.header != "" {
+		reader = "read_csv"
+	}
 	return oracle.Run(`
-import pyarrow as pa
-events = duck().execute("SELECT * REPLACE (event_id::VARCHAR AS event_id, ts::TIMESTAMPTZ AS ts) FROM read_json(?)", [args]).to_arrow_table()
-duck().from_arrow(events).write_parquet(args, compression="snappy")`, path, nil)
+query, path = args
+rows = duck().execute(query, [path]).to_arrow_table()
+duck().from_arrow(rows).write_parquet(path, compression="snappy")`, []string{fmt.Sprintf("SELECT %s FROM %s(?)", s.columns, reader), path}, nil)
 }
 
 func (s Shape) writeLines(w io.Writer, index int) error {

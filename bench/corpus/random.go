@@ -39,6 +39,15 @@ func (r random) moment(n int, step time.Duration) time.Time {
 // scatter turns a rank into an identifier whose size says nothing of how common it is.
 func scatter(rank int) uint32 { return uint32(rank+1) * 2654435761 }
 
+// appendWord draws from a language of 5,000 words.
+func (r random) appendWord(line []byte) []byte {
+	letters := scatter(r.skewed(5000))
+	for range 2 + letters%7 {
+		line, letters = append(line, "etaoinshrdlucmfw"[letters>>28]), letters<<4
+	}
+	return line
+}
+
 var (
 	countries = strings.Fields("US IN DE GB BR JP FR CA MX ID ES IT AU KR NL PL TR SE NG AR ZA CH VN EG NO")
 	words     = strings.Fields(`garden lamp steel cotton travel kitchen wireless classic oak winter compact leather glass outdoor

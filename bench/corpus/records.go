@@ -3,6 +3,7 @@ package corpus
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -124,4 +125,28 @@ func reading(line []byte, r random, n int) []byte {
 		}
 	}
 	return append(line, '}')
+}
+
+var levels = strings.Fields("INFO DEBUG WARN ERROR")
+
+func logLine(line []byte, r random, n int) []byte {
+	line = fmt.Appendf(line, `{"at": "%s", "level": "%s", "service": "%s", "trace_id": "%016x%016x", "latency": %v, "message": "`,
+		r.moment(n, 70*time.Millisecond).Format("2006-01-02T15:04:05.000000-07:00"), r.pick(levels), r.pick(words), r.Uint64(), r.Uint64(), r.around(20))
+	for range 5 + r.IntN(50) {
+		line = append(r.appendWord(line), ' ')
+	}
+	if r.chance(0.2) {
+		line = fmt.Appendf(line, `in \"caf\u00e9.py\", line %d\n\t`, r.skewed(1000))
+	}
+	return append(line, `"}`...)
+}
+
+const measureHeader = "id,at_ms,m0,m1,m2,m3,m4,m5,m6,m7,m8,m9,m10,m11,m12,m13\n"
+
+func measures(line []byte, r random, n int) []byte {
+	line = fmt.Appendf(line, "%d,%d", n, r.moment(n, 13*time.Millisecond).UnixMilli())
+	for m := range 14 {
+		line = strconv.AppendFloat(append(line, ','), r.NormFloat64()*math.Pow10(m%5), 'g', -1, 64)
+	}
+	return line
 }

@@ -43,6 +43,9 @@ var cases = []struct {
 		{Column: "pickup_zone", Op: "=", Value: "Côte Sud"},
 		{Column: "passengers", Op: ">=", Value: 6},
 	}},
+	{corpus.Logs, `SELECT * REPLACE ("at"::TIMESTAMPTZ AS "at") FROM read_json(?, columns={"at": VARCHAR, level: VARCHAR, service: VARCHAR, trace_id: VARCHAR, latency: DOUBLE, message: VARCHAR})`,
+		[]oracle.Filter{{Column: "latency", Op: ">", Value: 60}}},
+	{corpus.Measures, "FROM read_csv(?)", []oracle.Filter{{Column: "m4", Op: "<", Value: -20_000}}},
 	{corpus.Sparse, "SELECT * REPLACE (ts::TIMESTAMPTZ AS ts) FROM read_json(?, map_inference_threshold=-1, field_appearance_threshold=0)", []oracle.Filter{
 		{Column: "watch_100", Op: ">", Value: 1000},
 	}},

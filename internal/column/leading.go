@@ -56,6 +56,10 @@ func (w *numberWindow) moreDigits(n uint64, at int) (uint64, int) {
 	return withDigits(withDigits(n, first, count), second, last), at + count + last
 }
 
+// zeroPadded reports whether a word starts with a zero and another digit, or a sign that is as unusual there.
+// It is one test, because either half alone would often be mispredicted.
+func zeroPadded(word uint64) bool { return word&0xf0ff == 0 }
+
 // withDigits continues n with the first digits of a word.
 func withDigits(n, word uint64, count int) uint64 {
 	half := uint(32-4*count) & 63
@@ -73,7 +77,7 @@ func (w *numberWindow) leadingDouble() (double uint64, length int) {
 		n, at = w.moreDigits(n, at)
 	}
 	digits, power := at-start, 0
-	if digits == 0 || digits > mostDigits || digits > 1 && w[start] == '0' {
+	if digits == 0 || digits > mostDigits || zeroPadded(word) {
 		return 0, 0
 	}
 	if w[at] == '.' {

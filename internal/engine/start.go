@@ -66,8 +66,8 @@ func (e *missingSourceError) Unwrap() error { return e.err }
 
 // checkSource tells a source that is not there from one that has no files yet.
 func checkSource(ctx context.Context, source *discovery.Source) error {
-	// No key need match: the answer's status is all that counts.
-	for _, err := range source.Store.List(ctx, storage.Query{Prefix: "_silt_no_such_file"}) {
+	// Only the answer's status counts. Asking for a folder spares a local disk a reading of the whole source.
+	for _, err := range source.Store.List(ctx, storage.Query{Prefix: "_silt_no_such_folder/"}) {
 		if errors.Is(err, fs.ErrNotExist) {
 			return &missingSourceError{source.Root(), err}
 		}
