@@ -12,6 +12,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/silt/silt/internal/storage"
@@ -68,31 +69,57 @@ func tinyRemote(ctx context.Context, r *rig) error {
 	if err := r.serveBacklog(); err != nil {
 		return err
 	}
-	run := 0
-	results, err := r.race(ctx, contender{"Silt", func(ctx context.Context) (u usage, err error) {
-		run++
-		if r.table, r.data, err = r.bucket(ctx, "lake-"+strconv.Itoa(run)); err != nil {
-			return u, err
-		}
-		err = r.reroute(&r.table.Endpoint, func(w http.ResponseWriter, request *http.Request, server http.Handler) {
-			time.Sleep(roundTrip)
-			server.ServeHTTP(w, request)
-		})
-		if err != nil {
-			return u, err
-		}
-		cmd, err := r.command(ctx, "load", "--json")
-		if err != nil {
-			return u, err
-		}
-		var got struct{ Rows int64 }
-		if u, err = measure(cmd, &got); err == nil && got.Rows != r.tiny.Rows() {
-			err = fmt.Errorf("loaded %d rows, want %d", got.Rows, r.tiny.Rows())
-		}
-		return u, err
-	}})
-	if err == nil {
-		atLeast("one process, from its start to its end", float64(r.tiny.Files)/results[0].wall.Seconds(), 5000, " files a second")
+	queue, err := r.sqs(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	results, err := r.race(ctx,
+		contender{"load, with its listing", func(ctx context.Context) (usage, error) { return r.loadBacklog(ctx, "") }},
+		contender{"worker, from a full queue", func(ctx context.Context) (usage, error) { return r.loadBacklog(ctx, queue) }})
+	if err != nil {
+		return err
+	}
+	for i, who := range []string{"one load", "one worker"} {
+		atLeast(who+", from its start to its last commit", float64(r.tiny.Files)/results[i].wall.Seconds(), 5000, " files a second")
+	}
+	return nil
+}
+
+// loadBacklog fills a new, distant table: by a worker if there is a queue, and otherwise by `silt load`.
+func (r *rig) loadBacklog(ctx context.Context, queue string) (u usage, err error) {
+	if r.table, r.data, err = r.bucket(ctx, "lake-"+strconv.FormatInt(time.Now().UnixNano(), 10)); err != nil {
+		return u, err
+	}
+	var committed atomic.Pointer[time.Time]
+	err = r.reroute(&r.table.Endpoint, func(w http.ResponseWriter, request *http.Request, server http.Handler) {
+		time.Sleep(roundTrip)
+		server.ServeHTTP(w, request)
+		if request.Method == http.MethodPut && strings.Contains(request.URL.Path, "_delta_log/") {
+			committed.Store(new(time.Now()))
+		}
+	})
+	if err != nil {
+		return u, err
+	}
+	name, flags := "load", []string{"--json"}
+	if queue != "" {
+		name, flags = "worker", append(flags, "--queue", queue, "--drain")
+		if err := r.announce(ctx, queue); err != nil {
+			return u, err
+		}
+	}
+	cmd, err := r.command(ctx, name, flags...)
+	if err != nil {
+		return u, err
+	}
+	var got struct{ Rows int64 }
+	start := time.Now()
+	if u, err = measure(cmd, &got); err != nil {
+		return u, err
+	}
+	if got.Rows != r.tiny.Rows() {
+		return u, fmt.Errorf("loaded %d rows, want %d", got.Rows, r.tiny.Rows())
+	}
+	u.wall = committed.Load().Sub(start)
+	return u, nil
 }

@@ -100,6 +100,15 @@ func (r *rig) command(ctx context.Context, name string, flags ...string) (*exec.
 	return exec.CommandContext(ctx, path, args...), err
 }
 
+// announce has a notifier put the source's new files on a queue.
+func (r *rig) announce(ctx context.Context, queue string) error {
+	notifier, err := r.command(ctx, "notifier", "--once", "--queue", queue)
+	if err == nil {
+		_, err = measure(notifier, nil)
+	}
+	return err
+}
+
 // start runs a command until the scenario ends, and shows its log if it then fails.
 func (r *rig) start(ctx context.Context, name string, flags ...string) (*os.Process, error) {
 	cmd, err := r.command(ctx, name, flags...)

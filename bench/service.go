@@ -143,11 +143,7 @@ func idle(ctx context.Context, r *rig) error {
 	if _, err := r.stream(ctx, 0, count); err != nil {
 		return err
 	}
-	notifier, err := r.command(ctx, "notifier", "--once", "--queue", queue)
-	if err != nil {
-		return err
-	}
-	if _, err := measure(notifier, nil); err != nil {
+	if err := r.announce(ctx, queue); err != nil {
 		return err
 	}
 	if err := awaitFiles(ctx, r.data, count); err != nil {
