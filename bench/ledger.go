@@ -50,13 +50,16 @@ func largeLedger(name func(int) string) func(context.Context, *bench) error {
 		results, err := b.race(ctx,
 			loading("1 file, full ledger", "full", 1),
 			loading("1,000 files, empty ledger", "empty", batchFiles),
-			loading("1,000 files, full ledger", "full", batchFiles))
+			loading("1,000 files, full ledger", "full", batchFiles),
+			loading("10 batches, empty ledger", "empty", 10*batchFiles),
+			loading("10 batches, full ledger", "full", 10*batchFiles))
 		if err != nil {
 			return err
 		}
 		atMost("from start to the first commit", results[0].wall.Seconds(), 2, " s")
-		atMost("peak memory", megabytes(max(results[0].peak, results[2].peak)), 300, " MB")
-		atMost("a batch in a new process, against an empty ledger", ratio(results[2].wall, results[1].wall), 2, "x")
+		atMost("peak memory", megabytes(max(results[0].peak, results[2].peak, results[4].peak)), 300, " MB")
+		atMost("a process's first batch, against an empty ledger", ratio(results[2].wall, results[1].wall), 2, "x")
+		atMost("its first ten batches, against an empty ledger", ratio(results[4].wall, results[3].wall), 2, "x")
 		return nil
 	}
 }
@@ -124,9 +127,9 @@ func refill(dir string, files int, next func() (name string, content []byte)) er
 	return nil
 }
 
-// loadFiles measures a `silt load` that must load so many files and fail so many.
+// loadFiles measures a `silt load` that must load so many files and fail so many, in batches of batchFiles.
 func (b *bench) loadFiles(ctx context.Context, source, into string, files, failed int) (usage, error) {
-	cmd, err := b.silt(ctx, "load", source, into, "--json")
+	cmd, err := b.silt(ctx, "load", source, into, "--json", "--max-files-per-trigger", strconv.Itoa(batchFiles))
 	if err != nil {
 		return usage{}, err
 	}
