@@ -97,7 +97,7 @@ func (b *bench) race(ctx context.Context, contenders ...contender) ([]usage, err
 func measure(cmd *exec.Cmd, result any, codes ...int) (usage, error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	forgetOwnPeak()
+	settle()
 	start := time.Now()
 	if err := cmd.Run(); err != nil && !slices.Contains(codes, cmd.ProcessState.ExitCode()) {
 		return usage{}, fmt.Errorf("%w\n%s", err, &stderr)

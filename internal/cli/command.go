@@ -118,6 +118,7 @@ func (p *process) build(c command) *cobra.Command {
 		if in.prepare(c.loads, service); service {
 			go shrinkWhenIdle(cmd.Context())
 		}
+		go collectWhileBusy(cmd.Context())
 		return c.run(cmd.Context(), in)
 	}
 	return cmd

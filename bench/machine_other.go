@@ -7,4 +7,4 @@ import "os"
 // peakMemory is measured only on Linux.
 func peakMemory(*os.ProcessState) int64 { return 0 }
 
-func forgetOwnPeak() {}
+func settle() {}

@@ -10,8 +10,10 @@ func peakMemory(state *os.ProcessState) int64 {
 	return state.SysUsage().(*syscall.Rusage).Maxrss << 10
 }
 
-// forgetOwnPeak resets this process's peak memory, from which Linux starts a child's.
-func forgetOwnPeak() {
+// settle keeps earlier work out of a measurement: what it left unwritten, which the next
+// process to sync would wait for, and this process's peak memory, from which Linux starts a child's.
+func settle() {
+	syscall.Sync()
 	debug.FreeOSMemory()
 	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) // Without it a peak can only read too high.
 }
