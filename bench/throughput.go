@@ -21,6 +21,7 @@ func init() {
 	register("logs", "NDJSON of prose, against the peers", againstPeers(corpus.Logs, 2))
 	register("measures", "CSV of full-precision doubles, against the peers", againstPeers(corpus.Measures, 2))
 	register("parquet-measures", "Parquet of doubles, against the peers", againstPeers(corpus.ParquetMeasures, 1.2))
+	register("parquet-wide", "Parquet of 114 columns in large row groups, against the peers", againstPeers(corpus.ParquetWide, 1.2))
 	register("shuffled", "keys in random order, against the peers", againstPeers(corpus.Shuffled, 1))
 	register("sparse", "500 sparse columns, against the peers", againstPeers(corpus.Sparse, 1))
 	register("one-file", "one 2 GB file, against as many bytes in 240 files", oneFile)

@@ -51,6 +51,8 @@ var (
 	Measures = Shape{Name: "measures", Ext: ".csv", Files: 40, RowsPerFile: 28_000, header: measureHeader, record: measures}
 	// ParquetMeasures is Measures as DuckDB writes it: 130 MB that no codec shrinks.
 	ParquetMeasures = Shape{Name: "parquet-measures", Ext: ".parquet", Files: 40, RowsPerFile: 28_000, header: measureHeader, record: measures, columns: "*"}
+	// ParquetWide is 900 MB of Parquet with 114 columns, nearly all doubles, in row groups of 110 MB.
+	ParquetWide = Shape{Name: "parquet-wide", Ext: ".parquet", Files: 4, RowsPerFile: 245_000, header: measureHeader, record: measures, columns: widened(7)}
 	// Misfit is Events with every duration_ms in quotes.
 	Misfit = Shape{Name: "misfit", Ext: ".json", Files: 60, RowsPerFile: 28_000, record: misfitEvent}
 	// Shuffled is Events with each line's keys in random order.
@@ -58,6 +60,15 @@ var (
 	// Sparse is 85 MB of NDJSON with 500 columns, of which a line has about twenty.
 	Sparse = Shape{Name: "sparse", Ext: ".json", Files: 20, RowsPerFile: 10_000, record: reading}
 )
+
+// widened selects a row of Measures, and so many scaled copies of its doubles.
+func widened(copies int) string {
+	list := "*"
+	for n := range copies {
+		list += fmt.Sprintf(`, COLUMNS('^m[0-9]+') * %d.1 AS "\0_%d"`, n, n)
+	}
+	return list
+}
 
 // Sized returns the shape under another name, with other counts.
 func (s Shape) Sized(name string, files, rowsPerFile int) Shape {

@@ -42,3 +42,21 @@ nanos, at = pa.timestamp("ns", "UTC"), 1772600767123456789
 pq.write_table(pa.table({"at": pa.array([at], nanos), "list": pa.array([[at]], pa.list_(nanos))}), f"{args}/a.parquet")`, source, nil)
 	expectRows(t, load(t, source, 0).rows(t), `{"at":"2026-03-04T05:06:07.123456Z","list":["2026-03-04T05:06:07.123456Z"]}`)
 }
+
+// Each file is too large to fetch at once under this limit, and to be read beside another.
+func TestParquetWithLargePagesIsReadInTurn(t *testing.T) {
+	source := t.TempDir()
+	oracle.Python(t, `
+import pyarrow.parquet as pq
+numbers = ", ".join(f"(hash(i, {c}) >> 2)::BIGINT AS c{c}" for c in range(16))
+layouts = [{}, {"use_dictionary": False, "compression": "zstd"}, {"compression": "none"}, {"data_page_version": "2.0"}]
+for n, layout in enumerate(layouts):
+    rows = duck().sql(f"SELECT {numbers}, if(i % 7 > 0, md5(i::VARCHAR), NULL) AS text FROM range({n} * 160000, {n + 1} * 160000) t(i)")
+    pq.write_table(rows.to_arrow_table(), f"{args}/{n}.parquet", write_page_checksum=True, **layout)`, source, nil)
+	l := load(t, source, 0, "--memory-limit=64MiB", "--parallelism=2")
+	const digest = "SELECT count(*) AS rows, bit_xor(hash(*COLUMNS('^(c[0-9]+|text)$')))::VARCHAR AS digest FROM "
+	got, want := l.DuckDB(t, digest+"t"), oracle.DuckDB(t, digest+"read_parquet(?)", source+"/*")
+	if got[0].String() != want[0].String() {
+		t.Errorf("the table has %s, and the files %s", got, want)
+	}
+}

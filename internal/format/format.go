@@ -84,6 +84,12 @@ type Declarer interface {
 	Declared() schema.Type
 }
 
+// Sizer is a Reader whose memory depends on its file, and may be large.
+type Sizer interface {
+	// Footprint estimates the bytes that it will hold, and that its Format keeps afterwards.
+	Footprint() int64
+}
+
 // Target is where a fast path puts rows. It is comparable, and its answers do not change.
 type Target interface {
 	Batch() *column.Batch

@@ -21,6 +21,8 @@ type budget struct {
 	partBytes int64
 	// fetchBytes is how much may be fetched ahead of the decoders.
 	fetchBytes int64
+	// readerBytes is shared by readers that state a footprint. Those make little garbage, so it reaches into the other half.
+	readerBytes int64
 }
 
 func newBudget(s options.Service) budget {
@@ -28,11 +30,12 @@ func newBudget(s options.Service) budget {
 	decoders := max(1, min(cmp.Or(s.Parallelism, runtime.GOMAXPROCS(0)), limit/(32*mebibyte)))
 	share := limit / 2 / decoders
 	b := budget{
-		decoders:   decoders,
-		holdBytes:  min(share/8, 16*mebibyte),
-		sinkBytes:  min(share/3, 64*mebibyte),
-		partBytes:  int64(min(limit/32, 16*mebibyte)),
-		fetchBytes: int64(limit / 8),
+		decoders:    decoders,
+		holdBytes:   min(share/8, 16*mebibyte),
+		sinkBytes:   min(share/3, 64*mebibyte),
+		partBytes:   int64(min(limit/32, 16*mebibyte)),
+		fetchBytes:  int64(limit / 8),
+		readerBytes: int64(limit / 8 * 5),
 	}
 	b.pageBytes = min(b.holdBytes, 2*mebibyte)
 	return b

@@ -40,9 +40,6 @@ type stop struct{ error }
 
 func (p *pass) newDecoder() (d *decoder, err error) {
 	d = &decoder{pass: p}
-	if d.format, err = p.kind.New(p.config.Options); err != nil {
-		return nil, err
-	}
 	if d.plan, err = fit.NewPlan(p.layout.fit); err != nil {
 		return nil, err
 	}
@@ -64,7 +61,7 @@ func (d *decoder) decode(ctx, uploads context.Context, u *unit) error {
 	defer source.close()
 	err := d.open(source)
 	if err == nil {
-		err = d.readRows(ctx, uploads)
+		err = d.readInTurn(ctx, uploads)
 		if u.part != nil {
 			u.lines = d.reader.Line() - 1
 		}
@@ -97,6 +94,11 @@ func (d *decoder) decode(ctx, uploads context.Context, u *unit) error {
 }
 
 func (d *decoder) open(source *source) (err error) {
+	if d.format == nil {
+		if d.format, err = d.kind.New(d.config.Options); err != nil {
+			return stop{refusal{err}}
+		}
+	}
 	if d.reader, err = d.format.Open(source.input(d.unit.notice)); err != nil {
 		return err
 	}
@@ -116,6 +118,24 @@ func (d *decoder) open(source *source) (err error) {
 
 func (d *decoder) wouldGrow() bool {
 	return !d.peek && !d.plan.Shape().Empty() && d.grows(d.plan.Shape())
+}
+
+// readInTurn waits until the reader's memory fits beside that of the other decoders' readers.
+func (d *decoder) readInTurn(ctx, uploads context.Context) error {
+	sizer, ok := d.reader.(format.Sizer)
+	if !ok || d.unit.pending {
+		return d.readRows(ctx, uploads)
+	}
+	need := min(sizer.Footprint(), d.budget.readerBytes)
+	if err := d.readerRoom.Acquire(ctx, need); err != nil {
+		return stop{err}
+	}
+	defer d.readerRoom.Release(need)
+	// Only a decoder's own share may be kept for its next file.
+	if need > d.budget.readerBytes/int64(d.budget.decoders) {
+		d.format = nil
+	}
+	return d.readRows(ctx, uploads)
 }
 
 func (d *decoder) readRows(ctx, uploads context.Context) error {

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/datafile"
 	"github.com/silt/silt/internal/evolve"
@@ -42,7 +44,9 @@ type Loader struct {
 	// own are the columns that Silt adds to every row.
 	own    schema.Type
 	budget budget
-	warner warner
+	// readerRoom hands out budget.readerBytes.
+	readerRoom *semaphore.Weighted
+	warner     warner
 }
 
 // New checks the options and returns a loader. It does no I/O.
@@ -52,6 +56,7 @@ func New(c Config) (*Loader, error) {
 	}
 	o := c.Options.Schema
 	l := &Loader{config: c, schemas: schema.NewStore(c.Schemas), budget: newBudget(c.Options.Service), warner: warner{log: c.Log}}
+	l.readerRoom = semaphore.NewWeighted(l.budget.readerBytes)
 	var err error
 	if l.rules, err = column.NewRules(o); err != nil {
 		return nil, err

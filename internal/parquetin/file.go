@@ -120,4 +120,24 @@ func (w *window) need(n int) (err error) {
 	return err
 }
 
+// take consumes n bytes. With a spare buffer they last only until its next use,
+// and the window's own does not grow to a page's size: a wide file has a great many windows.
+func (w *window) take(n int, spare *[]byte) (taken []byte, err error) {
+	if spare == nil || n <= max(len(w.data), w.readAhead) {
+		if err := w.need(n); err != nil {
+			return nil, err
+		}
+		taken, w.data = w.data[:n], w.data[n:]
+		return taken, nil
+	}
+	start := w.next - int64(len(w.data))
+	w.next = min(start+int64(n+w.readAhead), w.end)
+	if taken, err = w.source.read(spare, start, w.next); err != nil {
+		return nil, err
+	}
+	w.buffer = append(w.buffer[:0], taken[n:]...)
+	w.data = w.buffer
+	return taken[:n], nil
+}
+
 func (w *window) left() int64 { return int64(len(w.data)) + w.end - w.next }

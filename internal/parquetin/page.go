@@ -48,10 +48,15 @@ func (c *columnReader) fetchPage() (h pageHeader, body []byte, err error) {
 	if size := max(h.size, h.expanded); size > largestPage {
 		return h, nil, fmt.Errorf("the Parquet file has a page of %d bytes, and Silt reads none over %d", size, largestPage)
 	}
-	if err := w.need(length + h.size); err != nil {
+	// Nothing refers to a page's stored bytes once all of it has been expanded or copied.
+	var spare *[]byte
+	if h.kind == format.DictionaryPage || h.kind == format.DataPage && c.codec != format.Uncompressed && h.expanded > 0 {
+		spare = &c.values.scratch.page
+	}
+	if body, err = w.take(length+h.size, spare); err != nil {
 		return h, nil, err
 	}
-	body, w.data = w.data[length:length+h.size], w.data[length+h.size:]
+	body = body[length:]
 	if h.hasChecksum && crc32.ChecksumIEEE(body) != h.checksum {
 		return h, nil, damaged("a page fails its checksum")
 	}

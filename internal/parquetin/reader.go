@@ -17,6 +17,8 @@ const (
 	batchBytes   = 512 << 10
 	columnBytes  = 2 << 10
 	largestFetch = 24 << 20
+	// usualColumn is a column's dictionary and one of its pages, as the common writers size them.
+	usualColumn = 5 << 18
 )
 
 // Limits bound what a file may ask of memory.
@@ -131,6 +133,18 @@ func (r *Reader) Groups() []Group {
 		}
 	}
 	return groups
+}
+
+// Footprint estimates the memory that reading the row groups takes.
+func (r *Reader) Footprint() (most int64) {
+	for _, g := range r.groups {
+		var held int64
+		for _, c := range g.chunks {
+			held += min(max(c.expanded, c.size), usualColumn)
+		}
+		most = max(most, held)
+	}
+	return most
 }
 
 // Restrict leaves only the row groups that start from one offset up to another.

@@ -19,8 +19,8 @@ type scratch struct {
 	// raw has values as the file types them, on their way to a converter.
 	raw       column.Leaf
 	converted []byte
-	// dictionary has a dictionary's page while it is read.
-	dictionary []byte
+	// page has a large page as it is stored, and dictionary a dictionary's page while it is read.
+	page, dictionary []byte
 }
 
 // valueReader decodes the values of one column's pages.

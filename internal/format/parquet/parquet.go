@@ -96,6 +96,8 @@ func (r *reader) Split(in format.Input, size int64) ([]format.Part, error) {
 	return parts, nil
 }
 
+func (r *reader) Footprint() int64 { return r.file.Footprint() }
+
 func (r *reader) Declared() schema.Type {
 	t, leaf := r.file.Type().Clone(), 0
 	r.declare(&t, &leaf)
