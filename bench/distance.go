@@ -113,13 +113,12 @@ func (r *rig) loadBacklog(ctx context.Context, queue string) (u usage, err error
 		return u, err
 	}
 	var got struct{ Rows int64 }
-	start := time.Now()
 	if u, err = measure(cmd, &got); err != nil {
 		return u, err
 	}
 	if got.Rows != r.tiny.Rows() {
 		return u, fmt.Errorf("loaded %d rows, want %d", got.Rows, r.tiny.Rows())
 	}
-	u.wall = committed.Load().Sub(start)
+	u.wall = committed.Load().Sub(u.began)
 	return u, nil
 }

@@ -29,6 +29,7 @@ type bench struct {
 
 // usage is what one run cost, and what it wrote.
 type usage struct {
+	began        time.Time
 	wall, cpu    time.Duration
 	peak, output int64 // bytes
 }
@@ -103,7 +104,7 @@ func measure(cmd *exec.Cmd, result any, codes ...int) (usage, error) {
 		return usage{}, fmt.Errorf("%w\n%s", err, &stderr)
 	}
 	state := cmd.ProcessState
-	u := usage{wall: time.Since(start), cpu: state.UserTime() + state.SystemTime(), peak: peakMemory(state)}
+	u := usage{began: start, wall: time.Since(start), cpu: state.UserTime() + state.SystemTime(), peak: peakMemory(state)}
 	if result == nil {
 		return u, nil
 	}
