@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,6 +10,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // tempPrefix starts the name of a file that is still being written.
@@ -24,9 +25,10 @@ type localWriter struct {
 	publish func(temp, path string) error
 	err     error
 	closed  bool
-	// unsynced counts the bytes written since the last sync began, and syncing, if set, will have that sync's result.
+	// unsynced counts the bytes written since the last early sync began.
 	unsynced int
-	syncing  chan error
+	// syncs runs those one at a time, and keeps their error, because a system may report a lost write only once.
+	syncs errgroup.Group
 }
 
 func (l *local) NewWriter(ctx context.Context, key string) (Writer, error) {
@@ -67,7 +69,9 @@ func (l *local) newWriter(ctx context.Context, key string, publish func(temp, pa
 	if err != nil {
 		return nil, err
 	}
-	return &localWriter{ctx: ctx, file: file, path: path, publish: publish}, nil
+	w := &localWriter{ctx: ctx, file: file, path: path, publish: publish}
+	w.syncs.SetLimit(1)
+	return w, nil
 }
 
 func (w *localWriter) Write(p []byte) (int, error) {
@@ -77,20 +81,10 @@ func (w *localWriter) Write(p []byte) (int, error) {
 	}
 	// The disk works meanwhile, so that Close has little left to wait for.
 	const step = 2 << 20
-	if w.unsynced += n; w.unsynced >= step && (w.syncing == nil || len(w.syncing) > 0) {
-		w.awaitSync()
-		result := make(chan error, 1)
-		w.unsynced, w.syncing = 0, result
-		go func() { result <- w.file.Sync() }()
+	if w.unsynced += n; w.unsynced >= step && w.syncs.TryGo(w.file.Sync) {
+		w.unsynced = 0
 	}
 	return n, err
-}
-
-// awaitSync keeps the error of an early sync, because a system may report a lost write only once.
-func (w *localWriter) awaitSync() {
-	if w.syncing != nil {
-		w.err, w.syncing = cmp.Or(w.err, <-w.syncing), nil
-	}
 }
 
 func (w *localWriter) Close() error {
@@ -105,11 +99,11 @@ func (w *localWriter) Close() error {
 }
 
 func (w *localWriter) commit() error {
-	w.awaitSync()
+	early := w.syncs.Wait()
 	temp := w.file.Name()
 	// The kernel's clock is too coarse to tell two quick writes apart.
 	_ = os.Chtimes(temp, time.Time{}, time.Now())
-	if err := errors.Join(w.err, w.ctx.Err(), w.file.Sync(), w.file.Close()); err != nil {
+	if err := errors.Join(w.err, early, w.ctx.Err(), w.file.Sync(), w.file.Close()); err != nil {
 		return err
 	}
 	if err := w.publish(temp, w.path); err != nil {
@@ -120,7 +114,7 @@ func (w *localWriter) commit() error {
 
 func (w *localWriter) Abort() {
 	if !w.closed {
-		w.awaitSync()
+		_ = w.syncs.Wait()
 		w.closed, w.err = true, fs.ErrClosed
 		_ = w.file.Close()
 		_ = os.Remove(w.file.Name())
