@@ -110,13 +110,18 @@ type window struct {
 }
 
 // need fetches until data has n bytes or the rest of the chunk.
-func (w *window) need(n int) (err error) {
+func (w *window) need(n int) error {
 	if len(w.data) >= n || w.next == w.end {
 		return nil
 	}
+	return w.fetch(n, &w.buffer)
+}
+
+// fetch replaces data with the first n unconsumed bytes and the read-ahead, in *buffer.
+func (w *window) fetch(n int, buffer *[]byte) (err error) {
 	start := w.next - int64(len(w.data))
 	w.next = min(start+int64(n+w.readAhead), w.end)
-	w.data, err = w.source.read(&w.buffer, start, w.next)
+	w.data, err = w.source.read(buffer, start, w.next)
 	return err
 }
 
@@ -130,14 +135,12 @@ func (w *window) take(n int, spare *[]byte) (taken []byte, err error) {
 		taken, w.data = w.data[:n], w.data[n:]
 		return taken, nil
 	}
-	start := w.next - int64(len(w.data))
-	w.next = min(start+int64(n+w.readAhead), w.end)
-	if taken, err = w.source.read(spare, start, w.next); err != nil {
+	if err := w.fetch(n, spare); err != nil {
 		return nil, err
 	}
-	w.buffer = append(w.buffer[:0], taken[n:]...)
+	taken, w.buffer = w.data[:n], append(w.buffer[:0], w.data[n:]...)
 	w.data = w.buffer
-	return taken[:n], nil
+	return taken, nil
 }
 
 func (w *window) left() int64 { return int64(len(w.data)) + w.end - w.next }
