@@ -131,7 +131,9 @@ func (p *Plan) noteStray(s *slot, k *key, v value.Value, object uint64) {
 	if t.finding.Reason == rescue.NewColumn && p.config.Options.InferColumnTypes {
 		p.observer.observe(t.finding.Seen, v, k.rule)
 	}
-	t.rename.observe(s, k, object)
+	if t.finding.Reason != rescue.EmptyObject {
+		t.rename.observe(s, k, object)
+	}
 }
 
 func (p *Plan) strayReason(v value.Value) rescue.Reason {
@@ -153,7 +155,7 @@ func (p *Plan) Findings() []Finding {
 	crowded := map[*slot]int{}
 	for _, t := range p.tallies {
 		f := t.finding
-		if from := t.rename.likely(); from != nil && f.Reason != rescue.EmptyObject {
+		if from := t.rename.likely(); from != nil {
 			f.RenamedFrom = schema.FormatPath(from.path)
 			if shape := p.shapeOf(t.slot).index[t.key.name]; shape != nil {
 				shape.RenamedFrom = f.RenamedFrom
