@@ -142,7 +142,7 @@ func TestPageInChromium(t *testing.T) {
 		}
 	}
 	for id, wanted := range map[string][]string{
-		"rows": {"5"}, "rate": {"40%"}, "rescued": {rescuedValue, "<u>new", "silt retype t 'n STRING'"},
+		"rows": {"5"}, "rate": {"40%"}, "rescued": {rescuedValue, "<u>new", "/t 'n STRING'"},
 		"failed": {"3" + markup}, "history": {"Version 1", "2" + markup, "<u>new"},
 	} {
 		for _, want := range wanted {

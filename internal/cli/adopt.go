@@ -73,7 +73,7 @@ func runAdopt(ctx context.Context, in *invocation, own adoptFlags) error {
 		return err
 	}
 	// A line's first argument is the source here.
-	next := report.NewCommands(in.args[0], o.State).Line("load", append([]string{in.commands.Table}, loadFlags...)...)
+	next := report.NewCommands(in.args[0], o.State).Line("load", append([]string{report.Anywhere(in.args[1])}, loadFlags...)...)
 	return in.print(result, func(p *display.Printer) { printAdopted(p, result, next) })
 }
 

@@ -186,7 +186,7 @@ func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) 
 	text := schema.Of(schema.String)
 	scalar := shape.Class != 0 || shape.Scalar != nil
 	switch {
-	case !in.Options.InferColumnTypes && !in.Traits.Typed:
+	case !in.Options.InferColumnTypes && !in.Traits.Typed && !in.Traits.TypedCells:
 		return in.leaf(text, path, column.Unguarded, "text is the default; --infer-column-types infers")
 	case !in.Traits.Markup && countTrue(scalar, shape.Object, shape.Array, shape.Key != nil) > 1:
 		return in.leaf(text, path, column.Unguarded, "the values are of mixed kinds")

@@ -20,6 +20,8 @@ type Traits struct {
 	FoldNames bool
 	// Markup can't tell one element from an array of one, nor text from an element with only text.
 	Markup bool
+	// TypedCells say what they are, as a workbook's do, so types are inferred without being asked for.
+	TypedCells bool
 }
 
 // Input is one file to read. Errors from Stream and At are the store's: a reader

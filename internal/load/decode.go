@@ -33,6 +33,7 @@ type decoder struct {
 	reader format.Reader
 	// first is where its rows begin in the batch.
 	first int
+	flaws flaws
 	bad   badRecords
 	loan  loan
 }
@@ -71,7 +72,7 @@ func (d *decoder) decodeUnit(ctx, uploads context.Context, u *unit) error {
 			return err
 		}
 	}
-	d.unit, d.first, d.bad = u, d.batch.Rows, badRecords{}
+	d.unit, d.first, d.flaws, d.bad = u, d.batch.Rows, flaws{}, badRecords{}
 	source := d.newSource(ctx, u)
 	defer source.close()
 	err := d.guard(u.file.URL, func() error { return d.read(ctx, uploads, source) })
@@ -114,6 +115,9 @@ func (d *decoder) read(ctx, uploads context.Context, source *source) error {
 	}
 	d.reader.Close()
 	if err == nil {
+		err = d.checkRecords()
+	}
+	if err == nil {
 		d.conclude()
 	}
 	return err
@@ -147,6 +151,10 @@ func (d *decoder) open(ctx context.Context, source *source) (err error) {
 		return stop{refusal{err}}
 	}
 	if declarer, ok := d.reader.(format.Declarer); ok {
+		if err := d.checkHeader(); err != nil {
+			d.reader.Close()
+			return err
+		}
 		d.plan.Declare(declarer.Declared())
 		// A typed file says at once if it needs another schema.
 		d.unit.pending = d.kind.Traits.Typed && d.wouldGrow()
@@ -213,21 +221,6 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 
 // maxHeldRows bounds a batch whose rows take no bytes.
 const maxHeldRows = 1 << 22
-
-// readRecord takes one record the general way.
-func (d *decoder) readRecord(uploads context.Context) error {
-	record, err := d.reader.Next()
-	if err != nil {
-		if corrupt, ok := errors.AsType[*format.Corrupt](err); ok {
-			return d.corrupt(uploads, corrupt)
-		}
-		return err
-	}
-	if column := d.plan.Row(record); column != "" {
-		return d.misfit(uploads, record, column)
-	}
-	return nil
-}
 
 // spill lets go of a large file's rows before its end is known. If it then fails, job.settle undoes that.
 func (d *decoder) spill() error {

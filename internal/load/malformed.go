@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/silt/silt/internal/fit"
@@ -16,9 +17,25 @@ import (
 	"github.com/silt/silt/internal/value"
 )
 
+// readRecord takes one record the general way.
+func (d *decoder) readRecord(uploads context.Context) error {
+	record, err := d.reader.Next()
+	if err != nil {
+		if corrupt, ok := errors.AsType[*format.Corrupt](err); ok {
+			return d.corrupt(uploads, corrupt)
+		}
+		return err
+	}
+	if column := d.plan.Row(record); column != "" {
+		return d.misfit(uploads, record, column)
+	}
+	return nil
+}
+
 // corrupt deals with a record that did not parse.
 func (d *decoder) corrupt(ctx context.Context, c *format.Corrupt) error {
 	u := d.unit
+	d.flaws.unparsed++
 	text := spelling.Text(string(c.Text))
 	withheld := len(d.config.Options.Schema.ExcludeColumns) > 0
 	if withheld {

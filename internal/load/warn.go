@@ -157,6 +157,8 @@ func (j *job) explain(w *warning) string {
 		what = w.Column + " differs from the key=value folder of that name, so the record's value was"
 	case rescue.OverLimit:
 		return j.explainLimit(w, fate)
+	case rescue.ShortRow:
+		return explainShortRows(w)
 	case rescue.Corrupt:
 		what = w.first.corruptReason + ". Such records are corrupt, and their text was"
 		if j.config.BadRecords != nil {

@@ -1,6 +1,7 @@
 package options
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -29,9 +30,9 @@ func readConfig(path string, add func(name, given, origin string) error) error {
 		name, node := root.Content[i].Value, root.Content[i+1]
 		origin := fmt.Sprintf("%s line %d: %s", path, root.Content[i].Line, name)
 		p, known := find(name)
-		given, plain := flatten(node, p.name)
+		given, plain := flatten(node, p)
 		switch {
-		case known && (!plain || node.Kind != yaml.ScalarNode && node.Kind != yaml.AliasNode && !p.value.list && p.name != "schema"):
+		case known && (!plain || node.Kind != yaml.ScalarNode && node.Kind != yaml.AliasNode && p.value.joiner == "" && p.name != "schema"):
 			return Usagef("%s takes one plain value; put it in quotes if it has brackets or a colon", origin)
 		case known && node.Tag == "!!null" && node.Value == "":
 			return Usagef("%s has no value; write '' for an empty one, and put a value that starts with # in quotes", origin)
@@ -44,12 +45,12 @@ func readConfig(path string, add func(name, given, origin string) error) error {
 }
 
 // flatten spells a list or a mapping of scalars as the option's flag would take it.
-func flatten(node *yaml.Node, name string) (given string, plain bool) {
+func flatten(node *yaml.Node, p option) (given string, plain bool) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
 	joiner := "="
-	if name == "schema" || name == "schema-hints" {
+	if p.name == "schema" || p.name == "schema-hints" {
 		joiner = " "
 	}
 	var out strings.Builder
@@ -61,7 +62,7 @@ func flatten(node *yaml.Node, name string) (given string, plain bool) {
 		case node.Kind == yaml.MappingNode && i%2 == 1:
 			out.WriteString(joiner)
 		case i > 0:
-			out.WriteString(",")
+			out.WriteString(cmp.Or(p.value.joiner, ","))
 		}
 		out.WriteString(item.Value)
 	}

@@ -20,7 +20,7 @@ const (
 // flagValue keeps what was typed, so that every way of giving an option is checked in one place.
 type flagValue struct {
 	placeholder string
-	list        bool
+	joiner      string
 	typed       string
 	group       Group
 	choices     []string
@@ -31,8 +31,8 @@ func (v *flagValue) String() string { return v.typed }
 func (v *flagValue) Type() string { return cmp.Or(v.placeholder, "bool") }
 
 func (v *flagValue) Set(s string) error {
-	if v.list && v.typed != "" {
-		s = v.typed + "," + s
+	if v.joiner != "" && v.typed != "" {
+		s = v.typed + v.joiner + s
 	}
 	v.typed = s
 	return nil
@@ -43,7 +43,7 @@ func (v *flagValue) Set(s string) error {
 func AddFlags(flags *pflag.FlagSet, picks ...Group) {
 	for _, p := range catalogue {
 		if slices.Contains(picks, p.group) || slices.Contains(picks, Group(p.name)) {
-			flag := flags.VarPF(&flagValue{p.value.placeholder, p.value.list, "", p.group, p.value.choices}, p.name, "", p.usage())
+			flag := flags.VarPF(&flagValue{p.value.placeholder, p.value.joiner, "", p.group, p.value.choices}, p.name, "", p.usage())
 			if p.value.placeholder == "" {
 				flag.NoOptDefVal = "true"
 			}

@@ -22,8 +22,12 @@ func split(s string, sep rune) []string {
 }
 
 func list[T any](field *[]T, placeholder string, parse func(string) (T, error), spell func(T) string) value {
-	return repeatable(bind(field, placeholder, func(s string) (items []T, err error) {
-		for _, part := range split(s, ',') {
+	return listOf(field, placeholder, ',', parse, spell)
+}
+
+func listOf[T any](field *[]T, placeholder string, joiner rune, parse func(string) (T, error), spell func(T) string) value {
+	v := bind(field, placeholder, func(s string) (items []T, err error) {
+		for _, part := range split(s, joiner) {
 			item, err := parse(part)
 			if err != nil {
 				return nil, err
@@ -36,8 +40,10 @@ func list[T any](field *[]T, placeholder string, parse func(string) (T, error), 
 		for i, item := range items {
 			parts[i] = spell(item)
 		}
-		return strings.Join(parts, ",")
-	}))
+		return strings.Join(parts, string(joiner))
+	})
+	v.joiner = string(joiner)
+	return v
 }
 
 func names(field *[]string) value {
@@ -74,7 +80,26 @@ func renames(field *[]Rename) value {
 	}, func(r Rename) string { return r.From + "=" + r.To })
 }
 
-var facts = []Fact{FilePath, FileName, FileSize, FileModificationTime, IngestedAt}
+// lines is a list whose items may hold commas, so that each takes a flag, a YAML item or a line of its own.
+func lines[T any](field *[]T, placeholder string, parse func(string) (T, error), spell func(T) string) value {
+	return listOf(field, placeholder, '\n', parse, spell)
+}
+
+func globs(field *[]string) value {
+	return lines(field, "GLOB", func(s string) (string, error) { return s, checkGlob(s) }, func(s string) string { return s })
+}
+
+func columnFormats(field *[]ColumnFormat) value {
+	return lines(field, "NAME=PATTERN", func(s string) (ColumnFormat, error) {
+		sides := split(s, '=')
+		if len(sides) != 2 {
+			return ColumnFormat{}, fmt.Errorf("%q must be a column's name, '=' and its pattern, such as day=dd/MM/yyyy", s)
+		}
+		return ColumnFormat{Column: sides[0], Pattern: sides[1]}, nil
+	}, func(f ColumnFormat) string { return f.Column + "=" + f.Pattern })
+}
+
+var facts = []Fact{FilePath, FileName, FileSize, FileModificationTime, IngestedAt, ArchiveMember}
 
 func metadataColumns(field *[]MetadataColumn) value {
 	v := list(field, "NAME=FACT", parseMetadataColumn, func(c MetadataColumn) string { return c.Name + "=" + string(c.Fact) })

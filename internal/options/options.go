@@ -19,11 +19,14 @@ type State struct {
 	CheckpointLocation string
 	SchemaLocation     string
 	AllowExistingTable bool
+	AllowCopiedSource  bool
 }
 
 // Files says which files are loaded, when, and what becomes of them.
 type Files struct {
 	PathGlobFilter        string
+	ExcludeGlobs          []string
+	WaitFor               string
 	ModifiedAfter         time.Time
 	ModifiedBefore        time.Time
 	IncludeExistingFiles  bool
@@ -45,17 +48,22 @@ type Format struct {
 	Encoding       string
 	RecordsPath    string
 	RowTag         string
+	KeepEnvelope   []string
+	Sheet          string
 	Header         bool
 	Sep            string
 	Quote          string
 	Escape         string
 	Comment        string
 	SkipRows       int
+	SkipFooter     int
 	NullValue      string
 	Mode           ParserMode
 	BadRecordsPath string
 	MaxRecordBytes int64
 	MaxDepth       int
+	// MaxExpansion is how many times its stored size a file may come to once it is unpacked.
+	MaxExpansion int
 }
 
 // Schema says how records become rows.
@@ -74,11 +82,14 @@ type Schema struct {
 	Cast                bool
 	Renames             []Rename
 	ExcludeColumns      []string
+	ParseJSON           []string
 	// PartitionColumns are the key=value folders to read: nil infers them, and empty reads none.
 	PartitionColumns []string
 	PartitionBy      []string
 	MetadataColumns  []MetadataColumn
 	DecimalComma     bool
+	LenientNumbers   bool
+	ColumnFormats    []ColumnFormat
 	DateFormat       string
 	TimestampFormat  string
 	TimeZone         string
@@ -98,8 +109,10 @@ type Service struct {
 	Once          bool
 	Drain         bool
 	HTTP          string
-	// MaxRescuedRate is a fraction; a negative one is no limit.
+	// The rates are fractions. For all three, a negative value is no limit.
 	MaxRescuedRate float64
+	MaxCorruptRate float64
+	MaxFailedFiles int
 	MemoryLimit    int64
 	MaxPartitions  int
 	// Parallelism is the number of decoders; zero is one for each core.
@@ -115,6 +128,9 @@ type Service struct {
 
 // Rename reads the source field From, a dotted path, into its sibling column To.
 type Rename struct{ From, To string }
+
+// ColumnFormat says how one column, a dotted path, spells its dates or times.
+type ColumnFormat struct{ Column, Pattern string }
 
 // MetadataColumn puts one fact about a row's file into a column.
 type MetadataColumn struct {
@@ -132,6 +148,7 @@ const (
 	FileSize             Fact = "file_size"
 	FileModificationTime Fact = "file_modification_time"
 	IngestedAt           Fact = "ingested_at"
+	ArchiveMember        Fact = "archive_member"
 )
 
 // Overwrite is what happens to a file that changes after loading.
@@ -176,7 +193,7 @@ func Default() Options {
 			TriggerInterval: 5 * time.Second, BackfillInterval: time.Hour,
 			UseIncrementalListing: "auto", CleanSource: "off", CleanSourceRetention: 30 * 24 * time.Hour,
 		},
-		Format: Format{Header: true, Quote: `"`, Mode: Permissive, MaxRecordBytes: 64 << 20, MaxDepth: 200},
+		Format: Format{Header: true, Quote: `"`, Mode: Permissive, MaxRecordBytes: 64 << 20, MaxDepth: 200, MaxExpansion: 1000},
 		Schema: Schema{
 			Evolution: AddNewColumns, MergeSchema: true, RescuedDataColumn: "_rescued_data", ReaderCaseSensitive: true,
 			MetadataColumns: []MetadataColumn{{"_source_file", FilePath}, {"_ingested_at", IngestedAt}},
@@ -184,7 +201,7 @@ func Default() Options {
 		},
 		Service: Service{
 			MaxRescuedRate: -1, MemoryLimit: 512 << 20, TargetFileSize: 128 << 20, LogFormat: "text", LogLevel: "info",
-			QueueLease: 30 * time.Second, MaxPartitions: 10_000,
+			MaxCorruptRate: -1, MaxFailedFiles: -1, QueueLease: 30 * time.Second, MaxPartitions: 10_000,
 		},
 	}
 }

@@ -17,8 +17,8 @@ type value struct {
 	// placeholder stands for the value in the help. A boolean has none.
 	placeholder string
 	choices     []string
-	// list marks a value of comma-separated parts, whose flag may be repeated.
-	list bool
+	// joiner stands between the parts of a list, whose flag may be repeated. It is empty for any other value.
+	joiner string
 	// private marks a value that an error must not repeat.
 	private bool
 	set     func(string) error
@@ -37,7 +37,7 @@ func bind[T any](field *T, placeholder string, parse func(string) (T, error), sp
 }
 
 func repeatable(v value) value {
-	v.list = true
+	v.joiner = ","
 	return v
 }
 
@@ -52,7 +52,11 @@ func text(field *string, placeholder string) value {
 func separator(field *string) value {
 	v := text(field, "CHAR")
 	v.set = func(s string) error {
-		if *field = s; s == `\t` || strings.EqualFold(s, "tab") {
+		// The error only says that the text has no escape such as \t, \001, \x01 or \u0001.
+		if unescaped, err := strconv.Unquote(`"` + s + `"`); err == nil {
+			s = unescaped
+		}
+		if *field = s; strings.EqualFold(s, "tab") {
 			*field = "\t"
 		}
 		return nil
@@ -60,13 +64,13 @@ func separator(field *string) value {
 	return v
 }
 
-func glob(field *string) value {
-	return checked(field, "GLOB", func(s string) error {
-		if !doublestar.ValidatePattern(s) {
-			return errors.New("the pattern has an unclosed [ or {")
-		}
-		return nil
-	})
+func glob(field *string) value { return checked(field, "GLOB", checkGlob) }
+
+func checkGlob(s string) error {
+	if !doublestar.ValidatePattern(s) {
+		return errors.New("the pattern has an unclosed [ or {")
+	}
+	return nil
 }
 
 var pipelinePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
@@ -160,6 +164,19 @@ func count(field *int, least int) value {
 		}
 		return n, nil
 	}, strconv.Itoa)
+}
+
+// limit is a count that is negative, and spelled as nothing, until it is given.
+func limit(field *int) value {
+	v := count(field, 0)
+	spell := v.get
+	v.get = func() string {
+		if *field < 0 {
+			return ""
+		}
+		return spell()
+	}
+	return v
 }
 
 func size(field *int64, least int64) value {

@@ -4,6 +4,7 @@ package report
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,34 +17,40 @@ import (
 type Commands struct {
 	// Table is as it was typed, less any secret.
 	Table string
-	flags []string
+	// anywhere is Table as a command spells it, so that it means the same from any folder.
+	anywhere string
+	flags    []string
 }
 
 // NewCommands takes the table and the state's options as they were given.
 func NewCommands(table string, state options.State) Commands {
-	c := Commands{Table: printable(table)}
+	c := Commands{Table: table, anywhere: Anywhere(table)}
+	if strings.Contains(table, "://") {
+		c.Table = c.anywhere
+	}
 	if state.Pipeline != options.Default().State.Pipeline {
 		c.flags = append(c.flags, "--pipeline", state.Pipeline)
 	}
 	if state.CheckpointLocation != "" {
-		c.flags = append(c.flags, "--checkpoint-location", printable(state.CheckpointLocation))
+		c.flags = append(c.flags, "--checkpoint-location", Anywhere(state.CheckpointLocation))
 	}
 	return c
 }
 
-func printable(location string) string {
-	switch {
-	case strings.Contains(location, "://"):
+// Anywhere spells a location for a command: without secrets, and meaning the same from any folder.
+func Anywhere(location string) string {
+	if strings.Contains(location, "://") {
 		return options.PublicLocation(location)
-	case strings.HasPrefix(location, "-"):
-		return "./" + location
+	}
+	if whole, err := filepath.Abs(location); err == nil {
+		return whole
 	}
 	return location
 }
 
 // Line is `silt verb TABLE args...`, quoted for a shell.
 func (c Commands) Line(verb string, args ...string) string {
-	return display.Command(slices.Concat([]string{"silt", verb, c.Table}, args, c.flags)...)
+	return display.Command(slices.Concat([]string{"silt", verb, c.anywhere}, args, c.flags)...)
 }
 
 var placeholder = regexp.MustCompile(`\bsilt [a-z]+ TABLE\b`)

@@ -130,10 +130,9 @@ func (p *Pipeline) unmended(findings []rescue.Finding, seq int64) []rescue.Findi
 	})
 }
 
-// rescuedRows leaves out corrupt records, which the ledger counts apart.
 func rescuedRows(findings []rescue.Finding) (rows int64) {
 	for _, f := range findings {
-		if !f.Dropped && f.Reason != rescue.Corrupt {
+		if !f.Dropped && f.Reason.InRate() {
 			rows += f.Rows
 		}
 	}

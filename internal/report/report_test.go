@@ -54,7 +54,7 @@ func (f fixture) load(path string, findings ...rescue.Finding) {
 func (f fixture) retype(m rescue.Mend) { f.commit(table.Change{Mend: string(must(json.Marshal(m)))}) }
 
 func (f fixture) reports() *Pipeline {
-	return must(New(f.Context(), "default", must(f.table.Head(f.Context())), schema.NewStore(f.table.State), Commands{Table: "t"}))
+	return must(New(f.Context(), "default", must(f.table.Head(f.Context())), schema.NewStore(f.table.State), NewCommands("/t", options.Default().State)))
 }
 
 func (f fixture) audit() *Audit { return must(f.reports().Audit(f.Context(), time.Time{})) }
@@ -97,23 +97,23 @@ func TestEachFindingGetsItsCommand(t *testing.T) {
 		findings             []rescue.Finding
 		command, alternative string
 	}{
-		{[]rescue.Finding{misfit("amount", 1, "DOUBLE"), misfit("amount", 1, "STRING")}, "silt retype t 'amount STRING'", ""},
+		{[]rescue.Finding{misfit("amount", 1, "DOUBLE"), misfit("amount", 1, "STRING")}, "silt retype /t 'amount STRING'", ""},
 		{
 			[]rescue.Finding{{Column: "amount", Reason: rescue.TypeMismatch, Type: "STRING", Castable: true}},
-			"silt retype t 'amount STRING'", "silt retype t 'amount BIGINT' --cast",
+			"silt retype /t 'amount STRING'", "silt retype /t 'amount BIGINT' --cast",
 		},
-		{[]rescue.Finding{{Column: "`it's new`", Reason: rescue.NewColumn}}, "silt retype t '`it'\\''s new` STRING'", ""},
+		{[]rescue.Finding{{Column: "`it's new`", Reason: rescue.NewColumn}}, "silt retype /t '`it'\\''s new` STRING'", ""},
 		{
 			[]rescue.Finding{{Column: "customer.title", Reason: rescue.NewColumn, RenamedFrom: "customer.name"}},
-			"silt retype t --rename customer.title=name", "silt retype t 'customer.title STRING'",
+			"silt retype /t --rename customer.title=name", "silt retype /t 'customer.title STRING'",
 		},
-		{[]rescue.Finding{{Column: "amount", Reason: rescue.CaseMismatch}}, "silt retype t 'amount BIGINT' --reader-case-sensitive=false", ""},
+		{[]rescue.Finding{{Column: "amount", Reason: rescue.CaseMismatch}}, "silt retype /t 'amount BIGINT' --reader-case-sensitive=false", ""},
 		{
 			[]rescue.Finding{{Column: "n", Reason: rescue.NewColumn, Type: "BIGINT", Dropped: true}},
-			`silt retype t 'n BIGINT' && silt replay t 's3://b/\[a\]/0.json'`, "",
+			`silt retype /t 'n BIGINT' && silt replay /t 's3://b/\[a\]/0.json'`, "",
 		},
-		{[]rescue.Finding{{Reason: rescue.Corrupt}, {Reason: rescue.Corrupt}}, `silt replay t 's3://b/\[a\]/0.json' 's3://b/\[a\]/1.json'`, ""},
-		{slices.Repeat([]rescue.Finding{{Reason: rescue.Corrupt, Flag: "--encoding"}}, maxNamed+1), `silt replay t --rescued=_not_utf8 --encoding windows-1252`, ""},
+		{[]rescue.Finding{{Reason: rescue.Corrupt}, {Reason: rescue.Corrupt}}, `silt replay /t 's3://b/\[a\]/0.json' 's3://b/\[a\]/1.json'`, ""},
+		{slices.Repeat([]rescue.Finding{{Reason: rescue.Corrupt, Flag: "--encoding"}}, maxNamed+1), `silt replay /t --rescued=_not_utf8 --encoding windows-1252`, ""},
 	} {
 		f := newFixture(t)
 		for i, finding := range c.findings {
@@ -158,8 +158,8 @@ func TestTimelineKeepsEveryRowInFewPeriods(t *testing.T) {
 }
 
 func TestCommandsCarryThePipelineAndNoSecret(t *testing.T) {
-	c := NewCommands("s3://lake/t?region=eu-west-1&token=secret", options.State{Pipeline: "eu", CheckpointLocation: "-my state"})
-	if got, want := c.Line("rescued"), "silt rescued 's3://lake/t?region=eu-west-1' --pipeline eu --checkpoint-location './-my state'"; got != want {
+	c := NewCommands("s3://lake/t?region=eu-west-1&token=secret", options.State{Pipeline: "eu", CheckpointLocation: "/my state"})
+	if got, want := c.Line("rescued"), "silt rescued 's3://lake/t?region=eu-west-1' --pipeline eu --checkpoint-location '/my state'"; got != want {
 		t.Errorf("got %s", got)
 	}
 }

@@ -25,7 +25,12 @@ const (
 	Surplus Reason = "surplus_cell"
 	// NotAsFolder is a field that disagrees with the key=value folder of its name.
 	NotAsFolder Reason = "differs_from_folder"
+	// ShortRow is a row with fewer cells than the header. Its column is the first that it lacks.
+	ShortRow Reason = "short_row"
 )
+
+// InRate reports whether rows count as rescued for this reason. Corrupt records are counted apart, and the other two lose nothing.
+func (r Reason) InRate() bool { return r != Corrupt && r != EmptyObject && r != ShortRow }
 
 // Finding counts one file's rows that had one column rescued for one reason.
 type Finding struct {
