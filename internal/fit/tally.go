@@ -14,7 +14,6 @@ const (
 	maxExample = 120
 	// maxStrays is how many unknown names in one struct get a finding each, for one file.
 	maxStrays = 250
-	castFlag  = "--cast"
 )
 
 // tally is a finding in the making.
@@ -87,31 +86,6 @@ func (p *Plan) note(s *slot, v value.Value, reason rescue.Reason) *tally {
 	return t
 }
 
-// noteMisfit also works out what would have held the value.
-func (p *Plan) noteMisfit(s *slot, v value.Value, reason rescue.Reason) {
-	t, rules := p.note(s, v, reason), p.config.Rules
-	f := &t.finding
-	if v.Nested() || s.node.Leaf == nil {
-		t.holds, f.Castable = schema.Of(schema.String), false
-		return
-	}
-	if f.Castable || f.Rows == 1 {
-		flag := rules.Advise(s.node.Leaf.Type, v.Kind(), v.Text())
-		f.Castable = f.Castable && flag == castFlag
-		if flag != castFlag {
-			f.Flag = flag
-		}
-	}
-	if t.holds.Kind == schema.String {
-		return
-	}
-	needed, ok := rules.Widen(s.node.Leaf.Type, v.Kind(), v.Text())
-	if !ok {
-		needed = rules.Classify(v.Kind(), v.Text()).Type()
-	}
-	t.holds = schema.Widest(t.holds, needed)
-}
-
 // noteStray counts a rescue of a member that has no column in the struct s.
 func (p *Plan) noteStray(s *slot, k *key, v value.Value, object uint64) {
 	if v[0].Surplus {
@@ -163,10 +137,7 @@ func (p *Plan) Findings() []Finding {
 		}
 		switch f.Reason {
 		case rescue.TypeMismatch, rescue.Rounded:
-			if len(t.slot.path) == 1 && slices.Contains(p.config.PartitionBy, t.slot.path[0]) && !schema.CanRetypePartition(t.slot.node.Field.Type, t.holds) {
-				t.holds = schema.Of(schema.String)
-			}
-			f.Type = t.holds.String()
+			f.Type = p.typeForMisfits(t).String()
 		case rescue.OverLimit:
 			// Keys that are really data would each make a finding: the object that holds them gets one.
 			f = t.overLimit()
