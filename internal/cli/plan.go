@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -22,7 +21,8 @@ func planCommand() command {
 		use: "plan SOURCE [TABLE]", section: loading,
 		short: "Show what a load would do, and write nothing",
 		long: "Show what a load would do, and write nothing: the files, the schema and why each column has its type, the first\n" +
-			"rows, and what would be rescued. With TABLE it starts from that pipeline's options, schema and loaded files.",
+			"rows, and what would be rescued. With TABLE it starts from that pipeline's options, schema and loaded files.\n" +
+			"It ends with the load command that gives what it showed.",
 		example: `silt plan ./landing --infer-column-types
 silt plan s3://landing/orders s3://lake/orders --schema-hints 'amount DECIMAL(12,2)' --sample-files 20`,
 		options: slices.Concat(readingOptions, []options.Group{options.GroupFiles, options.GroupState, options.GroupResources}),
@@ -53,6 +53,8 @@ type plan struct {
 	Failures      []engine.Failure  `json:"failures"`
 	// Stop is the error with which the load would exit 3.
 	Stop string `json:"stop,omitempty"`
+	// Command is the load that would do all this.
+	Command string `json:"command"`
 }
 
 type plannedColumn struct {
@@ -83,8 +85,17 @@ func runPlan(ctx context.Context, in *invocation, rows int) error {
 		return err
 	}
 	result := newPlan(forecast, o)
+	result.Command = p.Command("load", o.Flags()...)
 	var printErr error
-	err = in.print(result, func(p *display.Printer) { printErr = printPlan(p, result, forecast.Records) })
+	err = in.print(result, func(p *display.Printer) {
+		printErr = printPlan(p, result, forecast.Records)
+		if p.Blank(); table == "" {
+			p.Headingf("To load this, with your table in place of TABLE:")
+		} else {
+			p.Headingf("To load this:")
+		}
+		p.Linef("  %s", result.Command)
+	})
 	return errors.Join(err, printErr)
 }
 
@@ -120,14 +131,7 @@ func newPlan(f *pipeline.Forecast, o options.Options) plan {
 
 func printPlan(p *display.Printer, r plan, first records) error {
 	p.Headingf("Would load %s (%s).", display.Count(r.Files, "file"), display.Bytes(r.Bytes))
-	var flags []string
-	for _, name := range slices.Sorted(maps.Keys(r.Options)) {
-		if r.Options[name] == "true" && name != "use-incremental-listing" {
-			flags = append(flags, "--"+name)
-		} else {
-			flags = append(flags, "--"+name+"="+r.Options[name])
-		}
-	}
+	flags := options.Flags(r.Options)
 	var facts facts
 	facts.addf(r.Format != "", "Format", "%s", r.Format)
 	facts.addf(len(flags) > 0, "Options", "%s", display.Command(flags...))

@@ -81,6 +81,8 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	if name := string(options.FlagName(nil, typed)); slices.Contains(options.Names(), name) && !slices.Contains(names, name) {
 		return options.Usagef("%s does not apply to %s; %[2]s --help lists what does", typed, cmd.CommandPath())
 	}
-	nearest, _ := options.Nearest(typed, names)
-	return options.Usagef("%s has no flag %s; the nearest is --%s", cmd.CommandPath(), typed, nearest)
+	if nearest, similar := options.Nearest(typed, names); similar {
+		return options.Usagef("%s has no flag %s; the nearest is --%s", cmd.CommandPath(), typed, nearest)
+	}
+	return options.Usagef("%s has no flag %s; its help lists those that it has", cmd.CommandPath(), typed)
 }

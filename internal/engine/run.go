@@ -57,6 +57,12 @@ func (r Run) nearest(stored []state.Source) (state.Source, bool) {
 	return state.Source{}, false
 }
 
+// Stored returns the options that are stored for the run's source, or nil.
+func (r Run) Stored(stored []state.Source) options.Settings {
+	s, _ := r.nearest(stored)
+	return s.Options
+}
+
 // Format is the format that the source keeps to because its first files had it. It is empty before those, and with --format.
 func (r Run) Format(stored []state.Source) string {
 	s, _ := r.nearest(stored)
@@ -107,6 +113,8 @@ func (r Run) settle(stored, own state.Source) state.Source {
 		rival.BatchesSince++
 	}
 	if later {
+		// This run may have read the table just before another stored a lasting option.
+		own.Options = options.WithLasting(own.Options, stored.Options)
 		stored = own
 	} else if stored.Options["format"] == "" {
 		stored.Format = cmp.Or(stored.Format, own.Format)

@@ -114,7 +114,7 @@ func (p option) usage() string {
 // defaultText is empty where the default is nothing, or is told in the help.
 func (p option) defaultText() string {
 	d := p.value.get()
-	if d == "false" || d == "0" || d == inferredKeys {
+	if d == "false" || d == "0" || d == notGiven {
 		return ""
 	}
 	return d

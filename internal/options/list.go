@@ -50,10 +50,11 @@ func names(field *[]string) value {
 	return list(field, "NAMES", func(s string) (string, error) { return s, nil }, func(s string) string { return s })
 }
 
-// inferredKeys spells a nil list of folder keys, which differs from an empty one. No key can hold a "=".
-const inferredKeys = "="
+// notGiven spells a nil list, where that differs from an empty one.
+const notGiven = "="
 
-func folderKeys(field *[]string) value {
+// optionalNames is nil until it is given, and empty when it is given as no text.
+func optionalNames(field *[]string) value {
 	v := names(field)
 	set, get := v.set, v.get
 	v.set = func(s string) error {
@@ -63,7 +64,7 @@ func folderKeys(field *[]string) value {
 	}
 	v.get = func() string {
 		if *field == nil {
-			return inferredKeys
+			return notGiven
 		}
 		return get()
 	}

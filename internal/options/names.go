@@ -55,6 +55,9 @@ func Nearest(name string, candidates []string) (nearest string, similar bool) {
 	best := 2 * longest
 	for _, c := range candidates {
 		distance := levenshtein.ComputeDistance(typed, key(c))
+		if distance == 2 && sameLetters(typed, key(c)) {
+			distance = 1 // Two letters in each other's place are one slip.
+		}
 		if len(typed) >= 4 && strings.Contains(key(c), typed) {
 			distance = min(distance, 2)
 		}
@@ -62,7 +65,16 @@ func Nearest(name string, candidates []string) (nearest string, similar bool) {
 			nearest, best = c, distance
 		}
 	}
-	return nearest, best <= max(2, len(typed)/4) && best < len(typed)
+	// Two slips turn a short word into an unrelated one, such as "step" into "sheet".
+	allowed := max(2, len(typed)/4)
+	if len(typed) <= 5 && !strings.Contains(key(nearest), typed) {
+		allowed = 1
+	}
+	return nearest, best <= allowed && best < len(typed)
+}
+
+func sameLetters(a, b string) bool {
+	return slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
 }
 
 // Names lists every option by the name of its flag.
@@ -75,7 +87,7 @@ func Names() []string {
 }
 
 // nearestOption suggests among both Silt's names and Auto Loader's, in the style that was typed.
-func nearestOption(name string) string {
+func nearestOption(name string) (nearest string, similar bool) {
 	var originals []string
 	for _, p := range catalogue {
 		originals = append(originals, strings.Fields(p.originals)...)
@@ -87,6 +99,5 @@ func nearestOption(name string) string {
 	if name != strings.ToLower(name) {
 		candidates = slices.Concat(originals, Names())
 	}
-	nearest, _ := Nearest(name, candidates)
-	return nearest
+	return Nearest(name, candidates)
 }

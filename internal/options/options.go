@@ -81,8 +81,9 @@ type Schema struct {
 	ReaderCaseSensitive bool
 	Cast                bool
 	Renames             []Rename
-	ExcludeColumns      []string
-	ParseJSON           []string
+	// ExcludeColumns is nil if it was not given, and empty if it was lifted.
+	ExcludeColumns []string
+	ParseJSON      []string
 	// PartitionColumns are the key=value folders to read: nil infers them, and empty reads none.
 	PartitionColumns []string
 	PartitionBy      []string

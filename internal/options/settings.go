@@ -25,7 +25,10 @@ func (l layer) add(name, given, origin string) error {
 		if f, known := findForeign(name); known {
 			return f.check(origin, given)
 		}
-		return Usagef("%s is not an option; the nearest is %s", origin, nearestOption(name))
+		if nearest, similar := nearestOption(name); similar {
+			return Usagef("%s is not an option; the nearest is %s", origin, nearest)
+		}
+		return Usagef("%s is not an option; --help lists them", origin)
 	}
 	var o Options
 	if err := o.option(p.name).value.set(given); err != nil && p.value.private {
@@ -131,11 +134,36 @@ func (s Schema) PathColumns() (names []string) {
 
 // Stored returns what is kept with the pipeline: the settings that describe it and differ
 // from the defaults, with no secrets. Parse reads them back.
-func (o Options) Stored() Settings {
+func (o Options) Stored() Settings { return o.settings(option.stored) }
+
+// Flags spells, for another command on the same pipeline, the options that differ from the defaults. It leaves
+// out secrets and how this process is served and logs, and its locations mean the same from any folder.
+func (o Options) Flags() []string {
+	return Flags(o.settings(func(p option) bool { return p.group != GroupService && p.group != GroupLogging }))
+}
+
+// Flags spells settings as the words of a command, in the order of their names.
+func Flags(settings Settings) (words []string) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		switch p, _ := find(name); {
+		case p.value.placeholder == "" && settings[name] == "true":
+			words = append(words, "--"+name)
+		case p.value.joiner == "\n":
+			for line := range strings.SplitSeq(settings[name], "\n") {
+				words = append(words, "--"+name+"="+line)
+			}
+		default:
+			words = append(words, "--"+name+"="+settings[name])
+		}
+	}
+	return words
+}
+
+func (o Options) settings(wanted func(option) bool) Settings {
 	defaults := table(new(defaultsUnder(o.Schema.Pinned, o.Schema.Evolution)))
 	settings := Settings{}
 	for i, p := range table(&o) {
-		if given := p.value.get(); p.stored() && given != defaults[i].value.get() {
+		if given := p.value.get(); wanted(p) && given != defaults[i].value.get() {
 			settings[p.name] = given
 		}
 	}

@@ -21,8 +21,10 @@ type value struct {
 	joiner string
 	// private marks a value that an error must not repeat.
 	private bool
-	set     func(string) error
-	get     func() string
+	// lasts marks an option that protects people, so that a run which leaves it out keeps the stored value.
+	lasts bool
+	set   func(string) error
+	get   func() string
 }
 
 func bind[T any](field *T, placeholder string, parse func(string) (T, error), spell func(T) string) value {
@@ -71,6 +73,15 @@ func checkGlob(s string) error {
 		return errors.New("the pattern has an unclosed [ or {")
 	}
 	return nil
+}
+
+func fileName(field *string) value {
+	return checked(field, "NAME", func(s string) error {
+		if strings.ContainsAny(s, `/\*?[{`) || s == "." || s == ".." {
+			return errors.New("give one file's exact name, with no folder or wildcard, such as _SUCCESS")
+		}
+		return nil
+	})
 }
 
 var pipelinePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)

@@ -118,5 +118,7 @@ func (f *Feed) checkBorrowed(url, named string) error {
 
 // NewLoader returns a loader that reads the files of one of Sources with that source's options.
 func (feeds Feeds) NewLoader(source *discovery.Source) (engine.Loader, error) {
-	return feeds[slices.IndexFunc(feeds, func(f *Feed) bool { return f.Source == source })].Loader(nil)
+	f := feeds[slices.IndexFunc(feeds, func(f *Feed) bool { return f.Source == source })]
+	f.tellOfKept(f.recall.given, f.Options)
+	return f.Loader(nil)
 }

@@ -41,6 +41,9 @@ func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(engine.
 	if err != nil {
 		return nil, err
 	}
+	if err := p.CheckCopy(ctx, head, p.Files(ctx, nil)); err != nil {
+		return nil, err
+	}
 	f := &Forecast{PassedOver: map[string]int64{}}
 	run := engine.NewRun(p.Options, p.SourceName, head.Manifest.Sources)
 	first, err := p.countNew(ctx, head, run.Stray(head), f)

@@ -2,6 +2,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"log/slog"
@@ -9,10 +10,12 @@ import (
 	"github.com/silt/silt/internal/cloud"
 	"github.com/silt/silt/internal/discovery"
 	"github.com/silt/silt/internal/discovery/listing"
+	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/load"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/outage"
 	"github.com/silt/silt/internal/repair"
+	"github.com/silt/silt/internal/report"
 	"github.com/silt/silt/internal/storage"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/telemetry"
@@ -28,6 +31,13 @@ type Pipeline struct {
 	// Data is the table's store. BadRecords and MoveTo are nil unless the options name them.
 	Data, State, Schemas, BadRecords, MoveTo storage.Store
 
+	// typed has SOURCE and TABLE as they were given.
+	typed struct{ source, table string }
+	// kept is Options with the stored values that Recall has added, or nil.
+	kept *options.Options
+	// distinct reports that the source has been compared with the pipeline's others, and is no copy.
+	distinct bool
+
 	recall    recall
 	log       *slog.Logger
 	telemetry *telemetry.Recorder
@@ -42,6 +52,7 @@ func Open(ctx context.Context, source, tableLocation string, o options.Options, 
 }
 
 func (p *Pipeline) open(ctx context.Context, source, tableLocation string) (err error) {
+	p.typed.source, p.typed.table = source, tableLocation
 	if p.Data = storage.NewMemory("table"); tableLocation != "" {
 		if p.Data, err = p.folder(ctx, "table", tableLocation); err != nil {
 			return err
@@ -145,7 +156,7 @@ func (p *Pipeline) openSource(ctx context.Context, location string) (*discovery.
 // Loader returns the loader of the source's files. Progress may be nil.
 func (p *Pipeline) Loader(progress func(bytes int64)) (*load.Loader, error) {
 	return load.New(load.Config{
-		Options: p.Options, Source: p.Source.Store, Data: p.Data, Schemas: p.Schemas, BadRecords: p.BadRecords,
+		Options: *cmp.Or(p.kept, &p.Options), Source: p.Source.Store, Data: p.Data, Schemas: p.Schemas, BadRecords: p.BadRecords,
 		Log: p.log, Progress: progress,
 	})
 }
@@ -158,6 +169,15 @@ func (p *Pipeline) Files(ctx context.Context, passed func(discovery.Reason)) ite
 // Sample returns the source's first files in name order.
 func (p *Pipeline) Sample(ctx context.Context, limit int) ([]discovery.File, error) {
 	return listing.First(ctx, p.Source, limit)
+}
+
+// Command spells `silt verb SOURCE TABLE flags...` so that it works from any folder. Where there is no table, the word stays.
+func (p *Pipeline) Command(verb string, flags ...string) string {
+	table := "TABLE"
+	if p.typed.table != "" {
+		table = report.Anywhere(p.typed.table)
+	}
+	return display.Command(append([]string{"silt", verb, report.Anywhere(p.typed.source), table}, flags...)...)
 }
 
 // Repair returns what the mends need of the pipeline.

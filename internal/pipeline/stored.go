@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/silt/silt/internal/display"
+	"github.com/silt/silt/internal/engine"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/state"
 	"github.com/silt/silt/internal/table"
@@ -65,7 +69,30 @@ func (r recall) options(s state.Source) (options.Options, error) {
 	if o.Service.TargetFileSize == options.Default().Service.TargetFileSize {
 		o.Service.TargetFileSize = stored.Service.TargetFileSize
 	}
-	return o, err
+	return o.Keeping(optionsOf(r.sources)...), err
+}
+
+func optionsOf(sources []state.Source) (stored []options.Settings) {
+	for _, s := range sources {
+		stored = append(stored, s.Options)
+	}
+	return stored
+}
+
+// Recall returns the pipeline's options, with the stored value of each lasting one that they leave out: the
+// source's own, or else that of the latest source that has one. Loaders that are made afterwards go by them.
+func (p *Pipeline) Recall(sources []state.Source) options.Options {
+	own := engine.NewRun(p.Options, p.SourceName, nil).Stored(sources)
+	p.kept = new(p.Options.Keeping(own).Keeping(optionsOf(sources)...))
+	p.tellOfKept(p.Options, *p.kept)
+	return *p.kept
+}
+
+func (p *Pipeline) tellOfKept(given, used options.Options) {
+	kept := used.KeptBeyond(given)
+	for _, name := range slices.Sorted(maps.Keys(kept)) {
+		p.log.Info(fmt.Sprintf("Keeping %s from an earlier run. To replace it, give another; to lift it: --%s ''.", display.Command("--"+name, kept[name]), name))
+	}
 }
 
 // takeOptions makes the pipeline read files as a source's last run did.
@@ -87,10 +114,13 @@ func (p *Pipeline) OptionsFor(ctx context.Context, source string) (options.Optio
 	if err != nil {
 		return options.Options{}, err
 	}
+	s := p.recall.latest()
 	if at := slices.IndexFunc(p.recall.sources, func(s state.Source) bool { return s.Location == location }); at >= 0 {
-		return p.recall.options(p.recall.sources[at])
+		s = p.recall.sources[at]
 	}
-	return p.recall.options(p.recall.latest())
+	o, err := p.recall.options(s)
+	p.tellOfKept(p.recall.given, o)
+	return o, err
 }
 
 // findState learns from the table where the pipeline keeps its state, and its name if the table has only one.

@@ -1,0 +1,38 @@
+package options
+
+import "maps"
+
+// A lasting option protects people, so forgetting it must not turn it off. A run that leaves it out
+// keeps the stored value. One that gives it as no text lifts it, and that is stored like any other value.
+
+func lastingNames(field *[]string) value {
+	v := optionalNames(field)
+	v.lasts = true
+	return v
+}
+
+// Keeping gives each lasting option that o leaves out its value in the first of the stored settings that has one.
+func (o Options) Keeping(stored ...Settings) Options {
+	for _, p := range table(&o) {
+		for _, settings := range stored {
+			if given, set := settings[p.name]; set && p.value.lasts && p.value.get() == notGiven {
+				_ = p.value.set(given) // Any text is a list of names.
+			}
+		}
+	}
+	return o
+}
+
+// KeptBeyond returns the lasting options that are in force in o, and that the given ones leave out.
+func (o Options) KeptBeyond(given Options) Settings {
+	kept := o.settings(func(p option) bool { return p.value.lasts && given.option(p.name).value.get() == notGiven })
+	maps.DeleteFunc(kept, func(_, names string) bool { return names == "" })
+	return kept
+}
+
+// WithLasting returns settings with the lasting options that only the earlier ones have.
+func WithLasting(settings, earlier Settings) Settings {
+	joined := Default().Keeping(earlier).Stored()
+	maps.Copy(joined, settings)
+	return joined
+}
