@@ -18,7 +18,7 @@ var extensions = map[string]string{
 	".txt":  "text", ".text": "text", ".log": "text",
 }
 
-var compressionSuffixes = []string{".gz", ".gzip", ".zst", ".zstd", ".bz2", ".bzip2", ".snappy", ".sz"}
+var compressionSuffixes = []string{".gz", ".gzip", ".zst", ".zstd", ".bz2", ".bzip2", ".snappy", ".sz", ".xz", ".lz4", ".zlib", ".zz", ".deflate"}
 
 var (
 	litterNames      = []string{"readme", "license", "thumbs.db", "desktop.ini"}
@@ -44,12 +44,12 @@ func Named(key string) string {
 	return extensions[extension(key)]
 }
 
-// Detect names the format of a source by the names of its first files, or nothing if they are all litter.
+// Detect names the format of a source by the names of its first files, or nothing if they are all litter, or archives whose names don't tell.
 // A note beside the data has no say: a.json with notes.txt is json. Two formats of data, or more notes than data, are an error.
 func Detect(keys []string) (string, error) {
 	examples, counts, voters := map[string]string{}, map[string]int{}, 0
 	for _, key := range keys {
-		if isLitter(key) {
+		if isLitter(key) || IsArchive(key) && Named(key) == "" {
 			continue
 		}
 		name := cmp.Or(Named(key), unknown)
@@ -75,10 +75,20 @@ func Detect(keys []string) (string, error) {
 		strings.Join(all, ", "))
 }
 
+// extension looks beneath the suffixes of compression and of archives: that of a.csv.tar.gz is .csv.
 func extension(key string) string {
+	key = uncompressed(key)
+	if suffix := path.Ext(key); slices.Contains(archiveSuffixes, suffix) {
+		key = uncompressed(strings.TrimSuffix(key, suffix))
+	}
+	return path.Ext(key)
+}
+
+// uncompressed is a name in lower case, less its compression suffixes.
+func uncompressed(key string) string {
 	key = strings.ToLower(key)
 	for slices.Contains(compressionSuffixes, path.Ext(key)) {
 		key = strings.TrimSuffix(key, path.Ext(key))
 	}
-	return path.Ext(key)
+	return key
 }

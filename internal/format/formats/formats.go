@@ -21,16 +21,20 @@ type Kind struct {
 	// New returns a Format for one goroutine. Its error is about the options.
 	New    func(options.Options) (format.Format, error)
 	Traits format.Traits
+	// Seeks reports that its files are read at any offset, and not from start to end.
+	Seeks bool
+	// AsStored reports that its files are never unpacked.
+	AsStored bool
 }
 
 var kinds = []Kind{
 	{Name: "json", New: json.New},
 	{Name: "csv", New: csv.New, Traits: format.Traits{FoldNames: true}},
 	{Name: "xml", New: xml.New, Traits: format.Traits{Markup: true}},
-	{Name: "parquet", New: parquet.New, Traits: format.Traits{Typed: true}},
+	{Name: "parquet", New: parquet.New, Traits: format.Traits{Typed: true}, Seeks: true},
 	{Name: "avro", New: avro.New, Traits: format.Traits{Typed: true}},
 	{Name: "text", New: text.New, Traits: format.Traits{Typed: true}},
-	{Name: "binaryFile", New: text.NewBinary, Traits: format.Traits{Typed: true}},
+	{Name: "binaryFile", New: text.NewBinary, Traits: format.Traits{Typed: true}, AsStored: true},
 }
 
 // Lookup finds a format by its name, in any case.

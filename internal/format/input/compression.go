@@ -8,12 +8,13 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/silt/silt/internal/format/gunzip"
 )
 
-// maxZstdWindow admits files written with zstd --long, and bounds what a damaged header can ask for.
-const maxZstdWindow = 128 << 20
+// maxHistory admits files written with zstd --long or xz -9, and bounds what a damaged header can ask for.
+const maxHistory = 128 << 20
 
 // decompressors are made on first use and reset for each file.
 type decompressors struct {
@@ -22,26 +23,41 @@ type decompressors struct {
 	zstd   *zstd.Decoder
 	framed *s2.Reader
 	hadoop hadoopSnappy
+	lz4    *lz4.Reader
+	zlib   zlibStreams
 }
 
-// codec starts to decompress a stream.
-type codec func(*decompressors, io.Reader) (io.Reader, error)
+// codec is one kind of compression.
+type codec struct {
+	open func(*decompressors, io.Reader) (io.Reader, error)
+	// trusted codecs were read before there was a --max-expansion. So that no file of theirs
+	// stops loading, its default does not hold for a file that is compressed once with one of them.
+	trusted bool
+	// memory, if set, says from a file's first bytes how much its decompressor will take.
+	memory func(head []byte) int64
+}
 
-// codecOf recognizes a compressed file by its first bytes. It returns nil for any other.
+// codecOf recognizes a compressed file by its first bytes. For any other, open is nil.
 func codecOf(head []byte) codec {
 	switch {
 	case hasPrefix(head, "\x1f\x8b"):
-		return (*decompressors).openGzip
+		return codec{open: (*decompressors).openGzip, trusted: true}
 	case hasPrefix(head, "\x28\xb5\x2f\xfd"), isZstdSkippableFrame(head):
-		return (*decompressors).openZstd
+		return codec{open: (*decompressors).openZstd, trusted: true}
 	case isBzip2(head):
-		return (*decompressors).openBzip2
+		return codec{open: (*decompressors).openBzip2, trusted: true}
 	case hasPrefix(head, "\xff\x06\x00\x00sNaPpY"):
-		return (*decompressors).openFramedSnappy
+		return codec{open: (*decompressors).openFramedSnappy, trusted: true}
 	case isHadoopSnappy(head):
-		return (*decompressors).openHadoopSnappy
+		return codec{open: (*decompressors).openHadoopSnappy, trusted: true}
+	case hasPrefix(head, "\xfd7zXZ\x00"):
+		return codec{open: (*decompressors).openXz, memory: xzDictionary}
+	case hasPrefix(head, "\x04\x22\x4d\x18"), hasPrefix(head, "\x02\x21\x4c\x18"):
+		return codec{open: (*decompressors).openLz4}
+	case isZlib(head):
+		return codec{open: (*decompressors).openZlib}
 	}
-	return nil
+	return codec{}
 }
 
 func hasPrefix(b []byte, prefix string) bool { return bytes.HasPrefix(b, []byte(prefix)) }
@@ -76,7 +92,7 @@ func (d *decompressors) openZstd(r io.Reader) (io.Reader, error) {
 		return d.zstd, d.zstd.Reset(d.buffered(r))
 	}
 	var err error
-	d.zstd, err = zstd.NewReader(d.buffered(r), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+	d.zstd, err = zstd.NewReader(d.buffered(r), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxHistory))
 	return d.zstd, err
 }
 
@@ -95,4 +111,12 @@ func (d *decompressors) openFramedSnappy(r io.Reader) (io.Reader, error) {
 func (d *decompressors) openHadoopSnappy(r io.Reader) (io.Reader, error) {
 	d.hadoop.reset(d.buffered(r))
 	return &d.hadoop, nil
+}
+
+func (d *decompressors) openLz4(r io.Reader) (io.Reader, error) {
+	if d.lz4 == nil {
+		d.lz4 = lz4.NewReader(nil)
+	}
+	d.lz4.Reset(d.buffered(r))
+	return d.lz4, nil
 }

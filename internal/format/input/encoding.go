@@ -28,14 +28,18 @@ var marks = []struct {
 	{"\xfe\xff", "UTF-16BE", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
 }
 
+// OldWorkbookMagic starts an .xls file, and also an .xlsx file that has a password.
+const OldWorkbookMagic = "\xd0\xcf\x11\xe0"
+
 // notText maps the first bytes of files that would otherwise load as rows of rubbish to what they are.
 var notText = map[string]string{
-	"PK\x03\x04":       "a zip archive or a spreadsheet; unpack it, or save it as CSV",
-	"\xd0\xcf\x11\xe0": "a spreadsheet; save it as CSV",
-	"\xfd7zXZ\x00":     "compressed with xz; use gzip, zstd, bzip2 or snappy",
-	"\x04\x22\x4d\x18": "compressed with lz4; use gzip, zstd, bzip2 or snappy",
-	"PAR1\x15":         "Parquet; load it with --format parquet",
-	"Obj\x01":          "Avro; load it with --format avro",
+	OldWorkbookMagic:       "a spreadsheet; save it as CSV, or as .xlsx with no password and load it with --format excel",
+	"7z\xbc\xaf\x27\x1c":   "a 7z archive; pack it as zip or tar",
+	"Rar!\x1a\x07":         "a RAR archive; pack it as zip or tar",
+	"\x1f\x9d":             "compressed with compress (.Z); use gzip",
+	"\x5d\x00\x00\x80\x00": "compressed with lzma; use xz",
+	"PAR1\x15":             "Parquet; load it with --format parquet",
+	"Obj\x01":              "Avro; load it with --format avro",
 }
 
 // CheckEncoding refuses a value of --encoding that names no known encoding.

@@ -4,6 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/ulikunitz/xz/lzma"
+
+	"github.com/silt/silt/internal/display"
 )
 
 // NotUTF8 is the reason of a record whose bytes do not decode.
@@ -25,10 +29,21 @@ func TooDeep(limit int) error {
 	return fmt.Errorf("%w: over %d levels; if that is expected, raise --max-depth", ErrTooDeep, limit)
 }
 
-// damaged does not wrap its cause: a cut file must not look like a cut connection, which is tried again.
-func damaged(cause error) error {
-	if errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, io.EOF) {
-		return errors.New("the compressed file is cut short; write it again in full")
+// explained is an error that already says what is wrong with the file, and passes through outer readers as it is.
+type explained struct{ error }
+
+// Damaged explains a library's error about a thing such as "archive".
+// It does not wrap its cause: a cut file must not look like a cut connection, which is tried again.
+func Damaged(thing string, cause error) error {
+	if known, ok := errors.AsType[explained](cause); ok {
+		return known
 	}
-	return fmt.Errorf("the compressed file is damaged (%s); write it again", cause.Error())
+	if large, ok := errors.AsType[*lzma.ErrDictSize](cause); ok {
+		return explained{fmt.Errorf("the file's xz dictionary takes %s, and the most is %s; compress it with xz -9 or less",
+			display.Bytes(int64(large.HeaderDictSize)), display.Bytes(maxHistory))}
+	}
+	if errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, io.EOF) {
+		return explained{fmt.Errorf("the %s is cut short; write it again in full", thing)}
+	}
+	return explained{fmt.Errorf("the %s is damaged (%s); write it again", thing, cause.Error())}
 }

@@ -15,13 +15,14 @@ const probeSize = 256 << 10
 
 // SplitLines cuts a file into parts of about the given size, each but the first
 // starting with a line that startsRecord accepts. The line comes without its \n.
-// It returns no parts for a file that is compressed, not UTF-8, or has nowhere to cut.
+// It returns no parts for a file that is compressed, an archive, not UTF-8, or has nowhere to cut.
 func SplitLines(in format.Input, o options.Format, size int64, startsRecord func(line []byte) bool) ([]format.Part, error) {
 	if e, _ := lookUp(o.Encoding); e != unicode.UTF8 || size <= 0 || in.Size <= size {
 		return nil, nil
 	}
 	probe := make([]byte, min(probeSize, in.Size))
-	if err := readAt(in, probe[:min(headSize, len(probe))], 0); err != nil || !isPlainUTF8(probe) {
+	head := probe[:min(sniffSize, len(probe))]
+	if err := readAt(in, head, 0); err != nil || !isPlainUTF8(head) {
 		return nil, err
 	}
 	var parts []format.Part
@@ -59,7 +60,7 @@ func isPlainUTF8(head []byte) bool {
 			return m.encoding == unicode.UTF8
 		}
 	}
-	return codecOf(head) == nil
+	return codecOf(head).open == nil && !isArchive(head)
 }
 
 // firstRecord is the offset of the first whole line that starts a record, or zero.

@@ -16,6 +16,14 @@ func NewStream(stream io.Reader) Stream { return Stream{stream: stream, left: -1
 // Err is the store's error, if a read has failed.
 func (s *Stream) Err() error { return s.err }
 
+// explain tells the store's errors, which pass unchanged, from damage to the file.
+func (s *Stream) explain(err error) error {
+	if s.err != nil {
+		return s.err
+	}
+	return Damaged("compressed file", err)
+}
+
 func (s *Stream) Read(p []byte) (int, error) {
 	if s.left == 0 {
 		return 0, io.EOF

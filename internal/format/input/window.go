@@ -14,7 +14,7 @@ const (
 	readSize = 256 << 10
 	// keepSize is the largest buffer that outlives its file.
 	keepSize = 4 << 20
-	// headSize is enough of a file to recognize its compression and encoding.
+	// headSize is enough of a file to recognize its encoding.
 	headSize = 32
 	// lineEndSize is what may follow a record of the largest size before it is seen to have ended.
 	lineEndSize = 2
@@ -36,37 +36,48 @@ type Window struct {
 	// EOF reports that Buf reaches the end of the file, or of the part.
 	EOF bool
 
-	limit   int64
-	room    format.Room
-	store   Stream
-	source  io.Reader
-	decoded bool
-	codecs  decompressors
+	limit     int64
+	room      format.Room
+	store     Stream
+	source    io.Reader
+	decoded   bool
+	unpacker  Unpacker
+	allowance Allowance
 }
 
 // Open starts on a file. Buf then holds its first bytes, past any byte order mark.
 func (w *Window) Open(in format.Input, o options.Format) error {
-	if err := w.start(in, o); err != nil {
-		return err
-	}
-	if in.Part == nil || in.Part.Start == 0 {
-		if err := w.decompress(); err != nil {
-			return err
-		}
-		if err := w.decodeStart(o.Encoding); err != nil {
-			return err
-		}
-	}
-	return w.refill()
-}
-
-func (w *Window) start(in format.Input, o options.Format) error {
 	w.store = NewStream(in.Stream)
 	if in.Part != nil {
 		w.store.left = in.Part.End - in.Part.Start
 	}
 	w.limit, w.room, w.decoded = o.MaxRecordBytes, in.Room, false
-	return w.readFrom(&w.store)
+	var err error
+	if in.Part == nil || in.Part.Start == 0 {
+		err = w.start(in.Size, o)
+	} else {
+		err = w.readFrom(&w.store)
+	}
+	if err != nil {
+		return err
+	}
+	return w.refill()
+}
+
+// start learns from a file's first bytes how it is compressed and encoded.
+func (w *Window) start(size int64, o options.Format) error {
+	w.allowance = NewAllowance(size, o)
+	w.allowance.trusting = o.MaxExpansion >= defaultExpansion
+	if err := w.unpacker.Open(&w.store, &w.allowance, w.room); err != nil {
+		return err
+	}
+	if isArchive(w.unpacker.Head()) {
+		return errArchive
+	}
+	if err := w.readFrom(&w.unpacker); err != nil {
+		return err
+	}
+	return w.decodeStart(o.Encoding)
 }
 
 // readFrom empties the window and reads the head of a new source.
@@ -75,25 +86,13 @@ func (w *Window) readFrom(source io.Reader) error {
 	return w.fill(headSize)
 }
 
-// rest is everything from Pos on, for a decompressor or decoder to read.
+// rest is everything from Pos on, for a decoder to read.
 func (w *Window) rest() io.Reader {
 	buffered := bytes.NewReader(bytes.Clone(w.Buf[w.Pos:]))
 	if w.EOF {
 		return buffered
 	}
 	return io.MultiReader(buffered, w.source)
-}
-
-func (w *Window) decompress() error {
-	open := codecOf(w.Buf)
-	if open == nil {
-		return nil
-	}
-	plain, err := open(&w.codecs, w.rest())
-	if err != nil {
-		return w.explain(err)
-	}
-	return w.readFrom(plain)
 }
 
 // More drops what is before Pos, which becomes zero, and reads on. After it
@@ -129,22 +128,15 @@ func (w *Window) fill(size int) error {
 		if err == io.EOF && w.store.err == nil {
 			w.EOF = true
 		} else if err != nil {
-			return w.explain(err)
+			return w.store.explain(err)
 		}
 	}
 	return nil
 }
 
-// explain tells the store's errors, which pass unchanged, from damage to the file.
-func (w *Window) explain(err error) error {
-	if w.store.err != nil {
-		return w.store.err
-	}
-	return damaged(err)
-}
-
 // Close lets go of the file, and keeps the buffers for the next.
 func (w *Window) Close() {
+	w.unpacker.Close()
 	w.store, w.source, w.room, w.Buf, w.Pos = Stream{}, nil, nil, w.Buf[:0], 0
 	if cap(w.Buf) > keepSize {
 		w.Buf = nil

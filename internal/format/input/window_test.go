@@ -3,6 +3,7 @@ package input
 import (
 	"bytes"
 	"compress/gzip"
+	"compress/zlib"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/formattest"
@@ -68,6 +70,11 @@ func compressed() map[string]struct{ file, text string } {
 		"framed snappy": {compress(snappy.NewBufferedWriter, long) + compress(snappy.NewBufferedWriter, "hi\n"), long + "hi\n"},
 		"Hadoop snappy": {hadoop(long[:100], long[100:]) + hadoop("hi\n"), long + "hi\n"},
 		"bzip2":         {hiBzip2 + hiBzip2, "hi\nhi\n"},
+		"xz":            {compress(newXz, long) + compress(newXz, "hi\n"), long + "hi\n"},
+		"lz4":           {compress(lz4.NewWriter, long) + compress(lz4.NewWriter, "hi\n"), long + "hi\n"},
+		"zlib":          {compress(zlib.NewWriter, long) + compress(zlib.NewWriter, "hi\n"), long + "hi\n"},
+		"gzip twice":    {compress(gzip.NewWriter, compress(gzip.NewWriter, long)+compress(gzip.NewWriter, "hi\n")), long + "hi\n"},
+		"zlib in zstd":  {compress(newZstd, compress(zlib.NewWriter, long)) + compress(newZstd, compress(zlib.NewWriter, "hi\n")), long + "hi\n"},
 	}
 }
 
@@ -109,7 +116,8 @@ func TestEncodings(t *testing.T) {
 		{name: "invalid UTF-8 stays", file: "a\xe9", want: "a\xe9"},
 		{name: "text that starts as bzip2 does", file: "BZh9,x", want: "BZh9,x"},
 		{name: "UTF-16 without a mark", file: "a\x00b\x00", says: "--encoding UTF-16LE"},
-		{name: "a workbook", file: "PK\x03\x04....", says: "spreadsheet"},
+		{name: "an old workbook", file: OldWorkbookMagic + "....", says: "spreadsheet"},
+		{name: "7z", file: "7z\xbc\xaf\x27\x1c....", says: "zip or tar"},
 		{name: "unknown", file: "a", encoding: "klingon", says: "--encoding"},
 	} {
 		o := defaults
