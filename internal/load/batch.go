@@ -82,4 +82,6 @@ type Outcome struct {
 	Err                            error
 	Rows, RescuedRows, CorruptRows int64
 	Findings                       []rescue.Finding
+	// PassedMembers counts the members of an archive that were passed over.
+	PassedMembers int64
 }

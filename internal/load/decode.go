@@ -11,6 +11,7 @@ import (
 	"github.com/silt/silt/internal/datafile"
 	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/format/archive"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rescue"
 	"github.com/silt/silt/internal/spelling"
@@ -27,10 +28,14 @@ type decoder struct {
 	// sources are the files that have rows in the batch.
 	sources   []int
 	constants []fit.Constant
+	// archive is made when the first is met.
+	archive *archive.Reader
 
 	// Of the unit in hand:
 	unit   *unit
 	reader format.Reader
+	// member is empty outside an archive.
+	member string
 	// first is where its rows begin in the batch.
 	first int
 	flaws flaws
@@ -52,7 +57,7 @@ func (p *pass) newDecoder() (d *decoder, err error) {
 // reset lets go of all that has read a file: the format, the plan, and the batch with its rows.
 func (d *decoder) reset() (err error) {
 	if d.plan, err = fit.NewPlan(d.layout.fit); err == nil {
-		d.format, d.reader, d.batch, d.sources = nil, nil, d.plan.Batch(), nil
+		d.format, d.reader, d.archive, d.batch, d.sources = nil, nil, nil, d.plan.Batch(), nil
 	}
 	return err
 }
@@ -72,7 +77,7 @@ func (d *decoder) decodeUnit(ctx, uploads context.Context, u *unit) error {
 			return err
 		}
 	}
-	d.unit, d.first, d.flaws, d.bad = u, d.batch.Rows, flaws{}, badRecords{}
+	d.unit, d.first, d.bad = u, d.batch.Rows, badRecords{}
 	source := d.newSource(ctx, u)
 	defer source.close()
 	err := d.guard(u.file.URL, func() error { return d.read(ctx, uploads, source) })
@@ -106,9 +111,20 @@ func (d *decoder) decodeUnit(ctx, uploads context.Context, u *unit) error {
 }
 
 func (d *decoder) read(ctx, uploads context.Context, source *source) error {
-	if err := d.open(ctx, source); err != nil {
-		return err
+	u := d.unit
+	err := d.open(d.withRoom(ctx, source.input(u.notice)))
+	if err == nil {
+		err = d.readOpened(ctx, uploads)
+	} else if u.part == nil && !d.kind.AsStored && !source.failed() {
+		err = d.readArchive(ctx, uploads, source, err)
 	}
+	if err == nil && u.part == nil && u.rows+u.corruptRows == 0 && !u.pending && !d.peek {
+		u.status = Empty
+	}
+	return err
+}
+
+func (d *decoder) readOpened(ctx, uploads context.Context) error {
 	err := d.readInTurn(ctx, uploads)
 	if d.unit.part != nil {
 		d.unit.lines = d.reader.Line() - 1
@@ -133,19 +149,19 @@ func (d *decoder) abandon() error {
 	return d.reset()
 }
 
-func (d *decoder) open(ctx context.Context, source *source) (err error) {
+// open starts on a file, a part or a member.
+func (d *decoder) open(in format.Input) (err error) {
+	d.flaws = flaws{}
 	if d.format == nil {
 		if d.format, err = d.kind.New(d.config.Options); err != nil {
 			return stop{refusal{err}}
 		}
 	}
-	in := source.input(d.unit.notice)
-	in.Room = func(bytes int64) { d.awaitRoom(ctx, bytes) }
 	if d.reader, err = d.format.Open(in); err != nil {
 		return err
 	}
 	if d.constants = d.constants[:0]; !d.peek {
-		d.constants = d.job.constants(d.constants, d.unit.file)
+		d.constants = d.job.constants(d.constants, d.unit.file, d.member)
 	}
 	if err := d.plan.StartFile(fit.File{URL: spelling.Path(d.unit.file.URL), Constants: d.constants, Line: d.reader.Line}); err != nil {
 		return stop{refusal{err}}
@@ -157,7 +173,7 @@ func (d *decoder) open(ctx context.Context, source *source) (err error) {
 		}
 		d.plan.Declare(declarer.Declared())
 		// A typed file says at once if it needs another schema.
-		d.unit.pending = d.kind.Traits.Typed && d.wouldGrow()
+		d.unit.pending = d.unit.pending || d.kind.Traits.Typed && d.wouldGrow()
 	}
 	return nil
 }
@@ -169,7 +185,8 @@ func (d *decoder) wouldGrow() bool {
 // readInTurn waits until the reader's memory fits beside that of the other decoders' readers.
 func (d *decoder) readInTurn(ctx, uploads context.Context) error {
 	sizer, ok := d.reader.(format.Sizer)
-	if !ok || d.unit.pending {
+	// Whoever has the turn for large records must not wait: a reader that has the room may be waiting for the turn.
+	if !ok || d.unit.pending || d.loan.hasTurn {
 		return d.readRows(ctx, uploads)
 	}
 	need := min(sizer.Footprint(), d.budget.readerBytes)
@@ -259,7 +276,7 @@ func (d *decoder) finish() error {
 	return d.writer.Rest()
 }
 
-// conclude sums up a unit that was read to its end.
+// conclude sums up what was opened, once it is read to its end.
 func (d *decoder) conclude() {
 	u := d.unit
 	u.rescuedRows = d.plan.RescuedRows()
@@ -275,8 +292,5 @@ func (d *decoder) conclude() {
 	u.pending = u.pending || d.wouldGrow()
 	if shape := d.plan.Shape(); !shape.Empty() && (u.pending || d.peek || d.keepShapes) {
 		u.shape = shape
-	}
-	if u.part == nil && u.rows+u.corruptRows == 0 && !u.pending && !d.peek {
-		u.status = Empty
 	}
 }

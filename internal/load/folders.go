@@ -113,12 +113,12 @@ func factKind(fact options.Fact) schema.Kind {
 	}
 }
 
-// constants appends the values that every row of a file gets.
-func (j *job) constants(dst []fit.Constant, f *file) []fit.Constant {
+// constants appends the values that every row of a file gets, or of one member of it.
+func (j *job) constants(dst []fit.Constant, f *file, member string) []fit.Constant {
 	metadata := j.config.Options.Schema.MetadataColumns
 	columns := j.layout.fit.Reserved[len(j.layout.fit.Reserved)-len(metadata):]
 	for i, m := range metadata {
-		dst = append(dst, fit.Constant{Column: columns[i], Value: j.fact(m.Fact, f)})
+		dst = append(dst, fit.Constant{Column: columns[i], Value: j.fact(m.Fact, f, member)})
 	}
 	if len(j.layout.folders) == 0 {
 		return dst
@@ -133,7 +133,7 @@ func (j *job) constants(dst []fit.Constant, f *file) []fit.Constant {
 	return dst
 }
 
-func (j *job) fact(fact options.Fact, f *file) value.Node {
+func (j *job) fact(fact options.Fact, f *file, member string) value.Node {
 	instant := func(t time.Time) value.Node {
 		return value.Node{Kind: value.Timestamp, Text: t.UTC().AppendFormat(nil, time.RFC3339Nano)}
 	}
@@ -146,6 +146,11 @@ func (j *job) fact(fact options.Fact, f *file) value.Node {
 		return instant(f.Modified)
 	case options.IngestedAt:
 		return instant(j.started)
+	case options.ArchiveMember:
+		if member == "" {
+			return value.Node{Kind: value.Null}
+		}
+		return value.Node{Kind: value.String, Text: []byte(member)}
 	default:
 		return value.Node{Kind: value.String, Text: []byte(spelling.Path(f.URL))}
 	}

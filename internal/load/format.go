@@ -4,16 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 
 	"github.com/silt/silt/internal/evolve"
+	"github.com/silt/silt/internal/format/archive"
 	"github.com/silt/silt/internal/format/formats"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rescue"
 )
 
-// chooseFormat takes the format from the options, or else from the names of the source's first files.
+// chooseFormat takes the format from the options, or else from the names of the source's first files, or of their members.
 func (j *job) chooseFormat(ctx context.Context) (err error) {
 	name := j.config.Options.Format.Name
 	if name == "" {
@@ -43,6 +45,10 @@ func (j *job) detectFormat(ctx context.Context) (string, error) {
 		}
 	}
 	name, err := formats.Detect(keys)
+	if err != nil || name == "" || name == "text" {
+		keys = append(keys, j.memberKeys(ctx)...)
+		name, err = formats.Detect(keys)
+	}
 	// A batch may hold nothing but a note, as the first after an adoption can. The source's other files then tell.
 	if (err != nil || name == "text") && j.request.Sample != nil {
 		const witnesses = 100
@@ -64,9 +70,66 @@ func (j *job) detectFormat(ctx context.Context) (string, error) {
 	return name, nil
 }
 
+// memberKeys lists the members of the first few archives, as if those were folders. An archive that can't be listed is done with.
+func (j *job) memberKeys(ctx context.Context) (keys []string) {
+	const enoughArchives = 4
+	p, listed := &pass{job: j, passMode: passMode{peek: true}}, 0
+	for _, f := range j.files {
+		if f.Size == 0 || !formats.IsArchive(f.Key) || listed == enoughArchives {
+			continue
+		}
+		source := p.newSource(ctx, &unit{file: f})
+		var members []string
+		err := j.guard(f.URL, func() (err error) {
+			members, err = listMembers(source, j.config.Options)
+			return err
+		})
+		source.close()
+		switch {
+		case err != nil:
+			f.done, f.sampled = true, true
+			f.status, f.err = source.verdict(err)
+		case len(members) > 0:
+			listed++
+		}
+		for _, name := range members {
+			keys = append(keys, f.Key+"/"+name)
+		}
+	}
+	return keys
+}
+
+// listMembers names an archive's first members that may be data.
+func listMembers(source *source, o options.Options) (names []string, err error) {
+	// A tar can be listed only by unpacking it, so the listing ends at the member that takes it past enoughBytes.
+	const enoughMembers, enoughBytes = 100, 16 * mebibyte
+	var members archive.Reader
+	if err := members.Open(source.archiveInput(nil), o); errors.Is(err, archive.ErrNone) {
+		return nil, errors.New("the file is named as an archive, but is no zip or tar; write it again, or name its format with --format")
+	} else if err != nil {
+		return nil, err
+	}
+	isZip := members.Names() != nil
+	for size := int64(0); len(names) < enoughMembers && (isZip || size < enoughBytes); {
+		member, err := members.Next()
+		if err == io.EOF {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		switch role := formats.RoleOf(member.Name, ""); {
+		case role == formats.Nested:
+			return nil, inMember(member.Name, archive.ErrNested)
+		case role == formats.Untelling, role == formats.Other && formats.Named(member.Name) != "":
+			names, size = append(names, member.Name), size+member.Size
+		}
+	}
+	return names, nil
+}
+
 func (j *job) passOverStrays(format string) {
 	for _, f := range j.files {
-		if f.Size > 0 && (format == "" || formats.Named(f.Key) != format) {
+		if f.Size > 0 && !f.done && (format == "" || !formats.MayHold(f.Key, format)) {
 			f.done, f.sampled, f.status = true, true, Stray
 			f.err = options.Usagef("the name of %s does not say that it has the format of the other files: give --format to read it", f.URL)
 		}

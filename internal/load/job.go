@@ -196,6 +196,7 @@ func (j *job) result() *Result {
 	r.Widened = slices.ContainsFunc(j.layout.changes, func(c schema.Change) bool { return c.Kind == schema.Widened })
 	for i, f := range j.files[:len(r.Files)] {
 		r.Files[i] = Outcome{File: f.File, Status: f.status, Err: f.err, Rows: f.rows, RescuedRows: f.rescuedRows, CorruptRows: f.corruptRows}
+		r.Files[i].PassedMembers = f.members.litter + f.members.others
 		for _, finding := range f.findings {
 			r.Files[i].Findings = append(r.Files[i].Findings, finding.Finding)
 		}

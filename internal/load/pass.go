@@ -221,7 +221,11 @@ func (p *pass) collect(units []*unit) (pending []*file) {
 		case errors.Is(f.err, format.ErrBadSplit):
 			f.whole, f.reading = true, reading{}
 		case f.status != Loaded:
-			f.done, f.reading = true, reading{status: f.status, err: f.err, notices: f.notices}
+			kept := reading{status: f.status, err: f.err, notices: f.notices, metIn: f.metIn}
+			if f.status == Empty {
+				kept.members = f.members
+			}
+			f.done, f.reading = true, kept
 		case f.pending:
 			pending = append(pending, f)
 		case dropped:

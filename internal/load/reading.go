@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -22,6 +23,25 @@ type reading struct {
 	// corruptReason is what was wrong with the first corrupt record.
 	corruptReason string
 	notices       []string
+	// Of an archive: metIn has the member that first gave each notice, and each finding's topic.
+	members roster
+	metIn   map[string]string
+}
+
+// addMember joins the reading of an archive's next member.
+func (r *reading) addMember(name string, next *reading) {
+	topics := slices.Clone(next.notices)
+	for _, f := range next.findings {
+		topics = append(topics, topicOf(f))
+	}
+	for _, topic := range topics {
+		if r.metIn == nil {
+			r.metIn = map[string]string{}
+		}
+		r.metIn[topic] = cmp.Or(r.metIn[topic], name)
+	}
+	r.add(next)
+	r.members.read++
 }
 
 // add joins the reading of the next part.

@@ -34,6 +34,28 @@ func (s *source) input(notice func(string)) format.Input {
 	return format.Input{URL: f.URL, Size: f.Size, Modified: f.Modified, Stream: s, At: s, Part: s.unit.part, Notice: notice}
 }
 
+// archiveInput starts again from the first byte.
+func (s *source) archiveInput(notice func(string)) format.Input {
+	s.closeStream()
+	in := s.input(notice)
+	in.At = reportingAt{s}
+	return in
+}
+
+// reportingAt counts as progress what is read of a zip, none of which comes through the stream.
+type reportingAt struct{ *source }
+
+func (r reportingAt) ReadAt(p []byte, offset int64) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, r.note(err)
+	}
+	n, err := r.source.ReadAt(p, offset)
+	if !r.pass.peek {
+		r.report(int64(n))
+	}
+	return n, err
+}
+
 func (u *unit) open(ctx context.Context, store storage.Store) (io.ReadCloser, error) {
 	r := storage.Range{Version: u.file.Version}
 	if u.part != nil {
@@ -90,6 +112,13 @@ func (s *source) note(err error) error {
 	return err
 }
 
+// failed reports whether the store has given an error.
+func (s *source) failed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err != nil
+}
+
 // verdict says what an error from a format means for the file.
 func (s *source) verdict(err error) (Status, error) {
 	s.mu.Lock()
@@ -120,10 +149,15 @@ func (s *source) report(n int64) {
 
 func (s *source) reportRest() { s.report(max(0, s.unit.size()-s.read)) }
 
-func (s *source) close() {
+func (s *source) closeStream() {
 	if s.stream != nil {
 		_ = s.stream.Close() // it was only read
+		s.stream = nil
 	}
+}
+
+func (s *source) close() {
+	s.closeStream()
 	if f := s.unit.fetch; f != nil {
 		<-f.done
 		f.release()

@@ -5,6 +5,8 @@ import (
 	"runtime"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/silt/silt/internal/format"
 )
 
 // recordCopies is how many times over a record is in memory at once: as read, in its columns, compressed, and on its way up.
@@ -27,6 +29,11 @@ func newLargeRecords(poolBytes int64) largeRecords {
 type loan struct {
 	pooled  int64
 	hasTurn bool
+}
+
+func (d *decoder) withRoom(ctx context.Context, in format.Input) format.Input {
+	in.Room = func(bytes int64) { d.awaitRoom(ctx, bytes) }
+	return in
 }
 
 // awaitRoom returns when the decoder may hold a record of some size, or when the context ends, which fails its next read.
