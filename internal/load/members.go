@@ -64,11 +64,11 @@ func (r roster) nothingToRead(format string) error {
 // readMembers goes once through the archive, and reads the members of one role.
 func (d *decoder) readMembers(ctx, uploads context.Context, source *source, wanted formats.Role) error {
 	u := d.unit
-	var sum reading
-	defer func() { u.reading, d.member = sum, "" }()
 	if err := d.archive.Open(d.withRoom(ctx, source.archiveInput(u.notice)), d.config.Options); err != nil {
 		return err
 	}
+	var sum reading
+	defer func() { u.reading, d.member = sum, "" }()
 	names := d.archive.Names()
 	if i := slices.IndexFunc(names, func(name string) bool { return formats.RoleOf(name, d.kind.Name) == formats.Nested }); i >= 0 {
 		return inMember(names[i], archive.ErrNested)

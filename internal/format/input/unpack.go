@@ -80,7 +80,7 @@ func (u *Unpacker) Close() {
 type headed struct {
 	buffer       [sniffSize]byte
 	head, unread []byte
-	// rest is nil if the head is the whole stream.
+	// rest is nil once the stream has ended.
 	rest io.Reader
 }
 
@@ -108,5 +108,9 @@ func (h *headed) Read(p []byte) (int, error) {
 	case h.rest == nil:
 		return 0, io.EOF
 	}
-	return h.rest.Read(p)
+	n, err := h.rest.Read(p)
+	if err == io.EOF {
+		h.rest = nil
+	}
+	return n, err
 }
