@@ -67,6 +67,7 @@ func (g *Growth) step(t schema.Type, seen Seen, gains func(path string, keys int
 	}
 	s := &grower{file: seen.File, widens: mode == options.AddAndWiden}
 	s.inferrer = inferrer{Policy: g.policy, room: g.policy.Options.MaxColumns - t.LeafCount()}
+	s.Contents = map[string]schema.Content{}
 	s.crowded = func(path []string, shape *fit.Shape, keys int) bool {
 		name := schema.FormatPath(path)
 		crowded := g.crowded[name] || g.policy.tooManyKeys(path, shape, g.added[name]+keys)
@@ -131,8 +132,9 @@ func (g *grower) growStruct(t *schema.Type, shape *fit.Shape, path []string) {
 	}
 	for _, m := range fresh {
 		if f := g.add(t, m, path); f != nil {
+			name := schema.FormatPath(below(path, f.Name))
 			g.changes = append(g.changes, schema.Change{
-				Kind: schema.Added, Column: schema.FormatPath(below(path, f.Name)), To: f.Type.String(), File: g.file, RenamedFrom: m.RenamedFrom,
+				Kind: schema.Added, Column: name, To: f.Type.String(), File: g.file, RenamedFrom: m.RenamedFrom, Content: g.Contents[name],
 			})
 		}
 	}

@@ -31,6 +31,8 @@ type Inference struct {
 	Advice map[string]string
 	// Crowded are the objects that have too many keys to become structs.
 	Crowded map[string]bool
+	// Contents says what the columns hold that are strings only because types are not inferred.
+	Contents map[string]schema.Content
 }
 
 // inferrer turns shapes into types.
@@ -49,6 +51,7 @@ type inferrer struct {
 func (p Policy) Infer(sample *fit.Shape, given schema.Type, hints []schema.Hint) Inference {
 	in := &inferrer{Policy: p, closed: map[string]bool{}, room: p.Options.MaxColumns - given.LeafCount(), Inference: Inference{
 		Guards: map[string]column.Guard{}, Why: map[string]string{}, Advice: map[string]string{}, Crowded: map[string]bool{},
+		Contents: map[string]schema.Content{},
 	}}
 	in.crowded = func(path []string, shape *fit.Shape, keys int) bool {
 		if p.tooManyKeys(path, shape, keys) {
@@ -65,7 +68,7 @@ func (p Policy) Infer(sample *fit.Shape, given schema.Type, hints []schema.Hint)
 }
 
 func (p Policy) tooManyKeys(path []string, shape *fit.Shape, keys int) bool {
-	return len(path) > 0 && !p.Traits.Typed && (shape.Overflow || keys > p.Options.MaxNewKeys)
+	return len(path) > 0 && !shape.Declared && (shape.Overflow || keys > p.Options.MaxNewKeys)
 }
 
 func foldedPath(path []string) string {
@@ -88,9 +91,13 @@ func (in *inferrer) conform(shape *fit.Shape, given schema.Type, path []string) 
 	case given.Kind != schema.Struct:
 		return given
 	}
-	t, left := schema.StructOf(), slices.Clone(given.Fields)
 	members := in.members(shape)
-	crowded := in.crowded(path, shape, len(members)-len(left))
+	return in.structOf(members, given.Fields, in.crowded(path, shape, len(members)-len(given.Fields)), path)
+}
+
+// structOf has the given fields, and unless it is crowded one for each other member.
+func (in *inferrer) structOf(members []*fit.Shape, given []schema.Field, crowded bool, path []string) schema.Type {
+	t, left := schema.StructOf(), slices.Clone(given)
 	for _, m := range members {
 		if i := in.givenFor(m, left, path); i >= 0 {
 			f := t.Add(m.Name, left[i].Type, in.reservedAt(path)...)
@@ -155,7 +162,7 @@ func (p Policy) members(shape *fit.Shape) []*fit.Shape {
 func (p Policy) elementOf(shape *fit.Shape) *fit.Shape {
 	element := &fit.Shape{}
 	if p.Traits.Markup {
-		element.Merge(&fit.Shape{Class: shape.Class, Object: shape.Object, Fields: shape.Fields, Overflow: shape.Overflow})
+		element.Merge(&fit.Shape{Class: shape.Class, Object: shape.Object, Fields: shape.Fields, Overflow: shape.Overflow, LeadsToJSON: shape.LeadsToJSON})
 	}
 	if shape.Element != nil {
 		element.Merge(shape.Element)
@@ -186,7 +193,11 @@ func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) 
 	text := schema.Of(schema.String)
 	scalar := shape.Class != 0 || shape.Scalar != nil
 	switch {
-	case !in.Options.InferColumnTypes && !in.Traits.Typed && !in.Traits.TypedCells:
+	// A field of --parse-json is opened as a record is: its members become columns, typed or not.
+	case !in.infersTypes() && (scalar || !shape.LeadsToJSON):
+		if content := shape.Content(); content != schema.Words && in.Contents != nil {
+			in.Contents[schema.FormatPath(path)] = content
+		}
 		return in.leaf(text, path, column.Unguarded, "text is the default; --infer-column-types infers")
 	case !in.Traits.Markup && countTrue(scalar, shape.Object, shape.Array, shape.Key != nil) > 1:
 		return in.leaf(text, path, column.Unguarded, "the values are of mixed kinds")
@@ -199,7 +210,11 @@ func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) 
 		element, ok := in.typeOf(in.elementOf(shape), below(path, "element"))
 		return schema.ArrayOf(element), ok
 	case shape.Object:
-		t := in.conform(shape, schema.StructOf(), path)
+		members := in.members(shape)
+		if in.crowded(path, shape, len(members)) {
+			return in.leaf(text, path, column.Unguarded, "it has more keys than --max-new-keys, so it is kept as JSON text")
+		}
+		t := in.structOf(members, nil, false, path)
 		return t, len(t.Fields) > 0
 	case shape.Scalar != nil:
 		return in.leaf(*shape.Scalar, path, column.Unguarded, "the widest type that the files declare")
@@ -216,6 +231,10 @@ func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) 
 		return in.leaf(text, path, guard, "the values are text, or of mixed types")
 	}
 	return in.leaf(shape.Class.Type(), path, column.Guessed, "every value in the sample fits it")
+}
+
+func (p Policy) infersTypes() bool {
+	return p.Options.InferColumnTypes || p.Traits.Typed || p.Traits.TypedCells
 }
 
 func (in *inferrer) leaf(t schema.Type, path []string, guard column.Guard, why string) (schema.Type, bool) {

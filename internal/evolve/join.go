@@ -164,6 +164,9 @@ func Rebase(table, written schema.Type) (t schema.Type, changed bool, err error)
 		if have.PhysicalName() != other.PhysicalName() || haveID != otherID || have.SourceName() != other.SourceName() {
 			err = fmt.Errorf("column %s was added or replaced by another writer", schema.FormatPath(path))
 		}
+		if have.Required && !other.Required {
+			err = fmt.Errorf("column %s was made NOT NULL by another writer", schema.FormatPath(path))
+		}
 	}
 	j.gone = func(path []string) {
 		err = fmt.Errorf("column %s has been merged into another", schema.FormatPath(path))
@@ -171,6 +174,9 @@ func Rebase(table, written schema.Type) (t schema.Type, changed bool, err error)
 	j.added = func(f schema.Field, path []string) {
 		if id, mapped := f.ID(); mapped != (lastID > 0) || mapped && id <= lastID {
 			err = fmt.Errorf("the id of new column %s was taken by another writer", schema.FormatPath(path))
+		}
+		if f.Required || f.Type.HasRequired() {
+			err = fmt.Errorf("new column %s is NOT NULL, and another writer has added rows without it", schema.FormatPath(path))
 		}
 	}
 	j.differ = func(d difference) {

@@ -138,7 +138,8 @@ func (p *Plan) repeated(s *slot, last int, id uint64, rep uint8) bool {
 
 // unknown records a member that has no column.
 func (p *Plan) unknown(s *slot, k *key, v value.Value, id uint64) {
-	if p.evolving && !p.config.Traits.Typed && !v[0].Surplus {
+	// A typed file has declared all its fields, but not what is in their JSON.
+	if p.evolving && (!p.config.Traits.Typed || k.rule.touchesJSON()) && !v[0].Surplus {
 		if shape := p.observer.member(p.shapeOf(s), v.Name(), k.rule, p.keyLimit(s)); shape != nil {
 			p.observer.observe(shape, v, k.rule)
 		}

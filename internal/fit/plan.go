@@ -31,6 +31,13 @@ type Config struct {
 	Guards map[string]column.Guard
 	// Sampling records in the shape whatever would change a guessed type.
 	Sampling bool
+	// Contents says, by dotted path, what the string columns hold.
+	Contents map[string]schema.Content
+	// Matches, if set, is told what the options' names meet.
+	Matches *Matches
+	// NewParser serves --parse-json, whose values may nest until their record has MaxDepth levels. Without it no field is parsed.
+	NewParser func() JSONParser
+	MaxDepth  int
 }
 
 func (c *Config) takesSource(name string) bool {
@@ -58,16 +65,24 @@ type Plan struct {
 	// misfitFolders are rescued with every row.
 	misfitFolders []*constant
 	rescuedRows   int64
+	// hollowRows are the rescued rows that had nothing rescued but empty objects.
+	hollowRows int64
 
 	// Of the row in hand:
 	rescued rescue.Writer
 	rows    uint64
 	objects uint64
 	// muted counts the enclosing values that are rescued whole or not at all.
-	muted  int
+	muted int
+	// lastHollow is the last row that had an empty object rescued, and lastInRate the last that had anything else.
+	lastHollow, lastInRate uint64
+
+	// endsCorrupt tells CheckRequired that the last row is a corrupt record's.
+	endsCorrupt bool
+
 	misfit string
 	line   func() int64
-	pruned value.Value
+	screen screen
 	text   []byte
 }
 
@@ -77,13 +92,20 @@ func NewPlan(c Config) (*Plan, error) {
 	c.Type.EachAlias(func(from, to string) {
 		c.Options.Renames = append(c.Options.Renames, options.Rename{From: from, To: to})
 	})
-	names, err := newNameRules(c.Options)
+	screen := screen{maxDepth: c.MaxDepth, matches: c.Matches}
+	if c.NewParser != nil {
+		screen.parser = c.NewParser()
+	} else {
+		c.Options.ParseJSON = nil
+	}
+	names, err := newNameRules(c.Options, c.Matches)
 	if err != nil {
 		return nil, err
 	}
+	names.survey(c.Type)
 	mode := c.Options.Evolution
 	p := &Plan{
-		config: c, batch: column.NewBatch(c.Type, c.Rules), slots: map[*column.Node]*slot{},
+		config: c, batch: column.NewBatch(c.Type, c.Rules), slots: map[*column.Node]*slot{}, screen: screen,
 		foldsCase: c.Traits.FoldNames || !c.Options.ReaderCaseSensitive,
 		evolving:  c.Sampling || mode != options.RescueNewColumns && mode != options.NoEvolution,
 	}
@@ -141,7 +163,7 @@ type File struct {
 // StartFile forgets the last file's shape and findings.
 func (p *Plan) StartFile(f File) error {
 	p.rescued.SetFile(f.URL)
-	p.line, p.rescuedRows = f.Line, 0
+	p.line, p.rescuedRows, p.hollowRows = f.Line, 0, 0
 	if p.shape == nil || !p.shape.Empty() {
 		p.shape = &Shape{}
 	}
@@ -153,7 +175,7 @@ func (p *Plan) StartFile(f File) error {
 
 // Declare records the columns that a file states, whether or not it has rows.
 func (p *Plan) Declare(t schema.Type) {
-	if !p.evolving {
+	if p.root.names.survey(t); !p.evolving {
 		return
 	}
 	if p.config.Traits.Typed {
@@ -188,7 +210,8 @@ func (p *Plan) Rest(members value.Value) bool {
 	for _, m := range p.root.members {
 		switch k := m.key; {
 		case k.slot == nil:
-			if (m.value.Kind() != value.Null || m.earlier >= 0) && (k.stray == nil || !k.stray.rename.settled()) {
+			seeksRename := m.value.Kind() != value.Null && !isHollow(m.value) || m.earlier >= 0
+			if seeksRename && (k.stray == nil || !k.stray.rename.settled()) {
 				return false
 			}
 		case !k.wrongCase && len(k.slot.node.Leaves) > 0 && k.slot.node.Leaves[0].Rows() > p.batch.Rows:
@@ -218,13 +241,15 @@ func (p *Plan) Row(record value.Value) (misfit string) {
 // RescuedRows counts the file's rows that have rescued data and are not corrupt.
 func (p *Plan) RescuedRows() int64 { return p.rescuedRows }
 
-// Visible returns a record less its excluded fields. It lasts until the next call.
+// RowsInRate is RescuedRows less those that had nothing rescued but empty objects.
+func (p *Plan) RowsInRate() int64 { return p.rescuedRows - p.hollowRows }
+
+// Visible returns a record with its JSON fields parsed, less its excluded fields. It lasts until the next call.
 func (p *Plan) Visible(record value.Value) value.Value {
-	if !p.root.names.hasExclusions() {
+	if !p.root.names.reachesInside() {
 		return record
 	}
-	p.pruned = p.root.names.prune(p.pruned[:0], record)
-	return p.pruned
+	return p.screen.record(record, p.root.names)
 }
 
 // CorruptRow appends a row that holds only the UTF-8 text of a record that did
@@ -236,6 +261,7 @@ func (p *Plan) CorruptRow(text []byte) bool {
 	} else {
 		p.rescued.PutCorrupt(text)
 	}
+	p.endsCorrupt = true
 	before := p.rescuedRows
 	p.endRow()
 	p.rescuedRows = before
@@ -255,7 +281,9 @@ func (p *Plan) endRow() {
 func (p *Plan) keepRescued() {
 	if data := p.rescued.Finish(); data != nil && p.rescueColumn != nil {
 		p.appendText(p.rescueColumn, data)
-		p.rescuedRows++
+		if p.rescuedRows++; p.lastHollow == p.rows && p.lastInRate != p.rows {
+			p.hollowRows++
+		}
 	}
 }
 

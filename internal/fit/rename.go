@@ -3,6 +3,8 @@ package fit
 import (
 	"slices"
 
+	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/value"
 )
 
@@ -13,19 +15,22 @@ const (
 	maxRenameRivals = 5
 )
 
-// renameSearch looks for a column that is null in every row that has some new field.
+// renameSearch looks for a column that is null in every row that has some new field, and that holds values like the field's.
 type renameSearch struct {
 	rows   int
 	absent []*slot
 	// displaced is the column that used to stand where the new field does.
 	displaced *slot
+	// unlike are the absent columns that a value of the field would not suit.
+	unlike []*slot
 }
 
 func (r *renameSearch) settled() bool {
 	return r.rows == renameRows || r.rows > 0 && len(r.absent) == 0
 }
 
-func (r *renameSearch) observe(s *slot, k *key, object uint64) {
+// seekRename takes in one value of a new field of the struct s.
+func (p *Plan) seekRename(r *renameSearch, s *slot, k *key, v value.Value, object uint64) {
 	if r.settled() {
 		return
 	}
@@ -45,14 +50,54 @@ func (r *renameSearch) observe(s *slot, k *key, object uint64) {
 	r.absent = slices.DeleteFunc(r.absent, func(c *slot) bool {
 		return c.claim.object == object && s.members[c.claim.member].value.Kind() != value.Null
 	})
+	// Where many are absent, the data is sparse so far, and only the displaced column is worth the test.
+	for _, c := range r.absent {
+		if (len(r.absent) <= maxRenameRivals || c == r.displaced) && !slices.Contains(r.unlike, c) && !p.suits(c, v) {
+			r.unlike = append(r.unlike, c)
+		}
+	}
 }
 
 func (r *renameSearch) likely() *slot {
-	switch {
-	case len(r.absent) == 1:
-		return r.absent[0]
-	case len(r.absent) <= maxRenameRivals && slices.Contains(r.absent, r.displaced):
-		return r.displaced
+	from := r.displaced
+	if len(r.absent) == 1 {
+		from = r.absent[0]
 	}
-	return nil
+	if len(r.absent) > maxRenameRivals || !slices.Contains(r.absent, from) || slices.Contains(r.unlike, from) {
+		return nil
+	}
+	return from
+}
+
+// suits reports that a value is of the kind that a column holds, and would be stored there whole.
+// Fitting is not enough: anything fits a string, and any number a timestamp.
+func (p *Plan) suits(s *slot, v value.Value) bool {
+	t, content := s.node.Field.Type, p.contentOf(v)
+	switch {
+	case v.Kind() == value.Null, !v.Nested() && len(v.Text()) == 0:
+		return true
+	case t.Kind == schema.String:
+		return content == p.config.Contents[schema.FormatPath(s.path)]
+	case s.node.Leaf != nil:
+		return (content == t.Content() || content == schema.Words) && s.node.Leaf.Blank().Append(v.Kind(), v.Text(), 0, 0) == column.Exact
+	case content != t.Content():
+		return false
+	}
+	for item := range v.Items() {
+		if t.Kind != schema.Struct {
+			return p.suits(s.children[len(s.children)-1], item)
+		}
+		if s.named(string(item.Name())) != nil {
+			return true
+		}
+	}
+	return v.Empty()
+}
+
+func (p *Plan) contentOf(v value.Value) schema.Content {
+	seen := Shape{Object: v.Kind() == value.Object, Array: v.Kind() == value.Array}
+	if !v.Nested() {
+		seen.Class = p.config.Rules.Classify(v.Kind(), v.Text())
+	}
+	return seen.Content()
 }

@@ -19,6 +19,10 @@ type Shape struct {
 	// Scalar is the type that a typed file declares, and Wider one that the column must have to hold a value.
 	Scalar, Wider *schema.Type
 	Object, Array bool
+	// Declared marks a struct that a typed file states, whose keys can't be data.
+	Declared bool
+	// LeadsToJSON marks a field of --parse-json, and what encloses one.
+	LeadsToJSON bool
 	// Fields are an object's members, in the order first seen.
 	Fields []*Shape
 	// Key is set for a declared map.
@@ -36,6 +40,19 @@ type Shape struct {
 // Empty reports whether nothing was recorded below the shape.
 func (s *Shape) Empty() bool { return len(s.Fields) == 0 && !s.Overflow }
 
+// Content is the broad kind of what was seen.
+func (s *Shape) Content() schema.Content {
+	switch scalar := s.Class != 0; {
+	case s.Object && !s.Array && !scalar:
+		return schema.Objects
+	case s.Array && !s.Object && !scalar:
+		return schema.Arrays
+	case s.Object || s.Array:
+		return schema.Words
+	}
+	return s.Class.Type().Content()
+}
+
 // Field returns the member of exactly that name, adding it if need be.
 func (s *Shape) Field(name string) *Shape {
 	f := s.index[name]
@@ -51,7 +68,7 @@ func (s *Shape) Field(name string) *Shape {
 
 func (s *Shape) element() *Shape {
 	if s.Element == nil {
-		s.Element = &Shape{}
+		s.Element = &Shape{LeadsToJSON: s.LeadsToJSON}
 	}
 	return s.Element
 }
@@ -62,6 +79,7 @@ func (s *Shape) Merge(other *Shape) {
 	s.Spelling.merge(other.Spelling)
 	s.Scalar, s.Wider, s.Key = widest(s.Scalar, other.Scalar), widest(s.Wider, other.Wider), widest(s.Key, other.Key)
 	s.Object, s.Array, s.Overflow = s.Object || other.Object, s.Array || other.Array, s.Overflow || other.Overflow
+	s.Declared, s.LeadsToJSON = s.Declared || other.Declared, s.LeadsToJSON || other.LeadsToJSON
 	if s.RenamedFrom == "" {
 		s.RenamedFrom = other.RenamedFrom
 	}
@@ -87,20 +105,26 @@ func widest(a, b *schema.Type) *schema.Type {
 func (s *Shape) declare(t schema.Type, names *nameRule) {
 	switch t.Kind {
 	case schema.Struct:
-		s.Object = true
+		s.Object, s.Declared = true, true
 		for _, f := range t.Fields {
 			source := f.SourceName()
 			if rule := names.child([]byte(source)); !rule.isExcluded() {
 				s.Field(rule.columnFor(source)).declare(f.Type, rule)
 			}
 		}
-	case schema.Array, schema.Map:
-		s.Array, s.Key = t.Kind == schema.Array, t.Key
+	case schema.Array:
+		s.Array = true
 		s.element().declare(*t.Element, names)
+	case schema.Map:
+		s.Key = t.Key
+		s.element().declare(*t.Element, names.mapValues())
 	case schema.Opaque:
 		// Parquet's null type says nothing of the column.
 	default:
-		s.Scalar = &t
+		// What a field of JSON text holds is known only from its values.
+		if !names.isParsed() || t.Kind != schema.String && t.Kind != schema.Binary {
+			s.Scalar = &t
+		}
 	}
 }
 
@@ -113,6 +137,10 @@ type observer struct {
 }
 
 func (o *observer) observe(s *Shape, v value.Value, names *nameRule) {
+	// Where a file has declared a type, its values have nothing to add.
+	if v[0].NotJSON || s.Scalar != nil || s.Key != nil {
+		return
+	}
 	switch v.Kind() {
 	case value.Null:
 	case value.Object:
@@ -138,16 +166,18 @@ func (o *observer) observe(s *Shape, v value.Value, names *nameRule) {
 
 // member returns the shape of an object's member, or nil if the object already has `limit` others.
 func (o *observer) member(s *Shape, name []byte, rule *nameRule, limit int) *Shape {
-	if rule != nil && rule.renameTo != "" {
-		return s.Field(rule.renameTo)
-	}
-	if f := s.index[string(name)]; f != nil {
-		return f
-	}
-	if len(s.Fields) >= limit {
+	f := s.index[string(name)]
+	switch {
+	case rule != nil && rule.renameTo != "":
+		f = s.Field(rule.renameTo)
+	case f != nil:
+	case len(s.Fields) >= limit:
 		s.Overflow = true
 		return nil
+	default:
+		o.budget--
+		f = s.Field(string(name))
 	}
-	o.budget--
-	return s.Field(string(name))
+	f.LeadsToJSON = f.LeadsToJSON || rule.leadsToJSON()
+	return f
 }

@@ -61,6 +61,11 @@ func (p *Plan) count(t *tally) {
 	if t.lastRow != p.rows {
 		t.lastRow = p.rows
 		t.finding.Rows++
+		if t.finding.Reason.InRate() {
+			p.lastInRate = p.rows
+		} else {
+			p.lastHollow = p.rows
+		}
 	}
 }
 
@@ -91,22 +96,26 @@ func (p *Plan) noteStray(s *slot, k *key, v value.Value, object uint64) {
 	if v[0].Surplus {
 		k = p.key(s, []byte("\x00surplus"))
 	}
-	t := k.stray
+	reason, kept := p.strayReason(v), &k.stray
+	if reason == rescue.EmptyObject {
+		kept = &k.hollow
+	}
+	t := *kept
 	if t == nil {
 		if s.strays >= maxStrays {
 			p.note(s, v, rescue.OverLimit)
 			return
 		}
 		s.strays++
-		t = p.newTally(s, append(slices.Clone(s.path), string(v.Name())), v, p.strayReason(v))
-		t.key, t.finding.Seen, k.stray = k, &Shape{}, t
+		t = p.newTally(s, append(slices.Clone(s.path), string(v.Name())), v, reason)
+		t.key, t.finding.Seen, *kept = k, &Shape{}, t
 	}
 	p.count(t)
-	if t.finding.Reason == rescue.NewColumn && p.config.Options.InferColumnTypes {
+	if reason == rescue.NewColumn && (p.config.Options.InferColumnTypes || k.rule.leadsToJSON()) {
 		p.observer.observe(t.finding.Seen, v, k.rule)
 	}
-	if t.finding.Reason != rescue.EmptyObject {
-		t.rename.observe(s, k, object)
+	if reason == rescue.NewColumn || reason == rescue.OverLimit {
+		p.seekRename(&t.rename, s, k, v, object)
 	}
 }
 
@@ -114,13 +123,26 @@ func (p *Plan) strayReason(v value.Value) rescue.Reason {
 	switch {
 	case v[0].Surplus:
 		return rescue.Surplus
+	case isHollow(v):
+		return rescue.EmptyObject
 	case !p.evolving:
 		return rescue.NewColumn
-	// The file is read again if the schema grows. So here a stray is one that could get no column.
-	case !slices.ContainsFunc(v, func(n value.Node) bool { return n.Kind != value.Object && n.Kind != value.Array }):
-		return rescue.EmptyObject
 	}
+	// The file is read again if the schema grows. So here a stray is one that could get no column.
 	return rescue.OverLimit
+}
+
+// isHollow reports a value that has nothing in it but empty objects, such as {} or {"a":[{},null]}. No type can be inferred for it.
+func isHollow(v value.Value) bool {
+	hollow := v.Kind() == value.Object
+	for item := range v.Items() {
+		if isHollow(item) {
+			hollow = true
+		} else if v.Kind() == value.Object || item.Kind() != value.Null {
+			return false
+		}
+	}
+	return hollow
 }
 
 // Findings ends the file, and returns the account of what was rescued from it.
@@ -171,7 +193,7 @@ func (p *Plan) forgetTallies() {
 		clear(t.slot.tallies)
 		t.slot.strays = 0
 		if t.key != nil {
-			t.key.stray = nil
+			t.key.stray, t.key.hollow = nil, nil
 		}
 	}
 	p.tallies = p.tallies[:0]

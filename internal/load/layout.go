@@ -10,6 +10,7 @@ import (
 	"github.com/silt/silt/internal/datafile"
 	"github.com/silt/silt/internal/evolve"
 	"github.com/silt/silt/internal/fit"
+	"github.com/silt/silt/internal/format/json"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/schema"
 )
@@ -36,15 +37,16 @@ func (j *job) newLayout(data schema.Type, guards map[string]column.Guard) (*layo
 	late := evolve.Only(data, func(name string) bool { return len(early.Fields) < len(data.Fields) && early.Index(name) < 0 })
 	l.table, l.changes = evolve.Widen(j.table, schema.StructOf(slices.Concat(early.Fields, j.own.Fields, late.Fields)...))
 	l.table = schema.AssignColumnIDs(l.table, head.Properties)
-	l.fit = fit.Config{
-		Type: l.table, Options: o, Rules: j.rules, Traits: j.kind.Traits,
-		Reserved: namesIn(l.table, names(j.own)), Guards: guards, Sampling: guards != nil,
-	}
+	l.fit = j.fitConfig(l.table)
+	l.fit.Reserved, l.fit.Guards, l.fit.Sampling = namesIn(l.table, names(j.own)), guards, guards != nil
+	j.requireColumns(l)
 	if o.RescuedDataColumn != "" {
 		l.fit.Options.RescuedDataColumn = l.fit.Reserved[0]
 	}
 	for _, name := range namesIn(l.table, j.readFolders()) {
-		l.fit.Folders, l.folders = append(l.fit.Folders, name), append(l.folders, l.table.Fields[l.table.Index(name)])
+		if folder := l.table.Fields[l.table.Index(name)]; !j.matches.Excludes(folder.SourceName()) {
+			l.fit.Folders, l.folders = append(l.fit.Folders, name), append(l.folders, folder)
+		}
 	}
 	if err := j.partition(l); err != nil {
 		return nil, err
@@ -55,6 +57,24 @@ func (j *job) newLayout(data schema.Type, guards map[string]column.Guard) (*layo
 			"allow it, or keep new fields out with --schema-evolution-mode rescue", c.Column, c.To)
 	}
 	return l, nil
+}
+
+// peekLayout has no columns, so that all of a file shows in its shape.
+func (j *job) peekLayout() *layout {
+	l := &layout{fit: j.fitConfig(schema.StructOf())}
+	l.fit.Sampling = true
+	return l
+}
+
+func (j *job) fitConfig(columns schema.Type) fit.Config {
+	c := fit.Config{
+		Type: columns, Options: j.config.Options.Schema, Rules: j.rules, Traits: j.kind.Traits, Matches: j.matches,
+		NewParser: func() fit.JSONParser { return &json.Parser{} }, MaxDepth: j.config.Options.Format.MaxDepth,
+	}
+	if j.stored != nil {
+		c.Contents = j.stored.Contents
+	}
+	return c
 }
 
 // namesIn spells columns as a table does, and leaves out those that it lacks.

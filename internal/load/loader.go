@@ -11,6 +11,7 @@ import (
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/datafile"
 	"github.com/silt/silt/internal/evolve"
+	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/format/formats"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rescue"
@@ -42,6 +43,11 @@ type Loader struct {
 	hints   []schema.Hint
 	// given has the columns that --schema or the hints name.
 	given schema.Type
+	// required is given with its NOT NULL, which is the options' to say and so stays out of the schema store.
+	required schema.Type
+	// matches is what the names of --exclude-columns and --parse-json have met, and notedMatches those that the store knows of.
+	matches      *fit.Matches
+	notedMatches map[fit.Name]bool
 	// own are the columns that Silt adds to every row.
 	own    schema.Type
 	budget budget
@@ -82,7 +88,11 @@ func New(c Config) (*Loader, error) {
 	} else if l.given, err = schema.ApplyHints(schema.StructOf(), l.hints); err != nil {
 		return nil, options.Usagef("--schema-hints: %v", err)
 	}
-	l.given = l.withoutOwn(l.given)
+	l.required, l.given = l.given, l.withoutOwn(l.given).Nullable()
+	l.notedMatches = map[fit.Name]bool{}
+	if l.matches, err = fit.NewMatches(o); err != nil {
+		return nil, err
+	}
 	if name := c.Options.Format.Name; name != "" {
 		_, err = l.lookupFormat(name)
 	}
@@ -132,6 +142,8 @@ func (l *Loader) Load(ctx context.Context, request Request) (*Result, error) {
 		return nil, err
 	}
 	l.warner.report(j)
+	j.checkNames(ctx)
+	j.warnOfUnfilledColumns()
 	result := j.result()
 	l.denials.sort(ctx, l.config.Source, result.Files)
 	return result, nil

@@ -37,6 +37,7 @@ func (l *Loader) Plan(ctx context.Context, request Request, rows int) (*Preview,
 	if err := j.run(ctx); err != nil && !errors.As(err, &p.Stop) {
 		return nil, err
 	}
+	j.checkNames(ctx)
 	p.Result, p.Type = *j.result(), j.layout.table
 	p.Columns = j.explainColumns(nil, p.Type, nil)
 	p.Rows, err = j.firstRows(ctx, rows)

@@ -117,7 +117,7 @@ func (f *file) unreadable() bool { return f.done && f.status != Loaded && f.stat
 
 // guess reads the shape of the sample's first rows, or of typed files what they all declare. It also returns the files that it drew on.
 func (j *job) guess(ctx context.Context) (shape *fit.Shape, witnesses []*file, err error) {
-	j.layout = &layout{fit: fit.Config{Type: schema.StructOf(), Options: j.config.Options.Schema, Rules: j.rules, Traits: j.kind.Traits, Sampling: true}}
+	j.layout = j.peekLayout()
 	j.settle(ctx)
 	shape = &fit.Shape{}
 	rest := filter(j.sample, func(f *file) bool { return !f.done })
@@ -142,7 +142,7 @@ func (j *job) guess(ctx context.Context) (shape *fit.Shape, witnesses []*file, e
 
 // head picks the files to peek at, and limits their rows.
 func (j *job) head(files []*file) []*file {
-	if j.kind.Traits.Typed {
+	if j.declaresAll() {
 		for _, f := range files {
 			f.rowLimit = 0
 		}
@@ -162,7 +162,7 @@ func (j *job) confirm(ctx context.Context, shape *fit.Shape) error {
 	base := j.data
 	for {
 		j.inferred = new(j.policy.Infer(shape, given, j.hints))
-		if j.kind.Traits.Typed {
+		if j.declaresAll() {
 			return nil
 		}
 		guess := j.inferred

@@ -123,6 +123,7 @@ func (j *job) store(ctx context.Context, added []schema.Change) error {
 		}
 	}
 	settled, _ = evolve.Union(settled, grown)
+	next.Contents = j.contentsAfter(next.Changes)
 	next.Data = evolve.Only(settled, func(name string) bool { return !slices.Contains(j.folders, name) })
 	next.Partition = evolve.Only(settled, func(name string) bool { return slices.Contains(j.folders, name) })
 	// A schema that can't be used is not stored, or it would outlast the mistake that made it.
@@ -137,6 +138,24 @@ func (j *job) store(ctx context.Context, added []schema.Change) error {
 	j.stored = &next
 	j.warnOfDrops(next.Changes)
 	return nil
+}
+
+// contentsAfter is what the string columns hold, once some changes are stored.
+func (j *job) contentsAfter(changes []schema.Change) map[string]schema.Content {
+	contents := map[string]schema.Content{}
+	if j.stored != nil {
+		maps.Copy(contents, j.stored.Contents)
+	} else if j.inferred != nil {
+		maps.Copy(contents, j.inferred.Contents)
+	}
+	for _, c := range changes {
+		if c.Content != schema.Words {
+			contents[c.Column] = c.Content
+		} else if c.Kind == schema.Dropped {
+			delete(contents, c.Column)
+		}
+	}
+	return contents
 }
 
 func (j *job) warnOfDrops(changes []schema.Change) {

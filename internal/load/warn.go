@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/silt/silt/internal/display"
@@ -46,6 +47,11 @@ func (w *warner) keptType(c schema.Change) {
 
 func retype(column, ddl string) string {
 	return display.Command("silt", "retype", "TABLE", column+" "+ddl)
+}
+
+// listFlag spells a flag with one more item in its list, since a value given anew takes the place of the old.
+func listFlag(flag string, items []string, added string) string {
+	return display.Command(flag, strings.Join(append(slices.Clip(items), added), ","))
 }
 
 // warning is a finding summed over a batch, with where it was first met.
@@ -91,7 +97,8 @@ func (w *warner) report(j *job) {
 	w.reportSpellings(j)
 	said := 0
 	for _, warning := range j.warnings() {
-		if !w.fresh(string(warning.Reason) + " " + warning.Column) {
+		// An empty object that is kept needs nothing done, and gets its column with its first field.
+		if warning.Reason == rescue.EmptyObject && !warning.Dropped || !w.fresh(string(warning.Reason)+" "+warning.Column) {
 			continue
 		}
 		if said++; said > maxWarnings {
@@ -151,6 +158,8 @@ func (j *job) explain(w *warning) string {
 		what = w.Column + " has more than one value in a record, and the others were"
 	case rescue.EmptyObject:
 		what = w.Column + " is an empty object with no column yet, so it was"
+	case rescue.NotJSON:
+		what = fmt.Sprintf("%s in %s is not JSON, or nests more deeply than --max-depth, so --parse-json could not read it and it was", w.Example, w.Column)
 	case rescue.Surplus:
 		what, remedy = "a row has more cells than the header, so the rest, from "+w.Column+", were", " Check --sep and --quote."
 	case rescue.NotAsFolder:

@@ -27,6 +27,8 @@ const (
 	NotAsFolder Reason = "differs_from_folder"
 	// ShortRow is a row with fewer cells than the header. Its column is the first that it lacks.
 	ShortRow Reason = "short_row"
+	// NotJSON is text in a field of --parse-json that does not parse, or nests too deeply.
+	NotJSON Reason = "not_json"
 )
 
 // InRate reports whether rows count as rescued for this reason. Corrupt records are counted apart, and the other two lose nothing.

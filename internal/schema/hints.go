@@ -17,6 +17,8 @@ const (
 type Hint struct {
 	Path []string
 	Type Type
+	// Required is NOT NULL.
+	Required bool
 }
 
 // String spells the hint as ParseHints reads it.
@@ -65,6 +67,9 @@ func ApplyHints(t Type, hints []Hint) (Type, error) {
 			at = at.descend(step, depth == 0 || impliesStruct(hints, h.Path[:depth]))
 			if at == parent.Key && (h.Type.Nested() || depth < len(h.Path)-1) {
 				return Type{}, fmt.Errorf("hint %q: a map's key can't be a struct, array or map", h)
+			}
+			if h.Required && depth == len(h.Path)-1 {
+				parent.requireChild(step)
 			}
 		}
 		*at = h.Type.Clone()

@@ -16,8 +16,7 @@ var ddlAliases = map[string]Kind{
 	"BOOL": Boolean, "BYTE": Byte, "SHORT": Short, "INTEGER": Integer, "LONG": Long, "REAL": Float, "TIMESTAMP_LTZ": Timestamp,
 }
 
-// ParseDDL reads a list of columns, or one STRUCT<…>, in Spark's DDL. NOT NULL is
-// read and not kept, as in Spark: nothing can promise that a file has a value.
+// ParseDDL reads a list of columns, or one STRUCT<…>, in Spark's DDL.
 func ParseDDL(ddl string) (Type, error) {
 	return parse(ddl, func(p *parser) Type {
 		if p.takeWord("STRUCT") && p.take("<") {
@@ -37,8 +36,9 @@ func ParseHints(ddl string) ([]Hint, error) {
 		for more := !p.atEnd(); more; more = p.take(",") && !p.atEnd() {
 			path := p.path(p.name)
 			p.take(":")
-			hints = append(hints, Hint{Path: path, Type: p.dataType()})
-			p.attributes()
+			h := Hint{Path: path, Type: p.dataType()}
+			h.Required, _ = p.attributes()
+			hints = append(hints, h)
 		}
 		return hints
 	})
@@ -188,23 +188,24 @@ func (p *parser) fields() Type {
 		}
 		p.take(":")
 		f := t.Add(name, p.dataType())
-		if comment := p.attributes(); comment != "" {
+		var comment string
+		if f.Required, comment = p.attributes(); comment != "" {
 			f.set(commentKey, marshal(comment))
 		}
 	}
 	return t
 }
 
-// attributes reads what may follow a column's type, and returns its comment.
-func (p *parser) attributes() (comment string) {
+// attributes reads what may follow a column's type: NOT NULL, and a comment.
+func (p *parser) attributes() (required bool, comment string) {
 	for {
 		switch {
 		case p.takeWord("NOT"):
-			if !p.takeWord("NULL") {
+			if required = p.takeWord("NULL"); !required {
 				p.fail("expected NULL")
 			}
 		case !p.takeWord("COMMENT"):
-			return comment
+			return required, comment
 		case p.take(`"`):
 			comment = p.quoted(`"`)
 		default:

@@ -20,6 +20,8 @@ type Version struct {
 	// AddedIn has the columns that were stored ahead of the table, each with the number of the version that added it.
 	// Such a column is pending until a commit uses that version. After that, a table that lacks it has dropped it.
 	AddedIn map[string]int64
+	// Contents says what a string column's first values were, where they were not Words.
+	Contents map[string]Content
 }
 
 // ChangeKind says what happened to a column.
@@ -47,23 +49,26 @@ type Change struct {
 	File string `json:"file,omitempty"`
 	// RenamedFrom is the column that an added one probably replaces, or that a merged one took over.
 	RenamedFrom string `json:"renamedFrom,omitempty"`
+	// Content is for Version.Contents, where it is stored.
+	Content Content `json:"-"`
 }
 
 const formatLine = "v1"
 
 type storedVersion struct {
-	Data         string           `json:"dataSchemaJson"`
-	Partition    string           `json:"partitionSchemaJson"`
-	Time         time.Time        `json:"time,omitzero"`
-	TableVersion int64            `json:"tableVersion"`
-	Changes      []Change         `json:"changes,omitempty"`
-	AddedIn      map[string]int64 `json:"addedIn,omitzero"`
+	Data         string             `json:"dataSchemaJson"`
+	Partition    string             `json:"partitionSchemaJson"`
+	Time         time.Time          `json:"time,omitzero"`
+	TableVersion int64              `json:"tableVersion"`
+	Changes      []Change           `json:"changes,omitempty"`
+	AddedIn      map[string]int64   `json:"addedIn,omitzero"`
+	Contents     map[string]Content `json:"contents,omitempty"`
 }
 
 func (v Version) encode() []byte {
 	return fmt.Appendf(nil, "%s\n%s\n", formatLine, marshal(storedVersion{
 		Data: StructOf(v.Data.Fields...).JSON(), Partition: StructOf(v.Partition.Fields...).JSON(),
-		Time: v.Time.UTC(), TableVersion: v.TableVersion, Changes: v.Changes, AddedIn: v.AddedIn,
+		Time: v.Time.UTC(), TableVersion: v.TableVersion, Changes: v.Changes, AddedIn: v.AddedIn, Contents: v.Contents,
 	}))
 }
 
@@ -95,6 +100,6 @@ func decodeVersion(number int64, content []byte) (Version, error) {
 	}
 	return Version{
 		Number: number, Data: data, Partition: partition,
-		Time: stored.Time, TableVersion: stored.TableVersion, Changes: stored.Changes, AddedIn: stored.AddedIn,
+		Time: stored.Time, TableVersion: stored.TableVersion, Changes: stored.Changes, AddedIn: stored.AddedIn, Contents: stored.Contents,
 	}, nil
 }

@@ -44,6 +44,8 @@ type Node struct {
 	Kind Kind
 	// Surplus marks a cell past the last header, which is rescued and never becomes a column.
 	Surplus bool
+	// NotJSON marks text that --parse-json could not read, which is rescued and has no say in a type.
+	NotJSON bool
 }
 
 // Value is a node followed by everything below it, depth first. It points into

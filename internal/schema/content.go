@@ -1,0 +1,33 @@
+package schema
+
+// Content is the broad kind of a column's values. Unless types are inferred every column
+// is a string, and its content is all that tells an amount from a name. It is stored.
+type Content string
+
+// The kinds of content.
+const (
+	// Words are text, bytes, or values of mixed kinds.
+	Words    Content = ""
+	Numbers  Content = "numbers"
+	Booleans Content = "booleans"
+	Times    Content = "times"
+	Objects  Content = "objects"
+	Arrays   Content = "arrays"
+)
+
+// Content is what the type itself says of its values.
+func (t Type) Content() Content {
+	switch t.Kind {
+	case Byte, Short, Integer, Long, Float, Double, Decimal:
+		return Numbers
+	case Boolean:
+		return Booleans
+	case Date, Timestamp, TimestampNTZ:
+		return Times
+	case Struct, Map:
+		return Objects
+	case Array:
+		return Arrays
+	}
+	return Words
+}
