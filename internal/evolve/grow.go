@@ -18,6 +18,9 @@ type Seen struct {
 
 // Growth evolves a schema through one batch. Only Changes is safe for concurrent use.
 type Growth struct {
+	// Contents says what the columns that Apply has added hold, as an Inference's does.
+	Contents map[string]schema.Content
+
 	policy Policy
 	// added counts the fields that each nested struct has gained, and crowded marks those that may gain no more.
 	added   map[string]int
@@ -26,14 +29,14 @@ type Growth struct {
 
 // NewGrowth starts a batch. Crowded, which may be nil, is from the batch's Inference.
 func NewGrowth(p Policy, crowded map[string]bool) *Growth {
-	g := &Growth{policy: p, added: map[string]int{}, crowded: map[string]bool{}}
+	g := &Growth{Contents: map[string]schema.Content{}, policy: p, added: map[string]int{}, crowded: map[string]bool{}}
 	maps.Copy(g.crowded, crowded)
 	return g
 }
 
 // Changes reports whether a shape would change the schema.
 func (g *Growth) Changes(t schema.Type, shape *fit.Shape) bool {
-	_, changes := g.step(t, Seen{Shape: shape}, func(string, int, bool) {})
+	_, changes := g.step(t, Seen{Shape: shape}, nil, func(string, int, bool) {})
 	return len(changes) > 0
 }
 
@@ -44,12 +47,12 @@ func (g *Growth) Apply(t schema.Type, files []Seen) (schema.Type, []schema.Chang
 	for _, f := range files {
 		sum.Merge(f.Shape)
 	}
-	g.step(t, Seen{Shape: sum}, func(path string, _ int, crowded bool) { g.crowded[path] = crowded })
+	g.step(t, Seen{Shape: sum}, nil, func(path string, _ int, crowded bool) { g.crowded[path] = crowded })
 
 	var all []schema.Change
 	for _, f := range files {
 		var changes []schema.Change
-		t, changes = g.step(t, f, func(path string, keys int, crowded bool) {
+		t, changes = g.step(t, f, g.Contents, func(path string, keys int, crowded bool) {
 			if !crowded {
 				g.added[path] += keys
 			}
@@ -59,15 +62,15 @@ func (g *Growth) Apply(t schema.Type, files []Seen) (schema.Type, []schema.Chang
 	return t, all
 }
 
-// step evolves a schema by one file, and tells `gains` of each struct that the file has new keys for.
-func (g *Growth) step(t schema.Type, seen Seen, gains func(path string, keys int, crowded bool)) (schema.Type, []schema.Change) {
+// step evolves a schema by one file, and tells `gains` of each struct that the file has new keys for. Contents may be nil.
+func (g *Growth) step(t schema.Type, seen Seen, contents map[string]schema.Content, gains func(path string, keys int, crowded bool)) (schema.Type, []schema.Change) {
 	mode := g.policy.Options.Evolution
 	if seen.Shape.Empty() || mode == options.RescueNewColumns || mode == options.NoEvolution {
 		return t, nil
 	}
 	s := &grower{file: seen.File, widens: mode == options.AddAndWiden}
 	s.inferrer = inferrer{Policy: g.policy, room: g.policy.Options.MaxColumns - t.LeafCount()}
-	s.Contents = map[string]schema.Content{}
+	s.Contents = contents
 	s.crowded = func(path []string, shape *fit.Shape, keys int) bool {
 		name := schema.FormatPath(path)
 		crowded := g.crowded[name] || g.policy.tooManyKeys(path, shape, g.added[name]+keys)
@@ -132,9 +135,8 @@ func (g *grower) growStruct(t *schema.Type, shape *fit.Shape, path []string) {
 	}
 	for _, m := range fresh {
 		if f := g.add(t, m, path); f != nil {
-			name := schema.FormatPath(below(path, f.Name))
 			g.changes = append(g.changes, schema.Change{
-				Kind: schema.Added, Column: name, To: f.Type.String(), File: g.file, RenamedFrom: m.RenamedFrom, Content: g.Contents[name],
+				Kind: schema.Added, Column: schema.FormatPath(below(path, f.Name)), To: f.Type.String(), File: g.file, RenamedFrom: m.RenamedFrom,
 			})
 		}
 	}

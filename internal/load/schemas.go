@@ -27,7 +27,9 @@ type schemaState struct {
 	inferred *evolve.Inference
 	// evolved are the changes that the batch's files made.
 	evolved []schema.Change
-	layout  *layout
+	// contents says what the string columns hold that the sample or the batch has just added.
+	contents map[string]schema.Content
+	layout   *layout
 }
 
 func (j *job) readTable() (err error) {
@@ -145,12 +147,10 @@ func (j *job) contentsAfter(changes []schema.Change) map[string]schema.Content {
 	contents := map[string]schema.Content{}
 	if j.stored != nil {
 		maps.Copy(contents, j.stored.Contents)
-	} else if j.inferred != nil {
-		maps.Copy(contents, j.inferred.Contents)
 	}
 	for _, c := range changes {
-		if c.Content != schema.Words {
-			contents[c.Column] = c.Content
+		if content, known := j.contents[c.Column]; known {
+			contents[c.Column] = content
 		} else if c.Kind == schema.Dropped {
 			delete(contents, c.Column)
 		}
@@ -195,6 +195,7 @@ func (j *job) adoptOptions(ctx context.Context) error {
 	return j.update(ctx, func() ([]schema.Change, error) {
 		if j.inferred != nil && j.stored == nil {
 			j.data, _ = evolve.Union(j.data, j.inferred.Type)
+			j.contents = j.inferred.Contents
 		}
 		var differences []schema.Change
 		j.data, differences = evolve.Union(j.data, j.given)
@@ -243,7 +244,7 @@ func (j *job) evolve(ctx context.Context, growth *evolve.Growth, pending []*file
 		if len(added) > 0 && o.Evolution == options.FailOnNewColumns {
 			return nil, &NewColumnsError{Changes: added, pinned: o.Pinned != "", noTable: j.request.Table.Schema == ""}
 		}
-		j.data = grown
+		j.data, j.contents = grown, growth.Contents
 		return added, nil
 	})
 	if err != nil {

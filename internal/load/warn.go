@@ -105,9 +105,10 @@ func (w *warner) report(j *job) {
 			w.log.Warn("More columns had values rescued or dropped: `silt rescued TABLE` lists them all")
 			break
 		}
-		w.log.Warn(fmt.Sprintf("%s line %d: %s", warning.first.URL, warning.Line, j.explain(warning)))
+		w.log.Warn(fmt.Sprintf("%s line %d: %s", warning.first.placeOf(topicOf(warning.Finding)), warning.Line, j.explain(warning)))
 	}
 	w.reportNotices(j.files)
+	w.reportMembers(j)
 }
 
 func (w *warner) reportSpellings(j *job) {
@@ -132,7 +133,7 @@ func (w *warner) reportNotices(files []*file) {
 	}
 	for _, text := range texts {
 		if w.fresh(text) {
-			w.log.Warn(fmt.Sprintf("%s: %s (%s)", first[text].URL, text, display.Count(count[text], "file")))
+			w.log.Warn(fmt.Sprintf("%s: %s (%s)", first[text].placeOf(text), text, display.Count(count[text], "file")))
 		}
 	}
 }

@@ -49,8 +49,6 @@ type Change struct {
 	File string `json:"file,omitempty"`
 	// RenamedFrom is the column that an added one probably replaces, or that a merged one took over.
 	RenamedFrom string `json:"renamedFrom,omitempty"`
-	// Content is for Version.Contents, where it is stored.
-	Content Content `json:"-"`
 }
 
 const formatLine = "v1"
