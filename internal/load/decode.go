@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/silt/silt/internal/column"
@@ -173,7 +172,7 @@ func (d *decoder) open(in format.Input) (err error) {
 		}
 		d.plan.Declare(declarer.Declared())
 		// A typed file says at once if it needs another schema.
-		d.unit.pending = d.unit.pending || d.kind.Traits.Typed && d.wouldGrow()
+		d.unit.pending = d.unit.pending || d.declaresAll() && d.wouldGrow()
 	}
 	return nil
 }
@@ -212,7 +211,7 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 	if u.part != nil || d.writer == nil || u.size() > int64(room) {
 		room = d.budget.pageBytes
 	}
-	for !(u.pending && d.kind.Traits.Typed) && (u.file.rowLimit < 0 || u.rows+u.corruptRows < u.file.rowLimit) {
+	for !(u.pending && d.declaresAll()) && (u.file.rowLimit < 0 || u.rows+u.corruptRows < u.file.rowLimit) {
 		rows := d.batch.Rows
 		if filler == nil || d.plan.Fill(filler) == 0 {
 			if err := d.readRecord(uploads); err == io.EOF {
@@ -223,8 +222,8 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 		}
 		rows = d.batch.Rows - rows
 		u.rows += int64(rows)
-		if err := d.plan.CheckRequired(rows); err != nil {
-			return fmt.Errorf("near line %d: %w", d.reader.Line(), err)
+		if err := d.checkRequired(rows); err != nil {
+			return err
 		}
 		if d.batch.Rows-d.first >= maxHeldRows || d.batch.Bytes() >= room {
 			if err := cmp.Or(ctx.Err(), d.spill()); err != nil {
@@ -279,7 +278,7 @@ func (d *decoder) finish() error {
 // conclude sums up what was opened, once it is read to its end.
 func (d *decoder) conclude() {
 	u := d.unit
-	u.rescuedRows = d.plan.RescuedRows()
+	u.rescuedRows = d.plan.RowsInRate()
 	for _, f := range d.plan.Findings() {
 		if f.Reason == rescue.NewColumn {
 			if t, ok := d.policy.TypeOf(f.Seen); ok {

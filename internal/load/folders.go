@@ -74,7 +74,7 @@ func (j *job) folderColumns(files []*file) schema.Type {
 	}
 	columns := schema.StructOf()
 	for _, s := range seen.Fields {
-		if !slices.ContainsFunc(o.ExcludeColumns, func(excluded string) bool { return strings.EqualFold(excluded, s.Name) }) {
+		if !j.matches.Excludes(s.Name) {
 			columns.Add(s.Name, s.Class.Type(), j.policy.Reserved...)
 		}
 	}

@@ -92,6 +92,9 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.chooseFormat(ctx); err != nil {
 		return err
 	}
+	if err := j.checkPartitionBy(ctx); err != nil {
+		return err
+	}
 	var crowded map[string]bool
 	if len(sample) > 0 {
 		if crowded, err = j.infer(ctx); err != nil {
