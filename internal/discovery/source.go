@@ -25,7 +25,10 @@ const (
 	Copying      Reason = "copying"
 	Empty        Reason = "empty"
 	GlobFilter   Reason = "path_glob_filter"
+	ExcludeGlob  Reason = "exclude_glob"
 	OutOfTime    Reason = "modified_time"
+	// Waiting is a file whose folder has no marker yet.
+	Waiting Reason = "waiting"
 	// OtherFormat is a file whose extension is not that of the source's format, where no option names one.
 	OtherFormat Reason = "other_format"
 	// BeingWritten is a file that a single listing waited for, and found changed again.
@@ -39,14 +42,20 @@ const (
 )
 
 // ByChoice reports whether SOURCE or a filter is the cause, so that a process with others could take the file.
-func (r Reason) ByChoice() bool { return r == Outside || r == GlobFilter || r == OutOfTime }
+func (r Reason) ByChoice() bool {
+	return r == Outside || r == GlobFilter || r == ExcludeGlob || r == OutOfTime
+}
 
 // Filter chooses among the objects of a store.
 type Filter struct {
 	// Glob is the pattern in SOURCE. It takes the files that it matches, and everything in the folders that it matches.
 	Glob string
 	// NameGlob is matched against a file's name, or against its key if it has a slash.
-	NameGlob                      string
+	NameGlob string
+	// ExcludeGlobs are matched likewise. One that has a slash also leaves out everything in the folders that it matches.
+	ExcludeGlobs []string
+	// Marker is the name of the file that a folder's files wait for, if they do.
+	Marker                        string
 	ModifiedAfter, ModifiedBefore time.Time
 	// HeedEmpty passes on files of no bytes, for a pipeline in which emptying a file takes its rows out of the table.
 	HeedEmpty bool
@@ -73,7 +82,7 @@ type Source struct {
 // NewSource checks the filter against the store.
 func NewSource(store storage.Store, filter Filter) (*Source, error) {
 	filter.Glob = strings.TrimSuffix(filter.Glob, "/")
-	for _, glob := range []string{filter.Glob, filter.NameGlob} {
+	for _, glob := range append([]string{filter.Glob, filter.NameGlob}, filter.ExcludeGlobs...) {
 		if !doublestar.ValidatePattern(glob) {
 			return nil, fmt.Errorf("the glob %q is malformed: close its [ or {, or put a backslash before it", glob)
 		}
@@ -176,8 +185,12 @@ func (s *Source) CheckName(url string) Reason {
 		return Hidden
 	case strings.HasSuffix(key, "._COPYING_"):
 		return Copying
+	case s.isMarker(key):
+		return FolderMarker
 	case !s.matchesName(key):
 		return GlobFilter
+	case s.excludes(key):
+		return ExcludeGlob
 	}
 	return ""
 }
@@ -192,10 +205,21 @@ func (s *Source) isReserved(key string) bool {
 }
 
 func (s *Source) matchesGlob(key string) bool {
-	if s.filter.Glob == "" {
-		return true
-	}
-	for !doublestar.MatchUnvalidated(s.filter.Glob, key) {
+	return s.filter.Glob == "" || matchesOrHolds(s.filter.Glob, key)
+}
+
+func (s *Source) excludes(key string) bool {
+	return slices.ContainsFunc(s.filter.ExcludeGlobs, func(glob string) bool {
+		if !strings.Contains(glob, "/") {
+			return doublestar.MatchUnvalidated(glob, path.Base(key))
+		}
+		return matchesOrHolds(strings.Trim(strings.TrimPrefix(glob, "./"), "/"), key)
+	})
+}
+
+// matchesOrHolds reports whether a glob matches a key, or a folder above it.
+func matchesOrHolds(glob, key string) bool {
+	for !doublestar.MatchUnvalidated(glob, key) {
 		slash := strings.LastIndexByte(key, '/')
 		if slash < 0 {
 			return false

@@ -28,7 +28,8 @@ type attempt struct {
 	replaced []state.Entry
 	// again are the jobs that this attempt leaves open.
 	again []retry
-	known int64
+	// known counts the files that the ledger had, and waiting those that had no marker.
+	known, waiting int64
 	// denied are the jobs whose files the store will not let us read, though it serves others.
 	denied []retry
 	strays []string
@@ -69,6 +70,7 @@ func (w *worker) batch(ctx context.Context, jobs []*job) (err error) {
 		}
 		w.inbox.halved.observe(len(jobs), len(a.loaded.Data), time.Since(began))
 		w.noteStuck(a)
+		w.countWaiting(ctx, a.waiting)
 		w.report(ctx, a, result.Head, began)
 		// 5. Only now acknowledge the events.
 		w.inbox.settle(ctx, jobs, a.again)

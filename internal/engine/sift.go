@@ -15,7 +15,11 @@ import (
 	"github.com/silt/silt/internal/state"
 )
 
-var errKeepsChanging = errors.New("it changed while it was being read")
+var (
+	errKeepsChanging = errors.New("it changed while it was being read")
+	// errWaits closes a job with no trace: the marker's event, or a listing, names the file again.
+	errWaits = errors.New("its folder has no marker yet")
+)
 
 // begin reads a fresh head, and sorts the jobs by what its ledger says of them.
 func (w *worker) begin(ctx context.Context, jobs []*job) (*attempt, error) {
@@ -39,6 +43,8 @@ func (w *worker) begin(ctx context.Context, jobs []*job) (*attempt, error) {
 		switch err := errs[i]; {
 		case errors.Is(err, fs.ErrNotExist):
 			a.recordMissing(j.file)
+		case errors.Is(err, errWaits):
+			a.waiting++
 		case err != nil:
 			a.again = append(a.again, retry{j, err})
 		case w.Source.Heeds(w.Source.Check(j.file)):
@@ -70,18 +76,30 @@ func (w *worker) sort(a *attempt, j *job) {
 
 // refresh asks the store for the current version wherever an event can't be taken at its word. An event that
 // disagrees with the ledger may only be late. One that is believed is still read pinned to its version.
+// It also asks for the files' markers, since a bucket's own events come whether or not there are any.
 func (w *worker) refresh(ctx context.Context, a *attempt, jobs []*job) []error {
 	errs, needsMore := make([]error, len(jobs)), w.needsExactTimes() || w.Source.HasDigests()
 	var group errgroup.Group
 	group.SetLimit(notify.Requests)
+	markers := w.Source.Markers()
 	for i, j := range jobs {
 		verdict := w.judge(a, j.file)
-		if j.doubtful || j.file.Version == "" || verdict == notify.Overwritten || verdict == notify.Unloaded && j.file.Announced && needsMore {
-			group.Go(func() error {
-				errs[i] = w.stat(ctx, j)
-				return nil
-			})
+		unsure := j.doubtful || j.file.Version == "" || verdict == notify.Overwritten || verdict == notify.Unloaded && j.file.Announced && needsMore
+		if !unsure && (verdict == notify.Known || w.Options.Files.WaitFor == "") {
+			continue
 		}
+		group.Go(func() error {
+			if unsure {
+				errs[i] = w.stat(ctx, j)
+			}
+			if errs[i] == nil && w.judge(a, j.file) != notify.Known {
+				var waits bool
+				if waits, errs[i] = markers.Waits(ctx, j.file.Key); waits {
+					errs[i] = errWaits
+				}
+			}
+			return nil
+		})
 	}
 	_ = group.Wait()
 	return errs
@@ -109,4 +127,11 @@ func (w *worker) needsExactTimes() bool {
 		slices.ContainsFunc(w.Options.Schema.MetadataColumns, func(c options.MetadataColumn) bool {
 			return c.Fact == options.FileModificationTime
 		})
+}
+
+func (w *worker) countWaiting(ctx context.Context, files int64) {
+	if files > 0 {
+		w.tally.update(func(s *Summary) { s.PassedOver[string(discovery.Waiting)] += files })
+		w.Telemetry.Skipped(ctx, string(discovery.Waiting), files)
+	}
 }

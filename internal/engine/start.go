@@ -116,12 +116,19 @@ func (w *worker) skipExisting(ctx context.Context) error {
 func (w *worker) stageExisting(ctx context.Context, batch *table.Batch, started time.Time) (skipped int64, err error) {
 	const stageAtOnce = 100_000
 	var entries []state.Entry
+	markers := w.Source.Markers()
+	markers.AsOf = started
 	for f, err := range listing.Files(ctx, w.Source, "", nil) {
 		if err != nil {
 			return 0, err
 		}
 		if f.Modified.After(started) {
 			continue // it arrived during the listing
+		}
+		if waits, err := markers.Waits(ctx, f.Key); err != nil {
+			return 0, err
+		} else if waits {
+			continue // its folder has yet to arrive, and must then load whole
 		}
 		skipped++
 		entries = append(entries, entry(f, state.Skipped, "it was there before the pipeline, which has --include-existing-files=false"))

@@ -82,7 +82,7 @@ func (n *Notifier) gather(ctx context.Context, wait time.Duration) ([]queue.Mess
 	return messages, err
 }
 
-// unknown leaves out the files that the ledger has, that were sent lately, that are named twice, and strays.
+// unknown leaves out the files that the ledger has, that were sent lately, that are named twice, that wait, and strays.
 func (n *Notifier) unknown(ctx context.Context, files []discovery.File) ([]candidate, error) {
 	if len(files) == 0 {
 		return nil, nil
@@ -117,5 +117,19 @@ func (n *Notifier) unknown(ctx context.Context, files []discovery.File) ([]candi
 	}
 	WarnOfStrays(n.Log, strays)
 	n.Telemetry.Skipped(ctx, string(discovery.OtherFormat), int64(len(strays)))
-	return due, nil
+	return n.released(ctx, due)
+}
+
+// released leaves out the files that wait. Their events can be dropped, since the marker's own names them again.
+func (n *Notifier) released(ctx context.Context, due []candidate) (released []candidate, err error) {
+	markers := n.Source.Markers()
+	for _, c := range due {
+		if waits, err := markers.Waits(ctx, c.Key); err != nil {
+			return nil, err
+		} else if !waits {
+			released = append(released, c)
+		}
+	}
+	n.Telemetry.Skipped(ctx, string(discovery.Waiting), int64(len(due)-len(released)))
+	return released, nil
 }

@@ -25,6 +25,7 @@ type pass struct {
 	// young are the files that are looked at again at quietAt, to see if they are finished.
 	young   []candidate
 	quietAt time.Time
+	markers *discovery.Markers
 	// gap is set once the listing has left out something that the next one must see.
 	gap bool
 
@@ -85,7 +86,7 @@ func (n *Notifier) list(ctx context.Context, p *pass) (err error) {
 	ctx, span := n.Telemetry.Start(ctx, "list")
 	defer func() { span.Count("files", int64(p.Files)); span.End(err) }()
 	ledger := &join{notifier: n}
-	p.passedOver = map[discovery.Reason]int64{}
+	p.passedOver, p.markers = map[discovery.Reason]int64{}, n.Source.Markers()
 
 	var due []candidate
 	for f, err := range listing.Heeded(ctx, n.Source, p.After, p.passOver) {
@@ -96,9 +97,16 @@ func (n *Notifier) list(ctx context.Context, p *pass) (err error) {
 		if err != nil {
 			return err
 		}
-		if n.admit(p, f, entry, ledger.stray(f)) {
-			due = append(due, newCandidate(f, entry))
-			p.FirstNew = cmp.Or(p.FirstNew, f.Key)
+		// Only a file that is due costs a request for its marker.
+		if n.isDue(p, f, entry, ledger.stray(f)) {
+			if waits, err := p.markers.Waits(ctx, f.Key); err != nil {
+				return err
+			} else if waits {
+				p.passOver(discovery.Waiting)
+			} else if n.admit(p, f, entry) {
+				due = append(due, newCandidate(f, entry))
+				p.FirstNew = cmp.Or(p.FirstNew, f.Key)
+			}
 		}
 		// An incremental listing must start before any file that was held back.
 		if p.Files++; p.retryIn == 0 && !p.gap {
@@ -126,7 +134,7 @@ func (n *Notifier) list(ctx context.Context, p *pass) (err error) {
 
 func (p *pass) passOver(why discovery.Reason) {
 	p.passedOver[why]++
-	p.gap = p.gap || why == discovery.Unlistable
+	p.gap = p.gap || why == discovery.Unlistable || why == discovery.Waiting
 }
 
 // headLifetime is how long a listing reads one head's ledger. A long one moves on to the newest, whose runs can't have been cleaned away.
@@ -151,8 +159,8 @@ func (j *join) find(ctx context.Context, url string) (state.Entry, error) {
 	return j.next(ctx, url)
 }
 
-// admit reports whether a listed file is to be sent now.
-func (n *Notifier) admit(p *pass, f discovery.File, entry state.Entry, stray bool) bool {
+// isDue reports whether a listed file needs a worker, and counts it if not.
+func (n *Notifier) isDue(p *pass, f discovery.File, entry state.Entry, stray bool) bool {
 	if Judge(f, entry, n.Files.OnOverwrite) == Known {
 		if entry.LoadedVersion != "" {
 			p.loaded++
@@ -170,6 +178,11 @@ func (n *Notifier) admit(p *pass, f discovery.File, entry state.Entry, stray boo
 		}
 		return false
 	}
+	return true
+}
+
+// admit reports whether a file that is due is to be sent now.
+func (n *Notifier) admit(p *pass, f discovery.File, entry state.Entry) bool {
 	c := newCandidate(f, entry)
 	if c.awaited() {
 		p.outstanding, p.outstandingBytes = p.outstanding+1, p.outstandingBytes+f.Size
@@ -195,6 +208,9 @@ func (n *Notifier) record(ctx context.Context, p *pass) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	// Every full listing passes over the same files again, so only a rise is news.
+	if waiting := p.passedOver[discovery.Waiting]; waiting > 0 && n.counts.PassedOver[discovery.Waiting] == 0 && !p.single {
+		n.Log.Info("Some files wait for their folder's marker.", "files", waiting, "marker", n.Files.WaitFor)
+	}
 	for why, count := range p.passedOver {
 		n.Telemetry.Skipped(ctx, string(why), count-n.counts.PassedOver[why])
 	}

@@ -69,7 +69,7 @@ func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(engine.
 
 // countNew counts the source's files into f, and returns the first that a load would take.
 func (p *Pipeline) countNew(ctx context.Context, head *table.Head, stray func(discovery.File) bool, f *Forecast) (first []discovery.File, err error) {
-	o, find := p.Options, head.Join()
+	o, find, markers := p.Options, head.Join(), p.Source.Markers()
 	for file, err := range p.Files(ctx, func(why discovery.Reason) { f.PassedOver[string(why)]++ }) {
 		if err != nil {
 			return nil, fmt.Errorf("list the source: %w", err)
@@ -78,11 +78,18 @@ func (p *Pipeline) countNew(ctx context.Context, head *table.Head, stray func(di
 		if err != nil {
 			return nil, err
 		}
-		switch verdict := notify.Judge(file, entry, o.Files.OnOverwrite); {
-		case verdict == notify.Known, verdict == notify.Overwritten && o.Files.OnOverwrite == options.OverwriteIgnore:
+		verdict := notify.Judge(file, entry, o.Files.OnOverwrite)
+		if verdict == notify.Known || verdict == notify.Overwritten && o.Files.OnOverwrite == options.OverwriteIgnore {
 			f.AlreadyLoaded++
+			continue
+		}
+		switch waits, err := markers.Waits(ctx, file.Key); {
+		case err != nil:
+			return nil, err
 		case stray(file):
 			f.PassedOver[string(discovery.OtherFormat)]++
+		case waits:
+			f.PassedOver[string(discovery.Waiting)]++
 		case !o.Files.IncludeExistingFiles && !head.Started:
 			f.PassedOver["existing"]++
 		default:

@@ -139,7 +139,7 @@ func (p *Pipeline) openSource(ctx context.Context, location string) (*discovery.
 	}
 	files := p.Options.Files
 	filter := discovery.Filter{Glob: l.Glob, NameGlob: files.PathGlobFilter, ModifiedAfter: files.ModifiedAfter, ModifiedBefore: files.ModifiedBefore}
-	filter.HeedEmpty = files.OnOverwrite == options.OverwriteReplace
+	filter.ExcludeGlobs, filter.Marker, filter.HeedEmpty = files.ExcludeGlobs, files.WaitFor, files.OnOverwrite == options.OverwriteReplace
 	for _, own := range []storage.Store{p.Data, p.State, p.Schemas, p.BadRecords, p.MoveTo} {
 		if own != nil {
 			filter.Reserved = append(filter.Reserved, own)

@@ -72,12 +72,18 @@ func hiddenPart(e entry, why discovery.Reason) string {
 	return discovery.HiddenPart(e.Key)
 }
 
-// First returns the source's first files in key order.
+// First returns the source's first files in key order, but for those that wait for a marker.
 func First(ctx context.Context, source *discovery.Source, limit int) ([]discovery.File, error) {
 	var files []discovery.File
+	markers := source.Markers()
 	for f, err := range Files(ctx, source, "", nil) {
 		if err != nil {
 			return nil, err
+		}
+		if waits, err := markers.Waits(ctx, f.Key); err != nil {
+			return nil, err
+		} else if waits {
+			continue
 		}
 		if files = append(files, f); len(files) >= limit {
 			break

@@ -33,8 +33,8 @@ type arrival struct {
 	growing bool
 }
 
-// Files returns the files that an event announces, which is none for a deletion or a test. It asks the
-// store for what the event leaves open, but never about a name that is not input. The caller filters the files.
+// Files returns the files that an event announces, which is none for a deletion or a test, and for a marker those that it
+// releases. It asks the store for what the event leaves open, but never about a name that is not input. The caller filters the files.
 func Files(ctx context.Context, source *discovery.Source, body []byte, attributes map[string]string) ([]discovery.File, error) {
 	arrivals, err := parse(body, attributes)
 	if err != nil {
@@ -60,6 +60,9 @@ func Files(ctx context.Context, source *discovery.Source, body []byte, attribute
 func (a arrival) resolve(ctx context.Context, source *discovery.Source, url string) ([]discovery.File, error) {
 	if a.folder {
 		return filesIn(ctx, source, strings.TrimSuffix(url, "/")+"/")
+	}
+	if released, err := source.Released(ctx, url); len(released) > 0 || err != nil {
+		return released, err
 	}
 	key, _ := source.Key(url)
 	if a.growing || a.version != "" && len(a.urls) == 1 || source.CheckName(url) != "" {
