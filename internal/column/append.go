@@ -157,8 +157,8 @@ func (l *Leaf) appendAny(kind value.Kind, text []byte, def, rep uint8) Fit {
 func (l *Leaf) refuses(kind value.Kind, text []byte) bool {
 	switch l.Guard {
 	case Guessed:
-		guess := classOf(&l.Type)
-		return guess != 0 && guess.Merge(l.rules.Classify(kind, text)) != guess
+		guess := familyOf(&l.Type)
+		return guess != 0 && guess.Merge(l.rules.Classify(kind, text)).family() != guess
 	case GuessedFromNulls:
 		return !blank(kind, text)
 	}

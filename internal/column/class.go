@@ -8,9 +8,10 @@ import (
 )
 
 // Class is what inference knows of a column's scalars. The zero value has seen only nulls.
-type Class uint8
+// Its bytes are a family, and for numbers the most whole digits, the most places, and the bit tooLong.
+type Class uint32
 
-// Within numbers and within times, a later class takes the values of an earlier one.
+// The families. Within numbers and within times, a later one takes the values of an earlier one.
 const (
 	longClass Class = iota + 1
 	hugeClass
@@ -22,16 +23,35 @@ const (
 	stringClass
 )
 
+const (
+	// tooLong marks a number that would not come back from a double.
+	tooLong Class = 1 << 24
+	// beyondDecimal stands for any count of digits that no decimal has.
+	beyondDecimal = schema.MaxPrecision + 1
+)
+
 var classKinds = [...]schema.Kind{
 	0: schema.String, longClass: schema.Long, hugeClass: schema.Decimal, doubleClass: schema.Double,
 	dateClass: schema.Date, timestampClass: schema.Timestamp,
 	booleanClass: schema.Boolean, binaryClass: schema.Binary, stringClass: schema.String,
 }
 
+func (c Class) family() Class { return c & 0xff }
+
+func (c Class) digits() (whole, places int) { return int(c >> 8 & 0xff), int(c >> 16 & 0xff) }
+
+func (c Class) withDigits(whole, places int) Class {
+	return c | Class(min(max(whole, 0), beyondDecimal))<<8 | Class(min(max(places, 0), beyondDecimal))<<16
+}
+
 // Merge is the class of two sets of values together, in whatever order they came.
 func (c Class) Merge(other Class) Class {
-	low, high := min(c, other), max(c, other)
-	if low == 0 || low == high || high <= doubleClass || low == dateClass && high == timestampClass {
+	switch low, high := min(c.family(), other.family()), max(c.family(), other.family()); {
+	case high <= doubleClass:
+		whole, places := c.digits()
+		otherWhole, otherPlaces := other.digits()
+		return high.withDigits(max(whole, otherWhole), max(places, otherPlaces)) | (c|other)&tooLong
+	case low == 0, low == high, low == dateClass && high == timestampClass:
 		return high
 	}
 	return stringClass
@@ -40,18 +60,24 @@ func (c Class) Merge(other Class) Class {
 // IsString reports whether only a string takes every value of the class.
 func (c Class) IsString() bool { return c == stringClass }
 
-// Type is the type that takes every value of the class.
+// Type is the type that takes every value of the class. Numbers that no type holds together get a double, which rounds some.
 func (c Class) Type() schema.Type {
-	if c == hugeClass {
+	switch {
+	case c.family() == hugeClass:
 		return schema.DecimalOf(schema.MaxPrecision, 0)
+	case c.family() == doubleClass && c&tooLong != 0:
+		whole, places := c.digits()
+		if t, ok := schema.RoomyDecimal(whole, max(places, 1)); ok {
+			return t
+		}
 	}
-	return schema.Of(classKinds[c])
+	return schema.Of(classKinds[c.family()])
 }
 
-// classOf undoes Class.Type. It is zero for a type that inference never gives.
-func classOf(t *schema.Type) Class {
-	if t.Kind == schema.Decimal && (t.Precision != schema.MaxPrecision || t.Scale != 0) {
-		return 0
+// familyOf undoes Class.Type. It is zero for a type that inference never gives.
+func familyOf(t *schema.Type) Class {
+	if t.Kind == schema.Decimal && t.Scale > 0 {
+		return doubleClass
 	}
 	for c := longClass; c <= stringClass; c++ {
 		if classKinds[c] == t.Kind {
@@ -96,33 +122,36 @@ func (r *Rules) Classify(kind value.Kind, text []byte) Class {
 }
 
 func (r *Rules) classifyNumber(kind value.Kind, text []byte) Class {
-	if _, ok := plainInteger(text); ok {
-		return longClass
-	}
 	var scratch numberScratch
 	n, ok := r.readNumber(kind, text, &scratch)
-	switch {
-	case !ok:
+	if !ok {
 		if _, ok := nonFinite(text); ok {
-			return doubleClass
+			return doubleClass.withDigits(beyondDecimal, 0)
 		}
-	case n.padded, n.integral() && text[0] == '+':
-		// A postcode or a telephone number.
-	case n.integral():
-		if s, fit := n.decimal(19, 0); fit == Exact && s.inRange(schema.Long) {
-			return longClass
-		}
-		if len(n.whole) <= schema.MaxPrecision {
-			return hugeClass
-		}
-	case !n.hasExponent && len(text) <= len(scratch):
-		return doubleClass
+		return stringClass
+	}
+	class := doubleClass
+	switch {
+	case n.padded, n.integral() && text[0] == '+', n.isCode(kind):
+		// A postcode, a telephone number or a part's number.
+		return stringClass
+	case !n.integral():
+	case len(n.whole) > schema.MaxPrecision:
+		return stringClass
+	case n.fitsLong():
+		class = longClass
 	default:
-		if _, fit := n.float(schema.Double); fit == Exact {
-			return doubleClass
+		class = hugeClass
+	}
+	if !n.alwaysComesBack(schema.Double) {
+		switch f, fit := n.float(schema.Double); {
+		case fit == Misfit, f == 0:
+			return stringClass
+		case fit == Rounded:
+			class |= tooLong
 		}
 	}
-	return stringClass
+	return class.withDigits(n.size())
 }
 
 func (r *Rules) classifyMoment(kind value.Kind, text []byte) Class {

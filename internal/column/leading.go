@@ -67,7 +67,7 @@ func withDigits(n, word uint64, count int) uint64 {
 }
 
 // leadingDouble reads a number spelled as in JSON, and returns its bits and its length.
-// The length is zero if the number is unusual, or if an integer would be rounded.
+// The length is zero if the number is unusual, or might not come back from its double.
 func (w *numberWindow) leadingDouble() (double uint64, length int) {
 	const mostDigits = 19
 	start := w.signLength()
@@ -93,7 +93,8 @@ func (w *numberWindow) leadingDouble() (double uint64, length int) {
 		if digits > mostDigits && w[start] == '0' {
 			digits = len(trimZeros(w[point+1 : at]))
 		}
-	} else if n > 1<<53 && w[at]|0x20 != 'e' {
+	} else if hasExponent := w[at]|0x20 == 'e'; hasExponent && w[at+1]-'0' <= 9 || !hasExponent && n > 1<<53 {
+		// It may be a code such as 12E3, or an integer that gets rounded.
 		return 0, 0
 	}
 	if w[at]|0x20 == 'e' {
@@ -125,7 +126,8 @@ func (w *numberWindow) exponentAt(at int) (exponent, end int) {
 }
 
 // nearestDouble rounds n × 10^power by one multiplication, as in Eisel and Lemire's method.
-// It gives up where the bits that were cut off could change the result: about once in 400.
+// It gives up where the bits that were cut off could change the result, about once in 400,
+// and unless the double, rounded to as many digits as n has, is sure to give n again.
 func nearestDouble(n uint64, power int) (double uint64, ok bool) {
 	if n == 0 || power < lowestPower || power > highestPower {
 		return 0, n == 0
@@ -137,6 +139,13 @@ func nearestDouble(n uint64, power int) (double uint64, ok bool) {
 	// The true product is less than four more than this. Its low 11 bits decide the rounding.
 	const halfway, bias = 1 << 10, 1023
 	if halfway-product&(2*halfway-1) < 4 {
+		return 0, false
+	}
+	// In the product's units, the double is at most `off` from the number, and half of n's last digit is product/2n.
+	// Any n of up to 15 digits passes, but a branch on that would often be mispredicted.
+	beside := int64(product<<53)>>53 + 2
+	off := uint64(max(beside, -beside)) + 2
+	if n >= 1e17 || off*(n>>4+1) >= product>>5 {
 		return 0, false
 	}
 	// The mantissa's leading one, and any carry from rounding, add to the exponent.

@@ -35,7 +35,7 @@ type Guard uint8
 // The guards of a leaf.
 const (
 	Unguarded Guard = iota
-	// Guessed marks a type inferred from part of a sample: a value that would change the inference is a misfit.
+	// Guessed marks a type inferred from part of a sample: a value that would change the inference is never Exact.
 	Guessed
 	// GuessedFromNulls marks a string column that has only shown nulls: every value is a misfit.
 	GuessedFromNulls

@@ -3,7 +3,6 @@ package column
 import (
 	"bytes"
 	"encoding/binary"
-	"regexp"
 
 	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/value"
@@ -33,17 +32,26 @@ func (r *Rules) KeyIdentity(t *schema.Type, name []byte) string {
 	return string(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte("="), s.hi), s.lo))
 }
 
-// Widen returns the narrowest type that Delta lets t become and that takes, with nothing lost, a value that t does not.
+// Widen returns a type that Delta lets t become and that takes, with nothing lost, a value that t does not.
+// An integer type is the narrowest that will do, and a decimal has room for the values that come next.
 func (r *Rules) Widen(t schema.Type, kind value.Kind, text []byte) (schema.Type, bool) {
 	// A decimal would take "450", but that is another kind of value, not a wider one.
 	if r.Fit(t, kind, text) == Exact || kind == value.String && t.Integral() && !r.cast {
+		return t, false
+	}
+	class := r.Classify(kind, text)
+	if kind == value.String {
+		class = r.Classify(value.Text, text)
+	}
+	if class.IsString() && t.Integral() {
+		// 12E3 among integers is a code, though a double would take it.
 		return t, false
 	}
 	candidates := [...]schema.Type{
 		schema.Of(schema.Short), schema.Of(schema.Integer), schema.Of(schema.Long),
 		schema.Of(schema.Double), r.decimalFor(t, kind, text), schema.Of(schema.TimestampNTZ),
 	}
-	if r.Classify(kind, text) == hugeClass {
+	if class.family() == hugeClass {
 		// A double that holds this integer would round its neighbours.
 		candidates[3], candidates[4] = candidates[4], candidates[3]
 	}
@@ -55,53 +63,31 @@ func (r *Rules) Widen(t schema.Type, kind value.Kind, text []byte) (schema.Type,
 	return t, false
 }
 
-// decimalFor is the narrowest decimal with room for both a type and a number, or else the type itself.
+// decimalFor is a decimal with room for both a type and a number, or else the type itself.
 func (r *Rules) decimalFor(t schema.Type, kind value.Kind, text []byte) schema.Type {
 	var scratch numberScratch
-	n, isNumber := r.readNumber(kind, bytes.TrimSpace(text), &scratch)
-	least, isExact := t.AsDecimal()
-	if !isNumber || !isExact {
-		return t
-	}
-	first, end, point := n.significant()
-	scale := max(least.Scale, end-point)
-	if precision := max(least.Precision-least.Scale, point-first) + scale; precision <= schema.MaxPrecision {
-		return schema.DecimalOf(precision, scale)
+	if n, ok := r.readNumber(kind, bytes.TrimSpace(text), &scratch); ok {
+		return t.WithRoomFor(n.size())
 	}
 	return t
 }
 
-var (
-	dateLike = regexp.MustCompile(`^([A-Za-z]{3,9},? +)?(\d{1,4}|[A-Za-z]{3,9})[-/. ]+(\d{1,2}|[A-Za-z]{3,9})[-/., ]+\d{1,4}`)
-	// With --decimal-comma, 1,234 would silently become a thousandth of what was probably meant.
-	thousandsLike = regexp.MustCompile(`^\s*[-+]?[1-9]\d{0,2},\d{3}\s*$`)
-	epochLike     = regexp.MustCompile(`^-?\d{6,19}(\.\d+)?$`)
-)
-
-// Advise names the flag that would load a value that does not fit a scalar type, or nothing.
-func (r *Rules) Advise(t schema.Type, kind value.Kind, text []byte) (flag string) {
-	if r.Fit(t, kind, text) != Misfit {
-		return ""
+// Holder is the type to advise for a column of the scalar type t, given a value that it rounds or refuses.
+func (r *Rules) Holder(t schema.Type, kind value.Kind, text []byte) schema.Type {
+	wider, ok := r.Widen(t, kind, text)
+	switch class := r.Classify(kind, text); {
+	case ok && wider.Integral():
+		return schema.Of(schema.Long)
+	case ok:
+		return wider
+	case class&tooLong == 0 || t.Kind != schema.Double && t.Kind != schema.Float:
+		return schema.Widest(t, class.Type())
+	case !bytes.ContainsAny(text, "eE"):
+		// Only a decimal is written so. The places are for the doubles that the column has.
+		whole, places := class.digits()
+		if decimal, ok := schema.RoomyDecimal(whole, max(places, digitsToPrintADouble)); ok {
+			return decimal
+		}
 	}
-	other := *r
-	if other.cast = true; other.Fit(t, kind, text) != Misfit {
-		return "--cast"
-	}
-	if other.decimalComma = true; other.Fit(t, kind, text) != Misfit && !thousandsLike.Match(text) {
-		return "--decimal-comma"
-	}
-	if t.Kind != schema.Date && t.Kind != schema.Timestamp && t.Kind != schema.TimestampNTZ || kind > value.Text {
-		return ""
-	}
-	text = bytes.TrimSpace(text)
-	if _, read := r.readMoment(t.Kind, kind, text); read {
-		return ""
-	}
-	switch date, digits := dateLike.Match(text), epochLike.Match(text); {
-	case date && !bytes.Contains(text, []byte(":")), digits && len(text) <= len("yyyyMMdd"):
-		return "--date-format"
-	case date, digits:
-		return "--timestamp-format"
-	}
-	return ""
+	return schema.Of(schema.String)
 }

@@ -1,10 +1,8 @@
 package column
 
 import (
-	"bytes"
 	"math"
 	"math/bits"
-	"strconv"
 
 	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/value"
@@ -17,6 +15,8 @@ type number struct {
 	exponent              int
 	negative              bool
 	hasPoint, hasExponent bool
+	// signed reports a sign before the number or its exponent.
+	signed bool
 	// padded marks 007, which is probably a code: the zeros matter.
 	padded bool
 }
@@ -28,6 +28,25 @@ const maxExponent = 1 << 27
 type numberScratch [64]byte
 
 func (n *number) integral() bool { return !n.hasPoint && !n.hasExponent }
+
+// isCode reports text such as 12E3. Programs that print a number's exponent give it a point or a sign.
+func (n *number) isCode(kind value.Kind) bool {
+	return n.hasExponent && !n.hasPoint && !n.signed && (kind == value.Text || kind == value.String)
+}
+
+// size counts the digits before the point and after it, less any zeros at either end.
+func (n *number) size() (whole, places int) {
+	first, end, point := n.significant()
+	return max(point-first, 0), max(end-point, 0)
+}
+
+func (n *number) fitsLong() bool {
+	if len(n.whole) < 19 {
+		return true
+	}
+	s, fit := n.decimal(19, 0)
+	return fit == Exact && s.inRange(schema.Long)
+}
 
 func leadingDigits(text []byte) (digits, rest []byte) {
 	i := 0
@@ -59,8 +78,9 @@ func scanNumber(text []byte) (n number, ok bool) {
 	if n.hasExponent = len(text) > 0 && text[0]|0x20 == 'e'; !n.hasExponent {
 		return n, len(text) == 0
 	}
-	text, negative := cutSign(text[1:])
-	digits, text := leadingDigits(text)
+	unsigned, negative := cutSign(text[1:])
+	n.signed = len(unsigned) < len(text)-1 || n.text[0] == '-' || n.text[0] == '+'
+	digits, text := leadingDigits(unsigned)
 	for _, c := range digits {
 		n.exponent = min(n.exponent*10+int(c-'0'), maxExponent)
 	}
@@ -75,44 +95,6 @@ func trimZeros(digits []byte) []byte {
 		digits = digits[1:]
 	}
 	return digits
-}
-
-// readNumber scans a number, with a decimal comma if the user said that text has one.
-func (r *Rules) readNumber(kind value.Kind, text []byte, scratch *numberScratch) (number, bool) {
-	if !r.decimalComma || kind != value.Text && kind != value.String {
-		return scanNumber(text)
-	}
-	whole, fraction, hasComma := bytes.Cut(text, []byte(","))
-	grouped := groupedByDots(whole)
-	switch {
-	case !hasComma && !grouped:
-		return scanNumber(text)
-	case !hasComma, !grouped && bytes.IndexByte(whole, '.') >= 0:
-		// Alone, 1.234 might come from a file that has decimal points after all.
-		return number{}, false
-	}
-	respelled := scratch[:0]
-	for _, c := range whole {
-		if c != '.' {
-			respelled = append(respelled, c)
-		}
-	}
-	return scanNumber(append(append(respelled, '.'), fraction...))
-}
-
-// groupedByDots recognises 1.234 and 12.345.678.
-func groupedByDots(text []byte) bool {
-	text, _ = cutSign(text)
-	group, rest := leadingDigits(text)
-	if len(group) == 0 || len(group) > 3 || group[0] == '0' || len(rest) == 0 {
-		return false
-	}
-	for len(rest) > 0 && rest[0] == '.' {
-		if group, rest = leadingDigits(rest[1:]); len(group) != 3 {
-			return false
-		}
-	}
-	return len(rest) == 0
 }
 
 // nonFinite reads NaN and the infinities as JSON, Java, Python, R and XML Schema spell them.
@@ -137,7 +119,7 @@ func (r *Rules) toNumber(t *schema.Type, kind value.Kind, text []byte) (s scalar
 	case t.Kind == schema.Double, t.Kind == schema.Float:
 		f, special := nonFinite(text)
 		if ok {
-			if f, fit = n.float(t.Kind); fit == Exact && r.strict && !n.survivesAs(f, t.Kind) {
+			if f, fit = n.float(t.Kind); fit == Exact && r.strict && kind != value.String && !n.survivesAs(f, t.Kind) {
 				fit = Rounded
 			}
 		} else if !special {
@@ -159,7 +141,7 @@ func (r *Rules) toNumber(t *schema.Type, kind value.Kind, text []byte) (s scalar
 			return s, Misfit
 		}
 	}
-	if n.padded {
+	if n.padded || n.isCode(kind) && (t.Integral() || t.Kind == schema.Decimal && t.Scale == 0) {
 		return s, max(fit, Rounded)
 	}
 	return s, fit
@@ -179,62 +161,6 @@ func (s scalar) inRange(kind schema.Kind) bool {
 		return n == int64(int32(n))
 	}
 	return true
-}
-
-func (n *number) float(kind schema.Kind) (float64, Fit) {
-	exactDigits := digitsOfADouble
-	if kind == schema.Float {
-		exactDigits = 7
-	}
-	f, err := strconv.ParseFloat(borrow(n.text), floatBits(kind))
-	switch {
-	case err != nil:
-		return 0, Misfit
-	case f == 0 && len(n.whole)+len(trimZeros(n.fraction)) > 0:
-		return f, Rounded
-	case n.integral() && len(n.whole) > exactDigits:
-		var scratch numberScratch
-		if !bytes.Equal(strconv.AppendFloat(scratch[:0], math.Abs(f), 'f', 0, 64), n.whole) {
-			return f, Rounded
-		}
-	}
-	return f, Exact
-}
-
-// digitsOfADouble is how many digits a double always keeps.
-const digitsOfADouble = 15
-
-func floatBits(kind schema.Kind) int {
-	if kind == schema.Float {
-		return 32
-	}
-	return 64
-}
-
-// survivesAs reports whether the number is the one that its nearest float stands for. A whole float stands for exactly
-// what it holds, and any other for its shortest spelling: so 19.99 survives as a FLOAT, and 1.23456789012 does not.
-func (n *number) survivesAs(f float64, kind schema.Kind) bool {
-	spelledAs := func(format byte, places, bits int) bool {
-		var scratch numberScratch
-		other, _ := scanNumber(strconv.AppendFloat(scratch[:0], f, format, places, bits))
-		return n.sameDigits(&other)
-	}
-	if f != math.Trunc(f) {
-		return spelledAs('e', -1, floatBits(kind))
-	}
-	// Nobody means 1e300 to be followed by 300 exact zeros.
-	return n.hasExponent && spelledAs('e', -1, 64) || spelledAs('f', 0, 64)
-}
-
-// sameDigits reports whether two numbers are equal but for their signs.
-func (n *number) sameDigits(other *number) bool {
-	first, end, point := n.significant()
-	otherFirst, otherEnd, otherPoint := other.significant()
-	same := end-first == otherEnd-otherFirst && point-first == otherPoint-otherFirst
-	for i := 0; same && i < end-first; i++ {
-		same = n.digit(first+i) == other.digit(otherFirst+i)
-	}
-	return same
 }
 
 // digit is the i-th digit of the whole part and the fraction together. Zeros surround them.

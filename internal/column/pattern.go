@@ -94,6 +94,11 @@ func (p pattern) onlyDigits() bool {
 	return p != nil && !slices.ContainsFunc(p, func(s step) bool { return !s.numeric() && s.letter != '[' })
 }
 
+// hasTime reports an hour or a zone, which a date has no room for.
+func (p pattern) hasTime() bool {
+	return slices.ContainsFunc(p, func(s step) bool { return strings.IndexByte("HkhKsSXxZzOV", s.letter) >= 0 || s.optional.hasTime() })
+}
+
 // match is the state of reading a text by a pattern.
 type match struct {
 	cursor
@@ -115,7 +120,7 @@ func (p pattern) parse(text []byte) (moment, bool) {
 	}
 	result, ok := m.moment()
 	if m.zone != nil {
-		result.offset = int(result.seconds - instantIn(m.zone, result.seconds))
+		result.offset = int(result.seconds - InstantIn(m.zone, result.seconds))
 	}
 	return result, ok && m.done() && m.year > 0
 }

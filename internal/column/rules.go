@@ -26,8 +26,8 @@ const (
 
 // Rules are the user's choices about reading scalars. They are safe for concurrent use.
 type Rules struct {
-	cast, decimalComma, inferTimestamp bool
-	// strict calls a value Rounded whenever a digit of it is lost, where a load lets a float or a time drop the last few.
+	cast, decimalComma, lenient, inferTimestamp bool
+	// strict calls a value Rounded whenever a digit of it is lost, where a load lets a time drop its nanoseconds.
 	strict bool
 	// zone is nil for UTC.
 	zone                          *time.Location
@@ -35,16 +35,24 @@ type Rules struct {
 	// epochPlaces is the number of places after a second that an epoch counts, if epochGiven.
 	epochPlaces int
 	epochGiven  bool
+	// countsDays is set by epoch-days.
+	countsDays bool
+	// formatted has the rules of the columns that --column-format names, and those have onlyFormat set.
+	formatted  map[string]*Rules
+	onlyFormat bool
 }
 
 var epochFormats = map[string]int{"epoch": 0, "epoch-seconds": 0, "epoch-millis": 3, "epoch-micros": 6, "epoch-nanos": 9}
 
 // NewRules reads the options that bear on scalars. Its errors are usage errors.
 func NewRules(o options.Schema) (*Rules, error) {
-	r := &Rules{cast: o.Cast, decimalComma: o.DecimalComma, inferTimestamp: o.InferTimestamp}
+	r := &Rules{cast: o.Cast, decimalComma: o.DecimalComma, lenient: o.LenientNumbers, inferTimestamp: o.InferTimestamp}
 	var err error
-	if r.zone, err = loadZone(o.TimeZone); err != nil {
+	if r.zone, err = LoadZone(o.TimeZone); err != nil {
 		return nil, options.Usagef("--time-zone %q: give a name such as Europe/Paris or an offset such as +01:00", o.TimeZone)
+	}
+	if err := r.addFormats(o.ColumnFormats); err != nil {
+		return nil, err
 	}
 	if r.datePattern, err = compilePattern(o.DateFormat); err != nil {
 		return nil, options.Usagef("--date-format %q: %v", o.DateFormat, err)
@@ -62,7 +70,8 @@ func NewRules(o options.Schema) (*Rules, error) {
 	return r, nil
 }
 
-func loadZone(name string) (*time.Location, error) {
+// LoadZone finds a zone by its name or its offset. It may return nil for UTC.
+func LoadZone(name string) (*time.Location, error) {
 	c := cursor{rest: []byte(name)}
 	offset, isOffset := c.takeOffset()
 	switch {
@@ -78,6 +87,10 @@ func loadZone(name string) (*time.Location, error) {
 func (r *Rules) Retyping() *Rules {
 	retyping := *r
 	retyping.cast, retyping.strict = true, true
+	retyping.formatted = make(map[string]*Rules, len(r.formatted))
+	for key, own := range r.formatted {
+		retyping.formatted[key] = own.Retyping()
+	}
 	return &retyping
 }
 

@@ -51,6 +51,72 @@ func randomNumber(random *rand.Rand) (value.Kind, string) {
 	return kind, text
 }
 
+// comesBack is the rule for a double that is not next to a power of two, in exact arithmetic.
+func comesBack(kind value.Kind, text string, f float64) bool {
+	exact, _ := new(big.Rat).SetString(text)
+	if _, same := exact.Float64(); same || kind == value.Integer {
+		return same
+	}
+	most := 17
+	if strings.Contains(text, "e") {
+		most = len(text)
+	}
+	for digits := 1; digits <= most; digits++ {
+		if printed, _ := new(big.Rat).SetString(big.NewFloat(f).Text('e', digits-1)); printed.Cmp(exact) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func TestAFloatsOwnSpellingsAreExact(t *testing.T) {
+	random, rules := rand.New(rand.NewPCG(6, 6)), mustRules(t, options.Schema{})
+	for i := range trials {
+		double, single := math.Float64frombits(random.Uint64()), float64(math.Float32frombits(random.Uint32()))
+		if i <= 1074+1023 {
+			double, single = math.Ldexp(1, i-1074), math.Ldexp(1, i%277-149)
+		} else if i%2 == 0 {
+			double = random.Float64() * math.Pow10(random.IntN(30)-15)
+		}
+		for kind, texts := range map[schema.Kind][]string{
+			schema.Double: {fmt.Sprint(double), fmt.Sprintf("%.17g", double), fmt.Sprintf("%.18e", double)},
+			schema.Float:  {fmt.Sprint(float32(single)), fmt.Sprintf("%.9g", single), fmt.Sprint(single)},
+		} {
+			for _, text := range texts {
+				if got := appendOne(rules, schema.Of(kind), Unguarded, value.Text, text); got == "misfit" || got[0] == '~' {
+					t.Fatalf("%s into %s: got %s", text, schema.Of(kind), got)
+				}
+			}
+		}
+	}
+}
+
+// This is what lets a sample be loaded under a type that was guessed from its first rows.
+func TestValuesThatPassAGuardNeverChangeTheInference(t *testing.T) {
+	random, rules := rand.New(rand.NewPCG(7, 7)), mustRules(t, options.Schema{})
+	for range trials / 4 {
+		var kinds [4]value.Kind
+		var texts [4]string
+		var all Class
+		for i := range texts {
+			kinds[i], texts[i] = randomNumber(random)
+			all = all.Merge(rules.Classify(kinds[i], []byte(texts[i])))
+		}
+		seen := rules.Classify(kinds[0], []byte(texts[0]))
+		for guess := (schema.Type{Kind: schema.Opaque}); !guess.Equal(seen.Type()); {
+			guess = seen.Type()
+			for i, text := range texts {
+				if got := appendOne(rules, guess, Guessed, kinds[i], text); got == "misfit" || got[0] == '~' {
+					seen = seen.Merge(rules.Classify(kinds[i], []byte(text)))
+				}
+			}
+		}
+		if !seen.Type().Equal(all.Type()) {
+			t.Fatalf("%q: guessing gives %s, and reading all %s", texts, seen.Type(), all.Type())
+		}
+	}
+}
+
 func TestNumbersAgreeWithTheStandardLibrary(t *testing.T) {
 	random, rules := rand.New(rand.NewPCG(1, 1)), mustRules(t, options.Schema{})
 	for range trials {
@@ -71,7 +137,7 @@ func TestNumbersAgreeWithTheStandardLibrary(t *testing.T) {
 		exact, _ := new(big.Rat).SetString(text)
 		f, _ := strconv.ParseFloat(text, 64)
 		want := string(spellFloat(nil, f, 64))
-		if _, same := exact.Float64(); !same && kind == value.Integer {
+		if !comesBack(kind, text, f) {
 			want = "~" + want
 		}
 		check(schema.Of(schema.Double), want)
@@ -168,11 +234,12 @@ var (
 		"0", "-12", "007", " 1 ", "+5", "1234567890123456789", "-9223372036854775808", "100000000000000000001", "1.5", "-0.000123", "1e400",
 		"0.30000000000000004", "12,50", "1.234,5", "NaN", "TRUE", "", "aGk=", "2026-03-04", "2024-02-29T23:59:59.123456789-03:30",
 		"2026-03-04 05:06:07", "2026-03-04T05:06:07.1Z", "Wed, 04 Mar 2026 05:06:07 GMT", "Mar 4, 2026 1:06 PM", "03/04/2026", "20260304",
+		"12E3", "($1,234.50)", "1234567890123456.7", "0.10000000000000001",
 	}
 	optionSets = []options.Schema{
 		{}, {Cast: true, InferTimestamp: true}, {DecimalComma: true, TimeZone: "Europe/Paris"},
 		{InferTimestamp: true, DateFormat: "dd/MM/yyyy", TimestampFormat: "yyyy-dd-MM[ HH:mm:ss][XXX]"},
-		{DateFormat: "yyyyMMdd", TimestampFormat: "epoch-millis"},
+		{DateFormat: "yyyyMMdd", TimestampFormat: "epoch-millis", LenientNumbers: true}, {LenientNumbers: true, DecimalComma: true},
 	}
 )
 
@@ -206,7 +273,7 @@ func checkInference(t testing.TB, rules *Rules, kind value.Kind, text string) {
 	class := rules.Classify(kind, []byte(text))
 	for other := longClass; other <= stringClass; other++ {
 		got := appendOne(rules, other.Type(), Guessed, kind, text)
-		if changes := other.Merge(class) != other; changes != (got == "misfit") && text != "misfit" {
+		if changes := other.Merge(class).family() != other; changes != (got == "misfit") && text != "misfit" {
 			t.Fatalf("%q of kind %d is inferred as %s, and in a guessed %s it gives %s", text, kind, class.Type(), other.Type(), got)
 		}
 	}

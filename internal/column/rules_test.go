@@ -78,7 +78,7 @@ func literal(s string) (value.Kind, string) {
 
 func TestWhatFits(t *testing.T) {
 	plain, cast, comma := options.Schema{}, options.Schema{Cast: true}, options.Schema{DecimalComma: true}
-	paris := options.Schema{TimeZone: "Europe/Paris"}
+	paris, lenient := options.Schema{TimeZone: "Europe/Paris"}, options.Schema{LenientNumbers: true}
 	format := func(f string) options.Schema { return options.Schema{TimestampFormat: f} }
 	for _, group := range []struct {
 		ddl   string
@@ -102,6 +102,23 @@ func TestWhatFits(t *testing.T) {
 			|12,50| → misfit; |1.2.3| → misfit; |01.5| → ~1.5; -0.0 → -0.0`},
 		{"DOUBLE", comma, `|12,50| → 12.5; |1.234,5| → 1234.5; |1.234| → misfit; |0.125| → 0.125; |12.5| → 12.5; |1,234.5| → misfit
 			|1.23,5| → misfit; |1,2,3| → misfit; |-,5| → -0.5; |,| → misfit; 1.234 → 1.234; |1,5E3| → 1500.0`},
+		{"DOUBLE", plain, `98765432109876543.21 → ~98765432109876544.0; 1234567890123456.78 → ~1234567890123456.8; 1234567890123456.75 → 1234567890123456.8
+			0.10000000000000001 → 0.1; 0.100000000000000006 → ~0.1; 1.000000000000000056e-01 → 0.1; 9.199999999999999 → 9.2
+			0.1000000000000000000000000 → 0.1; 0.1000000000000000055511151231257827021181583404541015625 → 0.1
+			9007199254740993.0 → ~9007199254740992.0; 123456789012345.68 → ~123456789012345.69; 5.684341886080802e-14 → 5.684341886080802e-14
+			4.9e-324 → 5e-324; 1.234567e-320 → ~1.2347e-320; 1e400 → misfit; 1e-400 → ~0.0; 0e-400 → 0.0; |12E3| → 12000.0`},
+		{"FLOAT", plain, `19.99 → 19.99; 0.100000001 → 0.1; 0.10000000149011612 → 0.1; 1.23456789012 → ~1.2345679; 1234567.89 → ~1234567.9
+			1e-46 → ~0.0; 1.234e-44 → ~1.3e-44`},
+		{"DECIMAL(38,0)", plain, `|12E3| → ~12000; 12E3 → 12000; |1.2E4| → 12000`},
+		{"BIGINT", cast, `|12E3| → ~12000; "12E3" → ~12000; |12E+3| → 12000`},
+		{"DECIMAL(12,2)", lenient, `|($1,234.50)| → -1234.50; |$(5)| → -5.00; |-$5| → -5.00; |$-5| → -5.00; |5 €| → 5.00; |£ .5| → 0.50
+			|1 234 567.8| → 1234567.80; |1'234| → 1234.00; |₹12,34,567| → 1234567.00; "$9.99" → 9.99; |1e3| → 1000.00; |$007| → ~7.00
+			|1,23| → misfit; |12,34,5| → misfit; |1234,567| → misfit; |0,123| → misfit; |,123| → misfit; |1,| → misfit; |1,234 567| → misfit
+			|1,234,56,789| → misfit; |1.234,5| → misfit; |1.234,567| → misfit; |(-5)| → misfit; |--5| → misfit; |(5| → misfit; |5-| → misfit
+			|$5€| → misfit; |$| → misfit; |()| → misfit; |5%| → misfit; |50¢| → misfit; |USD 5| → misfit`},
+		{"DOUBLE", options.Schema{LenientNumbers: true, DecimalComma: true}, `|(1.234,50 €)| → -1234.5; |1.234| → 1234.0; |1,234| → 1.234
+			|1 234,5| → 1234.5; |12.5| → misfit; |1,234.50| → misfit; 1.234 → 1.234; |NaN| → NaN`},
+		{"BIGINT", lenient, `|1,234| → 1234; |($5)| → -5; |$5.50| → misfit; "1,234" → misfit`},
 		{"FLOAT", plain, `0.1 → 0.1; 16777216 → 16777216.0; 16777217 → ~16777216.0; 1e39 → misfit; Infinity → Infinity`},
 		{"DECIMAL(5,2)", plain, `12.5 → 12.50; "12.50" → 12.50; 12.500 → 12.50; 1.005 → ~1.01; -1.005 → ~-1.01; 1.004 → ~1.00
 			999.99 → 999.99; 999.995 → misfit; 99.995 → ~100.00; 1000 → misfit; 1e2 → 100.00; "1e2" → misfit; 0.0005 → ~0.00; 0.005 → ~0.01
@@ -187,7 +204,7 @@ func TestGuards(t *testing.T) {
 		cases string
 	}{
 		{"BIGINT", Guessed, `1 → 1; | 1| → 1; "450" → misfit; 4.0 → misfit; |007| → misfit; null → null; || → null`},
-		{"DOUBLE", Guessed, `1 → 1.0; 9007199254740993 → ~9007199254740992.0; "1.5" → misfit`},
+		{"DOUBLE", Guessed, `1 → 1.0; |12E3| → misfit; 12E3 → 12000.0; 9007199254740993 → ~9007199254740992.0; "1.5" → misfit`},
 		{"DECIMAL(38,0)", Guessed, `1 → 1; 1.0 → misfit; "1" → misfit`},
 		{"DATE", Guessed, `|2026-03-04| → 2026-03-04; |2026-03-04 00:00:00| → misfit`},
 		{"TIMESTAMP", Guessed, `|2026-03-04| → 2026-03-04T00:00:00Z; 0 → misfit`},
@@ -205,7 +222,11 @@ func TestGuards(t *testing.T) {
 
 func TestInferredTypes(t *testing.T) {
 	for o, cases := range map[bool]string{
-		false: `null → STRING; 1 & null → BIGINT; 1 & 1.5 → DOUBLE; 1 & 100000000000000000001 → DECIMAL(38,0); 1 & "1" → STRING
+		false: `98765432109876543.21 → DECIMAL(29,9); 1.5 & 1234567890123456.78 → DECIMAL(29,9); 9007199254740993 & 1.0 → DECIMAL(29,9)
+			0.30000000000000004 & 0.10000000000000001 → DOUBLE; 1234567890123456.78 & 0.30000000000000004 → DECIMAL(38,18)
+			1234567890123456.78 & NaN → DOUBLE; 1234567890123456.78 & 1e-30 → DOUBLE; 0.1234567890123456789012345678901 → DECIMAL(38,31)
+			|12E3| & |5512| → STRING; |7e21| → STRING; |1e+21| & |1.5e3| & |1e-3| & |-2e3| → DOUBLE; 1e5 → DOUBLE; 1e-400 → STRING
+			null → STRING; 1 & null → BIGINT; 1 & 1.5 → DOUBLE; 1 & 100000000000000000001 → DECIMAL(38,0); 1 & "1" → STRING
 			1000000000000000000000000000000000000000 → STRING; 1e999 → STRING; NaN → DOUBLE; true & 1 → STRING; true & |FALSE| → BOOLEAN
 			|007| → STRING; |+4915112345678| → STRING; |0.5| & |-3| → DOUBLE; | 1 | & | | → BIGINT; |1,234| → STRING; |03/04/2026| → STRING
 			|2026-03-04| → DATE; |2026-03-04| & |2026-03-04 05:06| → TIMESTAMP; |2026-03-04| & |1| → STRING; "2026-03-04T05:06:07Z" → STRING`,
@@ -225,34 +246,6 @@ func TestInferredTypes(t *testing.T) {
 	}
 }
 
-func TestWidenAndAdvise(t *testing.T) {
-	rules := mustRules(t, options.Schema{})
-	for input, want := range arrows(`TINYINT 300 → SMALLINT; TINYINT 3000000000 → BIGINT; INT 1.5 → DOUBLE; INT 1 → no
-		INT 100000000000000000000 → DECIMAL(21,0); BIGINT 9223372036854775808 → DECIMAL(20,0); BIGINT 1.25 → DECIMAL(22,2)
-		BIGINT NaN → no; BIGINT "450" → no; BIGINT |007| → no; FLOAT 1e39 → DOUBLE; DECIMAL(5,2) 1.234 → DECIMAL(6,3)
-		DECIMAL(5,2) 12345 → DECIMAL(7,2); DECIMAL(38,0) 0.5 → no; DATE "2026-03-04T05:06:07" → TIMESTAMP_NTZ; BOOLEAN 1 → no`) {
-		ddl, written, _ := strings.Cut(input, " ")
-		kind, text := literal(written)
-		got := "no"
-		if wider, ok := rules.Widen(mustType(t, ddl), kind, []byte(text)); ok {
-			got = wider.String()
-		}
-		if got != want {
-			t.Errorf("widen %s: got %s, want %s", input, got, want)
-		}
-	}
-	for input, want := range arrows(`BIGINT "450" → --cast; BIGINT 4.0 → --cast; BIGINT "twelve"; BIGINT 1; BIGINT |1,234|; BIGINT |1,000|
-		DECIMAL(5,2) |12,50| → --decimal-comma; DOUBLE |1.234,5| → --decimal-comma; DATE |03/04/2026| → --date-format
-		TIMESTAMP |03/04/2026| → --date-format; TIMESTAMP |03/04/2026 10:00| → --timestamp-format; DATE |20260304| → --date-format
-		TIMESTAMP 1772600767000 → --timestamp-format; TIMESTAMP |1772600767| → --timestamp-format; DATE |soon|; DATE |2026-03-04 10:00|`) {
-		ddl, written, _ := strings.Cut(input, " ")
-		kind, text := literal(written)
-		if got := rules.Advise(mustType(t, ddl), kind, []byte(text)); got != want {
-			t.Errorf("advise %s: got %q, want %q", input, got, want)
-		}
-	}
-}
-
 func TestBadOptionsNameTheirCause(t *testing.T) {
 	for want, o := range map[string]options.Schema{
 		"Europe/Paris":    {TimeZone: "Paris"},
@@ -264,6 +257,8 @@ func TestBadOptionsNameTheirCause(t *testing.T) {
 		"strftime":        {DateFormat: "%d/%m/%Y"},
 		"epoch-millis":    {TimestampFormat: "epoch_ms"},
 		"needs a year":    {TimestampFormat: "HH:mm"},
+		"epoch-days":      {ColumnFormats: []options.ColumnFormat{{Column: "a", Pattern: "epoch-weeks"}}},
+		`"a=YYYY"`:        {ColumnFormats: []options.ColumnFormat{{Column: "a", Pattern: "YYYY"}}},
 		"not closed":      {DateFormat: "yyyy'"},
 	} {
 		if _, err := NewRules(o); err == nil || !strings.Contains(err.Error(), want) {

@@ -59,7 +59,7 @@ func (r *Rules) toTemporal(to schema.Kind, kind value.Kind, text []byte) (scalar
 	if isInstant && r.zone != nil && to != schema.Timestamp {
 		instant := m.seconds
 		// When clocks go back, two instants share a reading, and it stands for the earlier.
-		if m.seconds = readingIn(r.zone, instant); r.strict && instantIn(r.zone, m.seconds) != instant {
+		if m.seconds = readingIn(r.zone, instant); r.strict && InstantIn(r.zone, m.seconds) != instant {
 			return scalar{}, Misfit
 		}
 	}
@@ -72,7 +72,7 @@ func (r *Rules) toTemporal(to schema.Kind, kind value.Kind, text []byte) (scalar
 		m.seconds -= int64(m.offset)
 	case to == schema.Timestamp && r.zone != nil:
 		reading := m.seconds
-		if m.seconds = instantIn(r.zone, reading); r.strict && readingIn(r.zone, m.seconds) != reading {
+		if m.seconds = InstantIn(r.zone, reading); r.strict && readingIn(r.zone, m.seconds) != reading {
 			fit = Rounded // The clocks skipped that reading.
 		}
 	case m.offset != 0:
@@ -99,9 +99,9 @@ func readingIn(zone *time.Location, instant int64) int64 {
 	return instant + int64(lead)
 }
 
-// instantIn is when a zone's clocks show a reading. As in Spark, a reading that they
+// InstantIn is when a zone's clocks show a reading. As in Spark, a reading that they
 // show twice is the earlier, and one that they skip is read with the offset from before.
-func instantIn(zone *time.Location, reading int64) int64 {
+func InstantIn(zone *time.Location, reading int64) int64 {
 	offsetAt := func(instant int64) int64 { return readingIn(zone, instant) - instant }
 	before := offsetAt(reading - secondsADay)
 	if after := offsetAt(reading - before); after != before && offsetAt(reading-after) == after {
@@ -115,7 +115,10 @@ func (r *Rules) readMoment(to schema.Kind, kind value.Kind, text []byte) (moment
 	switch kind {
 	case value.Date, value.Timestamp:
 		return parseMoment(text, true)
-	case value.Text, value.String, value.Integer:
+	case value.Text, value.String, value.Integer, value.Number:
+		if m, ok := r.readDays(text); ok {
+			return m, true
+		}
 		own, other := r.timestampPattern, r.datePattern
 		if to == schema.Date {
 			own, other = other, own
@@ -131,10 +134,21 @@ func (r *Rules) readMoment(to schema.Kind, kind value.Kind, text []byte) (moment
 	return moment{}, false
 }
 
+// readDays reads a count of whole days since 1970, if the column has those.
+func (r *Rules) readDays(text []byte) (moment, bool) {
+	if !r.countsDays {
+		return moment{}, false
+	}
+	n, ok := scanNumber(text)
+	days, fit := n.decimal(len("2932896"), 0)
+	seconds := int64(days.lo) * secondsADay
+	return moment{seconds: seconds}, ok && fit == Exact && seconds >= firstSecond && seconds < endSecond
+}
+
 func (r *Rules) readEpoch(kind value.Kind, text []byte) (moment, bool) {
 	switch {
 	case r.epochGiven && (kind == value.Integer || kind == value.Number || kind == value.Text || kind == value.String):
-	case r.datePattern.onlyDigits() || r.timestampPattern.onlyDigits():
+	case r.onlyFormat || r.datePattern.onlyDigits() || r.timestampPattern.onlyDigits():
 		// 20261345 is a bad date, not a moment in 1970.
 		return moment{}, false
 	case kind != value.Integer && (kind != value.Number || !r.cast):

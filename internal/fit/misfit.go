@@ -3,36 +3,50 @@ package fit
 import (
 	"slices"
 
+	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/rescue"
 	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/value"
 )
 
-const castFlag = "--cast"
+// adviceRows is how many of a column's misfits in one file have a say in the flag that is advised.
+const adviceRows = 1000
 
 // noteMisfit also works out what would have held the value.
 func (p *Plan) noteMisfit(s *slot, v value.Value, reason rescue.Reason) {
-	t, rules := p.note(s, v, reason), p.config.Rules
+	t := p.note(s, v, reason)
 	f := &t.finding
 	if v.Nested() || s.node.Leaf == nil {
 		t.holds, f.Castable = schema.Of(schema.String), false
 		return
 	}
-	if f.Castable || f.Rows == 1 {
-		flag := rules.Advise(s.node.Leaf.Type, v.Kind(), v.Text())
-		f.Castable = f.Castable && flag == castFlag
-		if flag != castFlag {
-			f.Flag = flag
-		}
+	own := s.node.Leaf.Type
+	f.Castable = f.Castable && s.rules.Castable(own, v.Kind(), v.Text())
+	if reason == rescue.TypeMismatch && f.Rows <= adviceRows {
+		s.advise(t, v)
 	}
 	if t.holds.Kind == schema.String {
 		return
 	}
-	needed, ok := rules.Widen(s.node.Leaf.Type, v.Kind(), v.Text())
-	if !ok {
-		needed = rules.Classify(v.Kind(), v.Text()).Type()
+	if needed := s.rules.Holder(own, v.Kind(), v.Text()); t.holds.Equal(own) {
+		t.holds = needed
+	} else if !needed.Equal(own) {
+		t.holds = schema.Advised(t.holds, needed)
 	}
-	t.holds = schema.Widest(t.holds, needed)
+}
+
+// advise sets the flag that would have read a tally's values. --cast alone is told by Castable, and only if it reads them all.
+func (s *slot) advise(t *tally, v value.Value) {
+	if s.advised != t {
+		s.advice, s.advised = column.Advice{}, t
+	}
+	own, before := s.node.Leaf.Type, s.advice
+	if s.advice.Add(s.rules, own, v.Kind(), v.Text()); s.advice == before {
+		return
+	}
+	if t.finding.Flag = s.advice.Flag(s.rules, own, s.path); t.finding.Flag == "--cast" {
+		t.finding.Flag = ""
+	}
 }
 
 // typeForMisfits is the type to advise for a column, once a file's misfits are all counted.

@@ -22,6 +22,10 @@ type slot struct {
 	folder   bool
 	constant *constant
 	tallies  map[rescue.Reason]*tally
+	rules    *column.Rules
+	// advice is for the misfits that the tally `advised` counts.
+	advice  column.Advice
+	advised *tally
 
 	// A struct remembers the keys that it has met, and the members of the object in hand.
 	keys     map[string]*key
@@ -42,6 +46,7 @@ type claim struct {
 func (p *Plan) newSlot(node *column.Node, parent *slot, path []string, names *nameRule) *slot {
 	s := &slot{node: node, parent: parent, path: path, names: names, source: node.Field.SourceName()}
 	p.slots[node] = s
+	s.follow(p.config.Rules)
 	if node.Leaf != nil {
 		node.Leaf.Guard = p.config.Guards[schema.FormatPath(path)]
 	}
@@ -68,6 +73,19 @@ func (p *Plan) newSlot(node *column.Node, parent *slot, path []string, names *na
 		}
 	}
 	return s
+}
+
+func (s *slot) follow(rules *column.Rules) {
+	if s.rules = rules.For(s.path); s.node.Leaf != nil {
+		s.node.Leaf.ReadBy(s.rules)
+	}
+}
+
+// Follow reads the rows to come by other rules than the Config's.
+func (p *Plan) Follow(rules *column.Rules) {
+	for _, s := range p.slots {
+		s.follow(rules)
+	}
 }
 
 // shapeOf returns the place of a known column in the file's shape.

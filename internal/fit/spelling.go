@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/value"
@@ -16,16 +17,18 @@ const spellingSample = 20
 const localDate = `\d\d?(/\d\d?/\d\d|[-/.]\d\d?[-/.]\d{4}|[- ][A-Za-z]{3}[- ]\d\d)`
 
 // localSpellings are numbers and times as people write them, which inference does not guess at.
+// In the advice, FLAGS stands for those that read the number.
 var localSpellings = []struct {
 	pattern *regexp.Regexp
 	advice  string
 }{
-	{regexp.MustCompile(`^[-+]?([1-9]\d{0,2}(,\d{3})+(\.\d+)?|\d{1,3}([ '\x{a0}\x{202f}]\d{3})+[.,]\d+)$`),
-		"seems to group its thousands, and no flag reads that: have the numbers written plainly"},
-	{regexp.MustCompile(`^[-+]?\d+(\.\d{3})*,\d+$`), "needs --decimal-comma to be a number"},
-	{regexp.MustCompile(`^-?(\p{Sc} ?-?\d[\d.,]*|\d[\d.,]* ?[%\p{Sc}])$`), "has a unit, and no flag reads that: have the numbers written plainly"},
-	{regexp.MustCompile(`^` + localDate + `$`), "needs --date-format to be a date"},
-	{regexp.MustCompile(`^` + localDate + `[ ,T]+\d\d?:\d\d`), "needs --timestamp-format to be a time"},
+	{regexp.MustCompile(`^[-+]?([1-9]\d{0,2}(,\d{2})*(,\d{3})+(\.\d+)?|\d{1,3}([ '’\x{a0}\x{202f}]\d{3})+[.,]\d+)$`),
+		"seems to group its thousands, and needs FLAGS to be a number"},
+	{regexp.MustCompile(`^([-+]?\d+(\.\d{3})*,\d+|\(\d[\d.,]*[.,]\d+\))$`), "needs FLAGS to be a number"},
+	{regexp.MustCompile(`^[-+(]?(\p{Sc} ?[-(]?\d[\d., ]*|\d[\d.,\pZ]*\p{Sc})\)?$`), "has a unit, and needs FLAGS to be a number"},
+	{regexp.MustCompile(`^-?\d[\d.,]* ?%$`), "has a unit, and no flag reads that: have the numbers written plainly"},
+	{regexp.MustCompile(`^` + localDate + `$`), "needs --date-format or --column-format to be a date"},
+	{regexp.MustCompile(`^` + localDate + `[ ,T]+\d\d?:\d\d`), "needs --timestamp-format or --column-format to be a time"},
 }
 
 // Spelling notices a column that is inferred as a string although it seems meant for numbers or times.
@@ -56,8 +59,11 @@ func (s *Spelling) observe(v value.Value, class column.Class) {
 	}
 	for _, local := range localSpellings {
 		// A JSON string is text by its writer's word.
-		if v.Kind() == value.Text && local.pattern.Match(bytes.TrimSpace(v.Text())) {
-			s.advice = cmp.Or(s.advice, example(v)+" "+local.advice)
+		if v.Kind() != value.Text || !local.pattern.Match(bytes.TrimSpace(v.Text())) {
+			continue
+		}
+		if flags := column.FlagsForNumber(v.Text()); flags != "" || !strings.Contains(local.advice, "FLAGS") {
+			s.advice = cmp.Or(s.advice, example(v)+" "+strings.Replace(local.advice, "FLAGS", flags, 1))
 			return
 		}
 	}

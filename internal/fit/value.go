@@ -56,6 +56,10 @@ func (p *Plan) scalar(s *slot, v value.Value, rep uint8) bool {
 	case column.Exact:
 		return true
 	case column.Rounded:
+		if leaf.Guard == column.Guessed {
+			// A decimal, or another one, may hold the whole sample.
+			p.observer.observe(p.shapeOf(s), v, s.names)
+		}
 		p.seekWider(s, v)
 		p.noteMisfit(s, v, rescue.Rounded)
 		return false
@@ -83,7 +87,7 @@ func (p *Plan) seekWider(s *slot, v value.Value) {
 	if p.config.Options.Evolution != options.AddAndWiden || s.node.Leaf == nil || v.Nested() {
 		return
 	}
-	wider, ok := p.config.Rules.Widen(s.node.Leaf.Type, v.Kind(), v.Text())
+	wider, ok := s.rules.Widen(s.node.Leaf.Type, v.Kind(), v.Text())
 	if !ok {
 		return
 	}
@@ -108,7 +112,7 @@ func (p *Plan) elements(s *slot, v value.Value, rep uint8) bool {
 
 func (p *Plan) entries(s *slot, v value.Value, rep uint8) bool {
 	keys, values := s.children[0], s.children[1]
-	identity := func(item value.Value) string { return p.config.Rules.KeyIdentity(&keys.node.Field.Type, item.Name()) }
+	identity := func(item value.Value) string { return keys.rules.KeyIdentity(&keys.node.Field.Type, item.Name()) }
 	last := map[string]*value.Node{}
 	for item := range v.Items() {
 		last[identity(item)] = &item[0]

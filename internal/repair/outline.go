@@ -13,6 +13,7 @@ import (
 type outline struct {
 	typ    schema.Type
 	source []byte
+	path   []string
 	fields []*outline
 	// element is an array's element or a map's value.
 	element *outline
@@ -24,10 +25,12 @@ type outline struct {
 	probe *column.Leaf
 }
 
-func newOutline(t schema.Type, source string) *outline {
-	o := &outline{typ: t, source: []byte(source)}
-	if t.Element != nil {
-		o.element = newOutline(*t.Element, "")
+func newOutline(t schema.Type, source string, path []string) *outline {
+	o := &outline{typ: t, source: []byte(source), path: path}
+	if t.Kind == schema.Map {
+		o.element = newOutline(*t.Element, "", below(path, "value"))
+	} else if t.Kind == schema.Array {
+		o.element = newOutline(*t.Element, "", below(path, "element"))
 	}
 	if t.Kind != schema.Struct {
 		return o
@@ -35,7 +38,7 @@ func newOutline(t schema.Type, source string) *outline {
 	o.typ = batchColumns(t)
 	o.exact, o.folded, o.aliases = map[string]*outline{}, map[string]*outline{}, map[string]*outline{}
 	for _, f := range o.typ.Fields {
-		child := newOutline(f.Type, f.SourceName())
+		child := newOutline(f.Type, f.SourceName(), below(path, f.Name))
 		o.fields = append(o.fields, child)
 		o.exact[f.SourceName()], o.folded[strings.ToLower(f.SourceName())] = child, child
 		for _, alias := range f.Aliases() {
@@ -156,6 +159,7 @@ func (o *outline) yields(stored, rescued value.Value, rules *column.Rules) bool 
 		text = rescued.AppendJSON(nil)
 	}
 	o.probe.Reset()
+	o.probe.ReadBy(rules.For(o.path))
 	if o.probe.Append(rescued.Kind(), text, 0, 0); o.probe.Count() == 0 {
 		return false
 	}

@@ -27,7 +27,7 @@ type refitter struct {
 	// oldRescue is a position there too, or -1. newRescue is the rescue column being built.
 	oldRescue int
 	newRescue *column.Batch
-	sourceRules
+	sources   sourceRules
 
 	Moves
 	leftIn            fewFiles
@@ -81,12 +81,12 @@ func (t *retyping) newRefitter() (*refitter, error) {
 	// The load's own renames say under what other names a column's values may have been rescued.
 	before, after = withAliases(before, o.Renames), withAliases(after, o.Renames)
 	stored := batchColumns(t.before)
-	f := &refitter{retyping: t, oldRescue: stored.Index(o.RescuedDataColumn), sourceRules: t.newSourceRules()}
+	f := &refitter{retyping: t, oldRescue: stored.Index(o.RescuedDataColumn), sources: t.newSourceRules()}
 	for _, field := range before.Fields {
 		f.involved = append(f.involved, stored.Index(field.Name))
 	}
 	f.restorer = restorer{
-		before: newOutline(before, ""), after: newOutline(after, ""), rules: f.current,
+		before: newOutline(before, "", nil), after: newOutline(after, "", nil), rules: t.rules,
 		foldsCase: t.traits.FoldNames || !o.ReaderCaseSensitive, occupied: f.noteOccupied,
 	}
 	for _, path := range t.targets {
@@ -99,7 +99,7 @@ func (t *retyping) newRefitter() (*refitter, error) {
 	o.Evolution, o.RescuedDataColumn, o.ExcludeColumns, o.Renames = options.RescueNewColumns, spareRescueColumn, nil, nil
 	after.Fields = append(after.Fields, schema.Field{Name: spareRescueColumn})
 	var err error
-	if f.plan, err = fit.NewPlan(fit.Config{Type: after, Options: o, Rules: f.current, Traits: t.traits, PartitionBy: t.head.PartitionBy}); err != nil {
+	if f.plan, err = fit.NewPlan(fit.Config{Type: after, Options: o, Rules: t.rules, Traits: t.traits, PartitionBy: t.head.PartitionBy}); err != nil {
 		return nil, err
 	}
 	return f, f.plan.StartFile(fit.File{Line: func() int64 { return 0 }})

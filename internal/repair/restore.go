@@ -132,7 +132,7 @@ func (r *restorer) join(s site, stored, rescued value.Value) {
 func (r *restorer) isOriginal(field *outline, stored, rescued value.Value) bool {
 	// A value under another name that would have fitted was rescued because the record had both.
 	rival := !rescued.Nested() && !field.typ.Nested() && !bytes.Equal(rescued.Name(), field.source) &&
-		r.rules.Fit(field.typ, rescued.Kind(), rescued.Text()) == column.Exact
+		r.rules.For(field.path).Fit(field.typ, rescued.Kind(), rescued.Text()) == column.Exact
 	return !rival && field.explains(stored, rescued, r.rules)
 }
 

@@ -8,9 +8,8 @@ import (
 	"github.com/silt/silt/internal/spelling"
 )
 
-// sourceRules reads each row's values as its own source's are read: in its time zone, say.
+// sourceRules finds the rules by which each row's own source is read: in its time zone, say.
 type sourceRules struct {
-	// current is what the plan's columns point at. It is overwritten as the rows pass from one source to another.
 	current  *column.Rules
 	valuesOf func(url string) *options.Schema
 	known    map[*options.Schema]*column.Rules
@@ -18,23 +17,33 @@ type sourceRules struct {
 }
 
 func (t *retyping) newSourceRules() sourceRules {
-	return sourceRules{current: new(*t.rules), valuesOf: t.ValuesOf, known: map[*options.Schema]*column.Rules{nil: t.rules}}
+	return sourceRules{current: t.rules, valuesOf: t.ValuesOf, known: map[*options.Schema]*column.Rules{nil: t.rules}}
 }
 
-// follow takes on the rules for a row's file.
-func (s *sourceRules) follow(path []byte) error {
+// of returns the rules for a row's file.
+func (s *sourceRules) of(path []byte) (*column.Rules, error) {
 	if s.valuesOf == nil || bytes.Equal(path, s.path) {
-		return nil
+		return s.current, nil
 	}
 	s.path = append(s.path[:0], path...)
 	o := s.valuesOf(spelling.URL(string(path)))
 	if s.known[o] == nil {
 		rules, err := column.NewRules(*o)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		s.known[o] = rules.Retyping()
 	}
-	*s.current = *s.known[o]
-	return nil
+	s.current = s.known[o]
+	return s.current, nil
+}
+
+// follow takes on the rules for a row's file.
+func (f *refitter) follow(path []byte) error {
+	rules, err := f.sources.of(path)
+	if err == nil && rules != f.restorer.rules {
+		f.restorer.rules = rules
+		f.plan.Follow(rules)
+	}
+	return err
 }
