@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -36,7 +35,7 @@ func loadCommand() command {
 silt load 's3://landing/orders/*.json.gz' s3://lake/orders --watch --http 127.0.0.1:8080
 silt load ./exports ./sales --schema-hints 'amount DECIMAL(12,2)' --max-rescued-rate 1% --json
 silt load ./landing ./orders -o cloudFiles.schemaEvolutionMode=rescue`,
-		options: slices.Concat(pipelineOptions, []options.Group{"watch", "max-rescued-rate"}),
+		options: slices.Concat(pipelineOptions, []options.Group{"watch"}, limitOptions),
 		loads:   true,
 		run:     runLoad,
 	}
@@ -64,18 +63,23 @@ func runLoad(ctx context.Context, in *invocation) error {
 	if summary.Interrupted && !watch {
 		return errors.New("stopped before the end; what was committed stays, and the same command loads the rest")
 	}
-	var found attention
-	if summary.FailedFiles > 0 && !watch {
+	return in.needsAttention(summary).orNil()
+}
+
+func (in *invocation) needsAttention(s engine.Summary) (found attention) {
+	// --max-failed-files takes the place of this rule, or it could allow nothing.
+	if o := in.options.Service; s.FailedFiles > 0 && !o.Watch && o.MaxFailedFiles < 0 {
 		found = append(found, fmt.Sprintf("%s failed and added no row\nTo try again, with any option that is needed: %s",
-			display.Count(summary.FailedFiles, "file"), in.commands.Line("replay", "--failed")))
+			display.Count(s.FailedFiles, "file"), in.commands.Line("replay", "--failed")))
 	}
-	return append(found, report.CheckRate(summary.RescuedRows, summary.Rows, in.options.Service.MaxRescuedRate)...).orNil()
+	counts := report.Counts{Rows: s.Rows, RescuedRows: s.RescuedRows, CorruptRows: s.CorruptRows, FailedFiles: s.FailedInAll}
+	return append(found, report.LimitsOf(in.options).Passed(counts)...)
 }
 
 func (in *invocation) pipelineConfig() pipeline.Config {
 	return pipeline.Config{
 		Source: in.args[0], Table: in.args[1], Options: in.options, Log: in.log,
-		Page: func(p *pipeline.Pipeline) http.Handler { return in.page(p, in.options.Service.HTTP) },
+		Page: in.ownPage,
 	}
 }
 
@@ -96,15 +100,14 @@ func printSummary(p *display.Printer, s engine.Summary, took time.Duration, comm
 		p.Headingf("Loaded %s from %s (%s) in %s.", display.Count(s.Rows, "row"), display.Count(s.Files, "file"), display.Bytes(s.Bytes), display.Elapsed(took))
 	case s.FailedFiles+s.StuckFiles+s.LeftMessages > 0 || s.Interrupted:
 		p.Headingf("No file was loaded.")
-	case s.AlreadyLoaded+s.SkippedFiles+s.ChangedFiles+s.MissingFiles+s.FailedInAll == 0:
-		p.Headingf("Nothing new to load: no input file was found.")
 	default:
-		p.Headingf("Nothing new to load.")
+		p.Headingf("Nothing new to load%s.", whyNothing(s))
 	}
 	var facts facts
 	facts.addf(len(s.NewColumns) > 0, "New columns", "%s", display.Some(s.NewColumns, listed))
 	facts.addf(s.RescuedRows > 0, "Rescued", "%s (%s)", display.Count(s.RescuedRows, "row"), display.Percent(report.Rate(s.RescuedRows, s.Rows)))
 	facts.addf(s.CorruptRows > 0, "Corrupt", "%s", display.Count(s.CorruptRows, "record"))
+	facts.addf(s.ShortRows > 0, "Short", "%s with fewer cells than the header, padded with nulls", display.Count(s.ShortRows, "row"))
 	facts.addf(s.ChangedFiles > 0, "Changed", "%s, not loaded again (see --on-overwrite)", display.Count(s.ChangedFiles, "file"))
 	facts.addf(s.StuckFiles > 0, "Held back", "%s", display.Count(s.StuckFiles, "file"))
 	facts.addf(s.LeftMessages > 0, "Still queued", "%s", display.Count(s.LeftMessages, "message"))
@@ -120,6 +123,29 @@ func printSummary(p *display.Printer, s engine.Summary, took time.Duration, comm
 	facts.addf(len(s.Findings) > 0, "To mend", "%s", commands.Line("rescued"))
 	p.Table("  ", nil, facts)
 	printTroubled(p, "Failed", asFiles(s.Failures), s.FailedFiles)
+}
+
+// whyNothing ends the heading of a run that loaded no file, and says that there was none only if that is so.
+func whyNothing(s engine.Summary) string {
+	var passed int64
+	for reason, count := range s.PassedOver {
+		if why := discovery.Reason(reason); why != discovery.Hidden && why != discovery.FolderMarker {
+			passed += count
+		}
+	}
+	switch waiting, empty := s.PassedOver["waiting"], s.PassedOver[string(discovery.Empty)]; {
+	case waiting > 0:
+		return ": " + display.Count(waiting, "file") + " waiting for the marker that --wait-for names"
+	case s.AlreadyLoaded+s.ChangedFiles+s.MissingFiles+s.FailedInAll+s.SkippedFiles > 0:
+		return ""
+	case passed > empty:
+		return ": all that was found was passed over"
+	case empty > 0:
+		return ": " + display.Count(empty, "file") + " had no row"
+	case s.SkippedInAll > 0:
+		return ""
+	}
+	return ": no input file was found"
 }
 
 func passedOver(counts map[string]int64) string {

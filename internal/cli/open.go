@@ -13,19 +13,28 @@ import (
 
 // openStored opens the pipeline that loads the table in the first argument, with its stored options under any that were given.
 func (in *invocation) openStored(ctx context.Context) (*pipeline.Pipeline, error) {
-	p, err := pipeline.OpenStored(ctx, in.args[0], in.options, in.log, in.settings)
+	p, exists, err := in.openAwaited(ctx)
+	if err == nil && !exists {
+		return nil, in.noTable()
+	}
+	return p, err
+}
+
+// openAwaited is openStored for a command that has something to say of a table that does not exist yet.
+func (in *invocation) openAwaited(ctx context.Context) (p *pipeline.Pipeline, exists bool, err error) {
+	p, err = pipeline.OpenStored(ctx, in.args[0], in.options, in.log, in.settings)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	switch head, err := p.Table.Head(ctx); {
 	case err != nil:
-		return nil, err
+		return nil, false, err
 	case head.Version < 0:
-		return nil, in.noTable()
+		return p, false, nil
 	case !head.Started:
-		return nil, fmt.Errorf("%s is a Delta table that Silt does not load: silt show prints its rows, and silt adopt takes it over", in.commands.Table)
+		return nil, false, fmt.Errorf("%s is a Delta table that Silt does not load: silt show prints its rows, and silt adopt takes it over", in.commands.Table)
 	}
-	return p, nil
+	return p, true, nil
 }
 
 func (in *invocation) noTable() error {

@@ -48,6 +48,9 @@ func printAudit(p *display.Printer, a *report.Audit) {
 	} else {
 		p.Linef("Rescued data in %s of %s (%s)%s.", display.Number(a.RescuedRows), rows, display.Percent(report.Rate(a.RescuedRows, a.Rows)), corrupt)
 	}
+	if a.EarlierRows > 0 {
+		p.Linef("Rescued or corrupt before then: %s, which this lists without --since.", display.Count(a.EarlierRows, "row"))
+	}
 	for _, r := range a.Rescues[:min(len(a.Rescues), rescuesListed)] {
 		p.Blank()
 		printRescue(p, r)
@@ -69,7 +72,7 @@ func printRescue(p *display.Printer, r report.Rescue) {
 	var facts facts
 	facts.addf(r.Files > 0, "Rows", "%s, in %s", display.Number(r.Rows), display.Count(r.Files, "file"))
 	facts.addf(r.Files == 0, "Rows", "%s, left by a retype", display.Number(r.Rows))
-	facts.addf(r.Dropped, "Dropped", "there is no rescue column, so the values are only in the files")
+	facts.addf(r.Lost(), "Dropped", "there is no rescue column, so the values are only in the files")
 	first, last := display.Time(r.FirstSeen), display.Time(r.LastSeen)
 	facts.addf(first == last, "Seen", "%s", first)
 	facts.addf(first != last, "Seen", "%s to %s", first, last)

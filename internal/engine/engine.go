@@ -114,6 +114,7 @@ func Work(ctx context.Context, c Config, events queue.Receiver) (Summary, error)
 	w := newWorker(c, life, events)
 	err := w.start(ctx)
 	if err == nil {
+		w.tally.started()
 		err = w.run(ctx)
 	}
 	return w.tally.finish(ctx, err)

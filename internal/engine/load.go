@@ -27,6 +27,7 @@ func Load(ctx context.Context, c Config, notifications queue.Receiver) (Summary,
 
 	err := w.start(ctx)
 	if err == nil {
+		w.tally.started()
 		group, running := errgroup.WithContext(ctx)
 		group.Go(func() error { return w.run(running) })
 		group.Go(func() error {

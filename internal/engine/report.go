@@ -121,6 +121,9 @@ func (s *Summary) add(batch Summary, loaded *load.Result) {
 }
 
 func (s *Summary) addFinding(f rescue.Finding) {
+	if f.Reason == rescue.ShortRow {
+		s.ShortRows += f.Rows
+	}
 	at := slices.IndexFunc(s.Findings, func(g rescue.Finding) bool { return g.Column == f.Column && g.Reason == f.Reason })
 	if at >= 0 {
 		s.Findings[at].Add(f)

@@ -17,13 +17,16 @@ type Summary struct {
 	Rows        int64 `json:"rows"`
 	RescuedRows int64 `json:"rescued_rows"`
 	CorruptRows int64 `json:"corrupt_rows"`
+	// ShortRows had fewer cells than their header, and were padded with nulls.
+	ShortRows int64 `json:"short_rows"`
 
 	FailedFiles  int64 `json:"failed_files"`
 	MissingFiles int64 `json:"missing_files"`
 	// StuckFiles were held back, because the options say to stop at them.
 	StuckFiles int64 `json:"stuck_files,omitempty"`
-	// FailedInAll counts the ledger's failed files, those of earlier runs included.
-	FailedInAll int64 `json:"-"`
+	// FailedInAll and SkippedInAll count the ledger's files in those states, those of earlier runs included.
+	FailedInAll  int64 `json:"-"`
+	SkippedInAll int64 `json:"-"`
 	// ChangedFiles changed after loading, and were left.
 	ChangedFiles int64 `json:"changed_files"`
 	// SkippedFiles were there before a pipeline that leaves such files out.
@@ -49,6 +52,8 @@ type Summary struct {
 	Findings []rescue.Finding `json:"findings"`
 	// Interrupted reports that the run was asked to stop.
 	Interrupted bool `json:"interrupted"`
+	// Started reports that the run found its source, and a table that it may load.
+	Started bool `json:"-"`
 }
 
 // Failure is a file that could not be read.
@@ -103,6 +108,8 @@ func (t *tally) advance(change func()) {
 	t.listen(p)
 }
 
+func (t *tally) started() { t.update(func(s *Summary) { s.Started = true }) }
+
 func (t *tally) queued(files, bytes int64) {
 	t.advance(func() { t.progress.TotalFiles += files; t.progress.TotalBytes += bytes })
 }
@@ -120,7 +127,7 @@ func (t *tally) saw(head *table.Head) {
 		s.TableVersion = max(s.TableVersion, head.Version)
 		if head.Started {
 			s.SchemaVersion = max(s.SchemaVersion, head.Manifest.SchemaVersion)
-			s.FailedInAll = head.Manifest.Totals.Failed
+			s.FailedInAll, s.SkippedInAll = head.Manifest.Totals.Failed, head.Manifest.Totals.Skipped
 		}
 	})
 }

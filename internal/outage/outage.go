@@ -29,6 +29,7 @@ type Policy struct {
 // Do runs a step until it succeeds, fails for good, or the context ends.
 func (p Policy) Do(ctx context.Context, stage telemetry.Stage, step func() error) error {
 	var since time.Time
+	p.Telemetry.Began(stage)
 	for attempt := 0; ; attempt++ {
 		err := step()
 		if err == nil {
@@ -44,7 +45,7 @@ func (p Policy) Do(ctx context.Context, stage telemetry.Stage, step func() error
 		if ctx.Err() != nil || p.Permanent(err) || time.Since(since) >= p.Patience {
 			return err
 		}
-		p.Telemetry.Failed(ctx, stage)
+		p.Telemetry.FailedWith(ctx, stage, err)
 		p.Log.Warn("A step failed and will be tried again; nothing is lost.", "stage", stage, "in", Delay(attempt), "error", err)
 		if err := Sleep(ctx, Delay(attempt)); err != nil {
 			return err

@@ -76,7 +76,7 @@ func (d *Watchdog) check(ctx context.Context) {
 		}
 		switch {
 		case w.silent == warnAfter:
-			d.Telemetry.Failed(ctx, telemetry.Probing)
+			d.Telemetry.FailedWith(ctx, telemetry.Probing, fmt.Errorf("the %s at %s", role, w.store.URL("")))
 			d.Log.Warn("A store is not answering. Nothing is lost, and loading waits for it.", "store", role, "location", w.store.URL(""))
 		case w.silent == giveUpAfter && d.GiveUp != nil:
 			d.GiveUp(fmt.Errorf("%w from the %s at %s for %v. Nothing is lost: run again once it is back",

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/silt/silt/internal/cloud"
@@ -30,13 +32,20 @@ type Config struct {
 	// Progress, if set, is called often, by one goroutine at a time.
 	Progress func(engine.Progress)
 	// Page, if set, makes what --http serves at its root.
-	Page func(*Pipeline) http.Handler
+	Page func(Live) http.Handler
+}
+
+// role is what kind of process a run is.
+type role struct {
+	service string
+	// endless is set if it waits out faults, and readOnly if it may have no right to write the table or its state.
+	endless, readOnly bool
 }
 
 // Load loads what is new or, with --watch, goes on until the context ends. As for
 // Worker and Notifier, being stopped is no error, and the summary holds even with one.
 func Load(ctx context.Context, c Config) (engine.Summary, error) {
-	return run(ctx, c, "silt", c.Options.Service.Watch, func(ctx context.Context, r *process) (engine.Summary, error) {
+	return run(ctx, c, role{service: "silt", endless: c.Options.Service.Watch}, func(ctx context.Context, r *process) (engine.Summary, error) {
 		notifications, err := r.notifications(ctx, c.Options.Service.Watch)
 		if err != nil {
 			return engine.NewSummary(), err
@@ -47,7 +56,7 @@ func Load(ctx context.Context, c Config) (engine.Summary, error) {
 
 // Notifier publishes the source's new files to the queue.
 func Notifier(ctx context.Context, c Config) (engine.Summary, error) {
-	return run(ctx, c, "silt-notifier", !c.Options.Service.Once, func(ctx context.Context, r *process) (engine.Summary, error) {
+	return run(ctx, c, role{service: "silt-notifier", endless: !c.Options.Service.Once, readOnly: true}, func(ctx context.Context, r *process) (engine.Summary, error) {
 		events, err := r.queue(ctx, "queue", c.Options.Service.Queue)
 		if err != nil {
 			return engine.NewSummary(), err
@@ -62,7 +71,7 @@ func Notifier(ctx context.Context, c Config) (engine.Summary, error) {
 
 // Worker loads the files that the queue names.
 func Worker(ctx context.Context, c Config) (engine.Summary, error) {
-	return run(ctx, c, "silt-worker", true, func(ctx context.Context, r *process) (engine.Summary, error) {
+	return run(ctx, c, role{service: "silt-worker", endless: true}, func(ctx context.Context, r *process) (engine.Summary, error) {
 		events, err := r.queue(ctx, "queue", c.Options.Service.Queue)
 		if err != nil {
 			return engine.NewSummary(), err
@@ -74,35 +83,44 @@ func Worker(ctx context.Context, c Config) (engine.Summary, error) {
 // process is a pipeline and what a run opens around it.
 type process struct {
 	Config
+	role
 	pipeline *Pipeline
-	closers  []func(context.Context) error
+	// opened is a copy of pipeline for other goroutines, made after each try at opening it. The first closes hasOpened.
+	opened    atomic.Pointer[Pipeline]
+	hasOpened chan struct{}
+	recorder  *telemetry.Recorder
+	closers   []func(context.Context) error
+	// noting is the goroutine that keeps a service's note. It alone uses hasCommitted until it ends.
+	noting       sync.WaitGroup
+	hasCommitted bool
 }
 
-func run(ctx context.Context, c Config, service string, endless bool, work func(context.Context, *process) (engine.Summary, error)) (summary engine.Summary, err error) {
+func run(ctx context.Context, c Config, as role, work func(context.Context, *process) (engine.Summary, error)) (engine.Summary, error) {
 	ctx, stop := context.WithCancelCause(ctx)
-	defer func() {
-		if hung := context.Cause(ctx); errors.Is(hung, storage.ErrNoAnswer) && (summary.Interrupted || err != nil) {
-			summary.Interrupted, err = false, hung
-		}
-		stop(nil)
-	}()
-	r := &process{Config: c, pipeline: &Pipeline{Options: c.Options, log: c.Log, watchdog: &outage.Watchdog{Log: c.Log}}}
-	if !endless || c.Options.Service.Drain {
+	r := &process{Config: c, role: as, hasOpened: make(chan struct{})}
+	r.pipeline = &Pipeline{Options: c.Options, log: c.Log, watchdog: &outage.Watchdog{Log: c.Log}}
+	if !as.endless || c.Options.Service.Drain {
 		r.pipeline.watchdog.GiveUp = stop
 	}
 	defer r.close(ctx)
-	if err := r.open(ctx, service, endless); err != nil {
-		summary := engine.NewSummary()
-		if summary.Interrupted = ctx.Err() != nil; summary.Interrupted {
-			err = nil
-		}
-		return summary, err
+	summary, err := engine.NewSummary(), r.open(ctx)
+	if err == nil {
+		summary, err = work(ctx, r)
+	} else if ctx.Err() != nil {
+		summary.Interrupted, err = true, nil
 	}
-	return work(ctx, r)
+	if hung := context.Cause(ctx); errors.Is(hung, storage.ErrNoAnswer) && (summary.Interrupted || err != nil) {
+		summary.Interrupted, err = false, hung
+	}
+	stop(nil)
+	if r.noting.Wait(); !as.readOnly {
+		r.noteEnd(ctx, summary, err)
+	}
+	return summary, err
 }
 
-// open serves --http first, so that health checks are answered while the stores are out of reach.
-func (r *process) open(ctx context.Context, service string, endless bool) error {
+// open serves --http first, so that health checks and the page are answered while the stores are out of reach.
+func (r *process) open(ctx context.Context) error {
 	if r.Source == "" || r.Table == "" {
 		return options.Usagef("give both a source and a table")
 	}
@@ -110,25 +128,32 @@ func (r *process) open(ctx context.Context, service string, endless bool) error 
 	if r.Options.Service.HTTP != "" {
 		mux = http.NewServeMux()
 	}
-	recorder, stop, err := export.Start(ctx, export.Config{Service: service, Pipeline: r.Options.State.Pipeline, Mux: mux})
+	recorder, stop, err := export.Start(ctx, export.Config{Service: r.service, Pipeline: r.Options.State.Pipeline, Mux: mux, Endless: r.endless})
 	if err != nil {
 		return err
 	}
-	r.pipeline.telemetry, r.closers = recorder, append(r.closers, stop)
-	r.pipeline.watchdog.Telemetry = recorder
+	r.recorder, r.closers = recorder, append(r.closers, stop)
+	r.pipeline.telemetry, r.pipeline.watchdog.Telemetry = recorder, recorder
 	go r.pipeline.watchdog.Run(ctx)
+	if r.endless && !r.readOnly {
+		r.noting.Go(func() { r.keepNote(ctx) })
+	}
+	if mux != nil && r.Page != nil {
+		mux.Handle("/", r.Page(r))
+	}
 	if mux != nil {
 		if err := r.serve(ctx, "http", r.Options.Service.HTTP, mux); err != nil {
 			return err
 		}
 	}
-	err = engine.Outage(r.Options.Service, endless, r.Log, recorder).Do(ctx, telemetry.Opening, func() error {
-		return r.pipeline.open(ctx, r.Source, r.Table)
+	return engine.Outage(r.Options.Service, r.endless, r.Log, recorder).Do(ctx, telemetry.Opening, func() error {
+		err := r.pipeline.open(ctx, r.Source, r.Table)
+		// The table may be open though the source is not, and that is enough for the page and the note.
+		if r.pipeline.Schemas != nil && r.opened.Swap(new(*r.pipeline)) == nil {
+			close(r.hasOpened)
+		}
+		return err
 	})
-	if err == nil && mux != nil && r.Page != nil {
-		mux.Handle("/", r.Page(r.pipeline))
-	}
-	return err
 }
 
 func (r *process) close(ctx context.Context) {

@@ -30,8 +30,10 @@ type Audit struct {
 	Rows        int64     `json:"rows"`
 	RescuedRows int64     `json:"rescued_rows"`
 	CorruptRows int64     `json:"corrupt_rows"`
-	Rescues     []Rescue  `json:"rescued"`
-	Renames     []Rename  `json:"likely_renames"`
+	// EarlierRows were loaded before Since, and have values that did not fit or records that did not parse.
+	EarlierRows int64    `json:"earlier_rows,omitempty"`
+	Rescues     []Rescue `json:"rescued"`
+	Renames     []Rename `json:"likely_renames"`
 
 	Timeline Timeline `json:"-"`
 	Troubled Troubled `json:"-"`
@@ -75,7 +77,10 @@ func (r Rescue) Subject() string {
 	return r.Column
 }
 
-// Troubled names the first few files that are held back, that failed, and that changed after loading.
+// Lost reports that the values are only in the files. A short row has none to lose.
+func (r Rescue) Lost() bool { return r.Dropped && r.Reason != rescue.ShortRow }
+
+// Troubled names the newest few files that are held back, that failed, and that changed after loading.
 type Troubled struct {
 	Stuck   []File `json:"stuck"`
 	Failed  []File `json:"failed"`
@@ -83,19 +88,31 @@ type Troubled struct {
 }
 
 func (t *Troubled) note(f File) {
-	switch {
-	case f.State == state.Stuck && len(t.Stuck) < maxTroubled:
-		t.Stuck = append(t.Stuck, f)
-	case f.State == state.Failed && len(t.Failed) < maxTroubled:
-		t.Failed = append(t.Failed, f)
-	case f.State == state.Changed && len(t.Changed) < maxTroubled:
-		t.Changed = append(t.Changed, f)
+	switch f.State {
+	case state.Stuck:
+		t.Stuck = keepNewest(t.Stuck, f)
+	case state.Failed:
+		t.Failed = keepNewest(t.Failed, f)
+	case state.Changed:
+		t.Changed = keepNewest(t.Changed, f)
 	}
+}
+
+func keepNewest(files []File, f File) []File {
+	at, _ := slices.BinarySearchFunc(files, f, NewestFirst)
+	files = slices.Insert(files, at, f)
+	return files[:min(len(files), maxTroubled)]
+}
+
+// NewestFirst orders files by their last attempt, and those of one batch by when they were written.
+func NewestFirst(a, b File) int {
+	return cmp.Or(b.Time.Compare(a.Time), b.Modified.Compare(a.Modified), cmp.Compare(b.Path, a.Path))
 }
 
 // Audit reads the whole ledger once, and accounts for the files loaded since a time.
 func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 	a := &Audit{Since: since.UTC()}
+	a.Timeline.cover(since, time.Now())
 	rescues := tally{}
 	// replayed counts, for each mend, the files in its LeftIn that have been loaded since.
 	replayed := make([]int, len(p.mends))
@@ -109,26 +126,37 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 				replayed[i]++
 			}
 		}
-		if f.LoadedAt.IsZero() || f.LoadedAt.Before(since) {
+		if f.LoadedAt.IsZero() {
+			continue
+		} else if f.LoadedAt.Before(since) {
+			a.EarlierRows += max(f.RescuedRows+f.CorruptRows, min(misfitRows(f.findings), f.Rows))
 			continue
 		}
 		a.Files++
 		a.Rows += f.Rows
 		a.RescuedRows += f.RescuedRows
 		a.CorruptRows += f.CorruptRows
-		a.Timeline.add(f.LoadedAt, f.Rows, f.RescuedRows)
+		a.Timeline.add(Period{f.LoadedAt, f.Rows, f.RescuedRows, f.retypedRows})
 		rescues.add(f)
 	}
 	for i, m := range p.mends {
 		gone := len(m.LeftIn) > 0 && replayed[i] == len(m.LeftIn)
-		if left := p.unmended(m.Left, m.seq); !gone && !m.time.Before(since) {
-			a.RescuedRows = min(a.RescuedRows+rescuedRows(left), a.Rows)
+		switch left := p.unmended(m.Left, m.seq); {
+		case gone:
+		case m.time.Before(since):
+			a.EarlierRows += misfitRows(left)
+		default:
+			inSpan := a.Timeline.addLeft(rescuedRows(left), m.time)
+			a.RescuedRows, a.EarlierRows = a.RescuedRows+inSpan, a.EarlierRows+rescuedRows(left)-inSpan
 			rescues.add(File{findings: left, LoadedAt: m.time.UTC()})
 		}
 	}
 	a.Rescues = rescues.explain(p.columns)
 	for i := range a.Rescues {
 		p.prescribe(&a.Rescues[i])
+	}
+	if since.IsZero() {
+		a.EarlierRows = 0
 	}
 	var err error
 	a.Renames, err = p.likelyRenames(ctx, since)

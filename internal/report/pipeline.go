@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/silt/silt/internal/lastrun"
 	"github.com/silt/silt/internal/rescue"
 	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/spelling"
@@ -28,6 +29,10 @@ type Pipeline struct {
 	mends         []mend
 	// pathless reports that the table has no file-path column, without which no file's rows can be replaced.
 	pathless bool
+
+	// LastRun and Others are what a status tells of beyond the head. As New leaves them, they tell of nothing.
+	LastRun lastrun.Note
+	Others  func(context.Context) []Other
 }
 
 type mend struct {
@@ -39,6 +44,7 @@ type mend struct {
 // New reads what every report needs from the table's head and the schema store.
 func New(ctx context.Context, name string, head *table.Head, schemas *schema.Store, commands Commands) (*Pipeline, error) {
 	p := &Pipeline{name: name, head: head, schemas: schemas, commands: commands, columns: schema.StructOf()}
+	p.Others = func(context.Context) []Other { return []Other{} }
 	if head.Schema != "" {
 		var err error
 		if p.columns, err = schema.ParseJSON(head.Schema); err != nil {
@@ -64,6 +70,9 @@ func New(ctx context.Context, name string, head *table.Head, schemas *schema.Sto
 	return p, nil
 }
 
+// Commands spells further commands on the pipeline.
+func (p *Pipeline) Commands() Commands { return p.commands }
+
 // File is one row of the ledger. Its counts are those of the version in the table, less what has been mended.
 type File struct {
 	Path          string      `json:"path"`
@@ -85,6 +94,8 @@ type File struct {
 	// firstSeq is when its oldest rows were loaded.
 	firstSeq  int64
 	canReread bool
+	// retypedRows counts the rescued rows that a retype has gone through.
+	retypedRows int64
 }
 
 // Files yields the ledger in the order of its paths, holding none of it.
@@ -119,6 +130,7 @@ func (p *Pipeline) file(e state.Entry) (File, error) {
 	if f.findings = p.unmended(recorded, e.LoadedSeq); len(f.findings) < len(recorded) {
 		// One row may be in several findings, so what is left of them is an upper bound.
 		f.RescuedRows = min(f.RescuedRows, rescuedRows(f.findings))
+		f.retypedRows = e.RescuedRows - f.RescuedRows
 	}
 	return f, nil
 }
@@ -133,6 +145,16 @@ func (p *Pipeline) unmended(findings []rescue.Finding, seq int64) []rescue.Findi
 func rescuedRows(findings []rescue.Finding) (rows int64) {
 	for _, f := range findings {
 		if !f.Dropped && f.Reason.InRate() {
+			rows += f.Rows
+		}
+	}
+	return rows
+}
+
+// misfitRows is rescuedRows with those whose values were dropped.
+func misfitRows(findings []rescue.Finding) (rows int64) {
+	for _, f := range findings {
+		if f.Reason.InRate() {
 			rows += f.Rows
 		}
 	}

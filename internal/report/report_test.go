@@ -65,7 +65,7 @@ func (f fixture) expect(rescuedRows int64, want ...string) {
 	for _, r := range f.audit().Rescues {
 		got = append(got, fmt.Sprintf("%s: %d in %d", r.Column, r.Rows, r.Files))
 	}
-	status := must(f.reports().Status(f.Context(), time.Time{}, Limits{MaxRescuedRate: -1}))
+	status := must(f.reports().Status(f.Context(), time.Time{}, Limits{}))
 	if !reflect.DeepEqual(got, want) || status.RescuedRows != rescuedRows {
 		f.Errorf("got %q and %d rescued rows, want %q and %d", got, status.RescuedRows, want, rescuedRows)
 	}
@@ -145,14 +145,14 @@ func TestTimelineKeepsEveryRowInFewPeriods(t *testing.T) {
 	var timeline Timeline
 	start := time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC)
 	for i := range 5000 {
-		timeline.add(start.Add(time.Duration(i*7919%5000)*time.Minute), 2, 1)
+		timeline.add(Period{Start: start.Add(time.Duration(i*7919%5000) * time.Minute), Rows: 2, RescuedRows: 1})
 	}
 	var rows, rescued int64
 	periods := timeline.Periods()
 	for _, p := range periods {
 		rows, rescued = rows+p.Rows, rescued+p.RescuedRows
 	}
-	if timeline.Width() != 3*time.Hour || len(periods) != 28 || periods[0] != (Period{start, 360, 180}) || rows != 10_000 || rescued != 5000 {
+	if timeline.Width() != 3*time.Hour || len(periods) != 28 || periods[0] != (Period{start, 360, 180, 0}) || rows != 10_000 || rescued != 5000 {
 		t.Errorf("got %d periods of %s from %v, with %d and %d rows", len(periods), timeline.Width(), periods[0], rows, rescued)
 	}
 }
@@ -165,8 +165,10 @@ func TestCommandsCarryThePipelineAndNoSecret(t *testing.T) {
 }
 
 func TestARateAtItsLimitPasses(t *testing.T) {
-	limit := must(options.Parse(options.Settings{"max-rescued-rate": "0.7%"})).Service.MaxRescuedRate
-	if CheckRate(7, 1000, limit) != nil || CheckRate(8, 1000, limit) == nil || CheckRate(1, 1000, 0) == nil || CheckRate(0, 0, 0) != nil {
+	passes := func(rescued, rows int64, limit string) bool {
+		return LimitsOf(must(options.Parse(options.Settings{"max-rescued-rate": limit}))).Passed(Counts{Rows: rows, RescuedRows: rescued}) == nil
+	}
+	if !passes(7, 1000, "0.7%") || passes(8, 1000, "0.7%") || passes(1, 1000, "0%") || !passes(0, 0, "0%") {
 		t.Error("the limit is not kept exactly")
 	}
 }
@@ -178,9 +180,83 @@ func TestOnlyWorkersThatKeepDisagreeingNeedAttention(t *testing.T) {
 			rival := &state.Rival{Options: options.Settings{}, Persists: persists}
 			return []state.Source{{Location: "s3://b", Options: options.Settings{"time-zone": "Asia/Tokyo"}, Rival: rival}}
 		}})
-		s := must(f.reports().Status(t.Context(), time.Time{}, Limits{MaxRescuedRate: -1}))
+		s := must(f.reports().Status(t.Context(), time.Time{}, Limits{}))
 		if s.Health != want || persists != strings.Contains(fmt.Sprint(s.Disagreements), `--time-zone is "Asia/Tokyo"`) {
 			t.Errorf("got %+v", s)
 		}
+	}
+}
+
+func charted(a *Audit) (rows, rescued int64) {
+	for _, p := range a.Timeline.Periods() {
+		rows, rescued = rows+p.Rows, rescued+p.RescuedRows
+	}
+	return rows, rescued
+}
+
+func TestTimelineRunsFromTheStartOfItsSpanToNow(t *testing.T) {
+	f := newFixture(t)
+	f.load("s3://b/1")
+	for span, width := range map[time.Duration]time.Duration{time.Hour: time.Minute, day: 30 * time.Minute, 30 * day: 12 * time.Hour} {
+		now := time.Now()
+		a := must(f.reports().Audit(t.Context(), now.Add(-span)))
+		periods := a.Timeline.Periods()
+		if rows, _ := charted(a); a.Timeline.Width() != width || !periods[0].Start.Equal(now.Add(-span).Truncate(width)) || rows != 100 {
+			t.Errorf("%v: got periods of %v from %v, with %d rows", span, a.Timeline.Width(), periods[0].Start, rows)
+		}
+	}
+
+	var outage Timeline
+	now := time.Date(2026, 3, 4, 18, 5, 0, 0, time.UTC)
+	outage.cover(time.Time{}, now)
+	outage.add(Period{Start: now.Add(-17 * time.Hour), Rows: 5})
+	if periods := outage.Periods(); len(periods) != 69 || periods[0].Rows != 5 || periods[68] != (Period{Start: now.Truncate(time.Hour)}) {
+		t.Errorf("17 idle hours are charted as %v", periods)
+	}
+}
+
+func TestTimelineAgreesWithTheTotalsAfterARetype(t *testing.T) {
+	// A retype to a narrower type may leave more rows rescued than it found.
+	for _, left := range []int64{0, 3, 40} {
+		f := newFixture(t)
+		f.load("s3://b/1", misfit("amount", 5, "STRING"), misfit("day", 2, "STRING"))
+		f.retype(rescue.Mend{Columns: []string{"amount"}, Left: []rescue.Finding{misfit("amount", left, "STRING")}})
+		if rows, rescued := charted(f.audit()); rows != 100 || rescued != 2+left || f.audit().RescuedRows != rescued {
+			t.Errorf("with %d left, the chart has %d of %d rows rescued, and the total is %d", left, rescued, rows, f.audit().RescuedRows)
+		}
+	}
+}
+
+func TestASpanCountsTheOlderRowsThatAreStillRescued(t *testing.T) {
+	f := newFixture(t)
+	f.load("s3://b/1", misfit("amount", 5, "STRING"), rescue.Finding{Column: "day", Reason: rescue.ShortRow, Rows: 9})
+	since := time.Now().Add(time.Millisecond)
+	time.Sleep(2 * time.Millisecond)
+	f.load("s3://b/2")
+	expect := func(want int64) {
+		t.Helper()
+		if a := must(f.reports().Audit(t.Context(), since)); a.Rows != 100 || a.EarlierRows+a.RescuedRows != want {
+			t.Errorf("got %+v, want %d rescued rows", a, want)
+		}
+	}
+	expect(5)
+	f.retype(rescue.Mend{Columns: []string{"amount"}, Left: []rescue.Finding{misfit("amount", 1, "STRING")}})
+	expect(1)
+	f.retype(rescue.Mend{Columns: []string{"amount"}})
+	expect(0)
+}
+
+func TestTheNewestFailedFilesAreNamed(t *testing.T) {
+	f := newFixture(t)
+	var batch []state.Entry
+	for i := range 60 {
+		batch = append(batch, state.Entry{URL: fmt.Sprintf("s3://b/%02d", i), State: state.Failed, Version: "1", Modified: time.Unix(int64(1000+i*7%60), 0)})
+	}
+	f.commit(table.Change{Entries: batch})
+	time.Sleep(2 * time.Millisecond)
+	f.commit(table.Change{Entries: []state.Entry{{URL: "s3://b/30-late", State: state.Failed, Version: "1"}}})
+	failed := f.audit().Troubled.Failed
+	if len(failed) != maxTroubled || failed[0].Path != "s3://b/30-late" || failed[1].Modified.Unix() != 1059 || failed[maxTroubled-1].Modified.Unix() != 1041 {
+		t.Errorf("got %+v", failed)
 	}
 }

@@ -1,10 +1,13 @@
 package report
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
-	maxPeriods = 72
-	day        = 24 * time.Hour
+	minPeriods, maxPeriods = 12, 72
+	day                    = 24 * time.Hour
 )
 
 // Each width is a multiple of the one before, so that periods can be joined without being split.
@@ -24,12 +27,25 @@ type Timeline struct {
 type Period struct {
 	Start             time.Time
 	Rows, RescuedRows int64
+	// retyped counts the rows that were rescued until a retype went through them.
+	retyped int64
 }
 
 // Width is the length of each period.
 func (t *Timeline) Width() time.Duration { return widths[t.level] }
 
-func (t *Timeline) add(at time.Time, rows, rescued int64) {
+// cover makes the timeline reach from since, if that is set, to now, however little was loaded.
+func (t *Timeline) cover(since, now time.Time) {
+	t.add(Period{Start: now})
+	t.add(Period{Start: now.Add(-minPeriods * widths[0])})
+	if !since.IsZero() {
+		t.add(Period{Start: since})
+	}
+}
+
+// add counts rows that were loaded at one instant.
+func (t *Timeline) add(more Period) {
+	at := more.Start
 	if t.periods == nil {
 		t.first, t.last, t.periods = at, at, map[int64]Period{}
 	}
@@ -45,16 +61,34 @@ func (t *Timeline) add(at time.Time, rows, rescued int64) {
 			t.count(p)
 		}
 	}
-	t.count(Period{at, rows, rescued})
+	t.count(more)
+}
+
+// addLeft counts as rescued the rows that a retype could not mend, and returns how many it had room for.
+// Their files are not recorded, so they go to the latest periods that had rescued rows, and then to any before the retype.
+func (t *Timeline) addLeft(rows int64, retype time.Time) (added int64) {
+	for _, wasRescued := range []bool{true, false} {
+		for _, p := range slices.Backward(t.Periods()) {
+			room := p.Rows - p.RescuedRows
+			if wasRescued {
+				room = min(room, p.retyped)
+			}
+			if n := min(room, rows-added); n > 0 && !p.Start.After(retype) {
+				t.count(Period{Start: p.Start, RescuedRows: n, retyped: -n})
+				added += n
+			}
+		}
+	}
+	return added
 }
 
 func (t *Timeline) count(more Period) {
 	start := more.Start.Truncate(t.Width())
 	p := t.periods[start.Unix()]
-	t.periods[start.Unix()] = Period{start, p.Rows + more.Rows, p.RescuedRows + more.RescuedRows}
+	t.periods[start.Unix()] = Period{start, p.Rows + more.Rows, p.RescuedRows + more.RescuedRows, p.retyped + more.retyped}
 }
 
-// Periods runs from the first load to the last, idle periods included.
+// Periods runs from the start of the span to its end, idle periods included.
 func (t *Timeline) Periods() []Period {
 	var periods []Period
 	for start := t.first.Truncate(t.Width()); t.periods != nil && !start.After(t.last); start = start.Add(t.Width()) {

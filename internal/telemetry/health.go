@@ -1,10 +1,12 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
@@ -27,16 +29,66 @@ const (
 	Cleaning  Stage = "clean_source"
 )
 
-// vital are the stages without which files don't reach the table.
-var vital = []Stage{Starting, Listing, Notifying, Webhook, Receiving, Loading, Probing}
+// vital are the stages without which files don't reach the table, with what it means that one fails.
+var vital = []struct {
+	stage   Stage
+	meaning string
+}{
+	{Opening, "the source or the table can't be opened"},
+	{Starting, "loading can't start"},
+	{Listing, "the source can't be listed"},
+	{Notifying, "the bucket's events can't be passed on"},
+	{Webhook, "the webhook is sent a wrong token"},
+	{Receiving, "the queue does not answer"},
+	{Loading, "a batch can't be committed"},
+	{Probing, "a store is not answering"},
+}
 
-// health maps each stage that has run to whether its last attempt succeeded.
-type health struct{ stages sync.Map }
+// health has the last attempt of each stage that has begun.
+type health struct {
+	mu     sync.Mutex
+	stages map[Stage]attempt
+}
+
+// attempt is zero while a stage's first one is under way.
+type attempt struct {
+	succeeded    bool
+	failingSince time.Time
+	err          error
+}
+
+func (h *health) update(stage Stage, change func(*attempt)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.stages == nil {
+		h.stages = map[Stage]attempt{}
+	}
+	a := h.stages[stage]
+	change(&a)
+	h.stages[stage] = a
+}
+
+func (h *health) last(stage Stage) (a attempt, begun bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	a, begun = h.stages[stage]
+	return a, begun
+}
+
+// Began records that a stage is being tried.
+func (r *Recorder) Began(stage Stage) {
+	if r != nil {
+		r.health.update(stage, func(*attempt) {})
+	}
+}
 
 // Failed counts a failure that will be tried again.
-func (r *Recorder) Failed(ctx context.Context, stage Stage) {
+func (r *Recorder) Failed(ctx context.Context, stage Stage) { r.FailedWith(ctx, stage, nil) }
+
+// FailedWith is Failed where an error says more than the stage does.
+func (r *Recorder) FailedWith(ctx context.Context, stage Stage, err error) {
 	if r != nil {
-		r.health.stages.Store(stage, false)
+		r.health.update(stage, func(a *attempt) { *a = attempt{failingSince: cmp.Or(a.failingSince, time.Now()), err: err} })
 		r.errors.Add(ctx, 1, metric.WithAttributes(attribute.String("stage", string(stage))))
 	}
 }
@@ -44,19 +96,45 @@ func (r *Recorder) Failed(ctx context.Context, stage Stage) {
 // Succeeded records that a stage works.
 func (r *Recorder) Succeeded(stage Stage) {
 	if r != nil {
-		r.health.stages.Store(stage, true)
+		r.health.update(stage, func(a *attempt) { *a = attempt{succeeded: true} })
 	}
+}
+
+// Fault is a failure that keeps files from the table.
+type Fault struct {
+	stage       Stage
+	Since       time.Time
+	Description string
+}
+
+// Fault returns what keeps files from the table just now, if anything does.
+func (r *Recorder) Fault() (fault Fault, failing bool) {
+	for _, v := range vital {
+		if a, _ := r.health.last(v.stage); !a.failingSince.IsZero() {
+			if fault = (Fault{v.stage, a.failingSince, v.meaning}); a.err != nil {
+				fault.Description += ": " + a.err.Error()
+			}
+			return fault, true
+		}
+	}
+	return Fault{}, false
 }
 
 // Ready says why the process is not doing its work, or nothing if it is.
 func (r *Recorder) Ready() error {
-	if _, began := r.health.stages.Load(Starting); !began {
+	if fault, failing := r.Fault(); failing {
+		return fmt.Errorf("failing at: %s", fault.stage)
+	}
+	if start, _ := r.health.last(Starting); !start.succeeded {
 		return errors.New("starting")
 	}
-	for _, stage := range vital {
-		if ok, ran := r.health.stages.Load(stage); ran && ok == false {
-			return fmt.Errorf("failing at: %s", stage)
-		}
-	}
 	return nil
+}
+
+// Proven reports that the process is ready, and is past whatever may have stopped an
+// earlier one: it has committed a batch, or has neither a first listing nor a first batch in hand.
+func (r *Recorder) Proven() bool {
+	batch, loading := r.health.last(Loading)
+	listing, listed := r.health.last(Listing)
+	return r.Ready() == nil && (batch.succeeded || !loading && (listing.succeeded || !listed))
 }

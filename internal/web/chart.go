@@ -12,16 +12,11 @@ import (
 	"github.com/silt/silt/internal/report"
 )
 
-// The plot's edges within a chart's 560 by 190 view box.
-const (
-	plotLeft, plotRight = 50.0, 552.0
-	plotTop, plotBottom = 10.0, 164.0
-	// fewestBars keeps a short timeline's bars from filling the plot.
-	fewestBars = 12
-	timeLabels = 5
-)
+// timeLabels is how many times are written below a chart, before "now". The style sheet hides every other one on a phone.
+const timeLabels = 4
 
-// chart is a bar chart, laid out for the template to draw as SVG.
+// chart is a bar chart, laid out for the template to draw as SVG. Every measure is
+// a percentage of the plot, so that the plot fits any screen while its text keeps its size.
 type chart struct {
 	Title, Class, Period string
 	Bars                 []bar
@@ -57,21 +52,21 @@ func newChart(timeline *report.Timeline, least float64, measure func(report.Peri
 	}
 	top = roundUp(top)
 	for _, share := range []float64{0, 0.5, 1} {
-		c.Levels = append(c.Levels, label{plotBottom - share*(plotBottom-plotTop), spell(share * top)})
+		c.Levels = append(c.Levels, label{100 * (1 - share), spell(share * top)})
 	}
-	slots := max(len(periods), fewestBars)
-	slot, every := (plotRight-plotLeft)/float64(slots), (slots+timeLabels-1)/timeLabels
+	slot := 100 / float64(len(periods))
 	for i, p := range periods {
-		x := plotLeft + float64(i)*slot
-		if height := measure(p) / top * (plotBottom - plotTop); height > 0 {
-			height = max(height, 1.5)
+		if height := 100 * measure(p) / top; height > 0 {
+			height = max(height, 1)
 			tip := fmt.Sprintf("%s: %s, %s rescued (%s)", display.Time(p.Start), display.Count(p.Rows, "row"),
 				display.Number(p.RescuedRows), display.Percent(report.Rate(p.RescuedRows, p.Rows)))
-			c.Bars = append(c.Bars, bar{x + 0.14*slot, plotBottom - height, 0.72 * slot, height, tip})
+			c.Bars = append(c.Bars, bar{(float64(i) + 0.14) * slot, 100 - height, 0.72 * slot, height, tip})
 		}
-		if centre := x + slot/2; i%every == 0 && centre < plotRight-30 {
-			c.Times = append(c.Times, label{centre, p.Start.UTC().Format(timeLayout(width))})
-		}
+	}
+	layout := timeLayout(width * time.Duration(len(periods)))
+	for n := range timeLabels {
+		i := n * len(periods) / timeLabels
+		c.Times = append(c.Times, label{float64(i) * slot, periods[i].Start.UTC().Format(layout)})
 	}
 	return c
 }
@@ -92,14 +87,18 @@ func periodName(width time.Duration) string {
 	return strings.TrimPrefix(strings.TrimSpace(humanize.RelTime(epoch, epoch.Add(width), "", "")), "1 ")
 }
 
-func timeLayout(width time.Duration) string {
+// timeLayout is the shortest that tells apart the labels of a chart of this length.
+func timeLayout(length time.Duration) string {
+	const day = 24 * time.Hour
 	switch {
-	case width < time.Minute:
+	case length < 10*time.Minute:
 		return time.TimeOnly
-	case width < 30*time.Minute:
+	case length < day/2:
 		return "15:04"
-	case width < 12*time.Hour:
-		return "2 Jan 15:04"
+	case length < 5*day:
+		return "Mon 15:04"
+	case length < 300*day:
+		return "2 Jan"
 	}
-	return "2 Jan 2006"
+	return "Jan 2006"
 }

@@ -2,11 +2,15 @@ package web
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/silt/silt/internal/lastrun"
 	"github.com/silt/silt/internal/report"
+	"github.com/silt/silt/internal/storage"
 )
 
 // span is a stretch of time that the page can be limited to.
@@ -22,24 +26,41 @@ var spans = []span{
 
 // The most of each that the page lists.
 const (
-	maxRescues  = 30
-	maxVersions = 20
-	maxLines    = 16
+	// maxOpenFiles are shown at once, and the rest behind a click.
+	maxOpenFiles = 5
+	maxRescues   = 30
+	maxVersions  = 20
+	maxLines     = 16
 )
 
 // view is all that the template shows.
 type view struct {
-	Now          time.Time
-	Span         span
-	Spans        []span
-	Status       *report.Status
-	Charts       []chart
-	Rescues      []report.Rescue
-	MoreRescues  int64
-	Renames      []report.Rename
-	Versions     []version
-	MoreVersions int64
+	Span   span
+	Spans  []span
+	Status *report.Status
+	ReadAt time.Time
+	// ReloadAfter is in seconds.
+	ReloadAfter  int
 	ShowExamples bool
+	// Details is nil where there is no table, or its ledger has not been read. Missing may then say why.
+	Details *details
+	Missing string
+	// unread reports that the pipeline's state could not be read.
+	unread bool
+}
+
+// details are what takes a reading of the ledger.
+type details struct {
+	Files, FoldedFiles []report.File
+	// UnlistedFiles are in trouble, and in neither list.
+	UnlistedFiles                                int64
+	FilesCommand, RescuedCommand, HistoryCommand string
+	Charts                                       []chart
+	Rescues                                      []report.Rescue
+	MoreRescues                                  int64
+	Renames                                      []report.Rename
+	Versions                                     []version
+	MoreVersions                                 int64
 }
 
 type version struct {
@@ -49,29 +70,84 @@ type version struct {
 	MoreLines int64
 }
 
-func newView(ctx context.Context, reports *report.Pipeline, span span, showExamples bool) (*view, error) {
-	v := &view{Now: time.Now(), Span: span, Spans: spans, ShowExamples: showExamples}
-	var since time.Time
-	if span.length > 0 {
-		since = v.Now.Add(-span.length)
+// The page reloads sooner while it has nothing to show.
+const reloadAfter, retryAfter = 60, 10
+
+// view shows as much as can be read before the context ends.
+func (p *Page) view(ctx context.Context, span span) *view {
+	v := &view{Span: span, Spans: spans, ReadAt: time.Now(), ReloadAfter: retryAfter, ShowExamples: p.config.ShowExamples}
+	var now lastrun.Note
+	h, err := p.reader.head.get(ctx)
+	if p.config.Now != nil {
+		now = p.config.Now()
 	}
-	audit, err := reports.Audit(ctx, since)
 	if err != nil {
-		return nil, err
+		v.Status, v.unread = p.stuck(unreadable(err, now)), true
+		return v
 	}
-	history, err := reports.History(ctx)
-	if err != nil {
-		return nil, err
+	reports := *h.reports
+	if now.Error != "" || reports.LastRun == (lastrun.Note{}) {
+		reports.LastRun = now
 	}
-	v.Status = reports.StatusFrom(audit, report.Limits{MaxRescuedRate: -1})
-	v.Charts, v.Renames = charts(&audit.Timeline), audit.Renames
-	v.Rescues, v.MoreRescues = first(audit.Rescues, maxRescues)
-	slices.Reverse(history)
-	history, v.MoreVersions = first(history, maxVersions)
-	for _, stored := range history {
-		v.Versions = append(v.Versions, newVersion(stored))
+	switch v.Status = reports.Glance(report.Limits{}); {
+	case h.gone:
+		v.Status = p.stuck("the table is gone: it was there when this page last read it. Restore it, or load its files again")
+		return v
+	case v.Status.TableVersion < 0:
+		return v
 	}
-	return v, nil
+	l, err := p.reader.ledgers[span.Name].get(ctx)
+	switch {
+	case errors.Is(err, errSlow):
+		v.Missing = "The ledger is still being read, so the files, totals and charts are not here yet."
+	case err != nil:
+		v.Status, v.unread = p.stuck(unreadable(err, now)), true
+	default:
+		v.Status, v.ReadAt, v.ReloadAfter = reports.StatusFrom(l.audit, h.limits), l.readAt, reloadAfter
+		if v.Status.Others = l.others; !v.Status.LastCommit.IsZero() {
+			v.Details = newDetails(l, v.Status, reports.Commands())
+		}
+	}
+	return v
+}
+
+func unreadable(err error, now lastrun.Note) string {
+	reason := "the table can't be read: " + err.Error()
+	if errors.Is(err, errSlow) {
+		reason = fmt.Sprintf("the table's store has not answered within %v", patience)
+	}
+	if now.Error != "" && !strings.Contains(now.Error, err.Error()) {
+		reason += ". In this process, " + now.Error
+	}
+	return reason
+}
+
+// stuck is the status of a pipeline of which nothing else is known.
+func (p *Page) stuck(reason string) *report.Status {
+	verdict := report.Verdict{Health: report.Stuck, HealthReason: p.config.Commands.Fill(reason)}
+	return &report.Status{Verdict: verdict, Table: p.config.Commands.Table, TableVersion: -1}
+}
+
+func newDetails(l ledger, s *report.Status, commands report.Commands) *details {
+	d := &details{
+		Charts: charts(&l.audit.Timeline), Renames: l.audit.Renames, RescuedCommand: commands.Line("rescued"),
+		FilesCommand: commands.Line("files", "--state", "stuck,failed,changed"), HistoryCommand: commands.Line("schema", "--history"),
+	}
+	// A held file stops every run, so it comes before even a newer failure.
+	files := slices.Concat(s.Stuck, slices.SortedFunc(slices.Values(slices.Concat(s.Failed, s.Changed)), report.NewestFirst))
+	d.Files, _ = first(files, maxOpenFiles)
+	d.FoldedFiles, d.UnlistedFiles = files[len(d.Files):], max(s.StuckFiles+s.FailedFiles+s.ChangedFiles-int64(len(files)), 0)
+
+	rescues := slices.SortedStableFunc(slices.Values(l.audit.Rescues), func(a, b report.Rescue) int { return b.LastSeen.Compare(a.LastSeen) })
+	d.Rescues, d.MoreRescues = first(rescues, maxRescues)
+	for _, stored := range slices.Backward(l.history) {
+		if len(d.Versions) == maxVersions {
+			d.MoreVersions = int64(len(l.history) - maxVersions)
+			break
+		}
+		d.Versions = append(d.Versions, newVersion(stored))
+	}
+	return d
 }
 
 func newVersion(stored report.Version) version {
@@ -91,11 +167,13 @@ func first[T any](items []T, limit int) (shown []T, more int64) {
 	return shown, int64(len(items) - len(shown))
 }
 
-// baseName is the last part of a location, without its parameters.
-func baseName(location string) string {
-	if before, _, found := strings.Cut(location, "?"); found && strings.Contains(location[len(before):], "=") {
-		location = before
+// baseName is the last part of a file's URL, in which a "?" is a character like any other.
+func baseName(url string) string { return url[strings.LastIndexByte(url, '/')+1:] }
+
+// tableName is the last part of a table's location, without its parameters.
+func tableName(location string) string {
+	if l, err := storage.ParseLocation(location); err == nil {
+		location = l.Folder().URL()
 	}
-	location = strings.TrimRight(location, "/")
-	return location[strings.LastIndexByte(location, '/')+1:]
+	return baseName(strings.TrimRight(location, "/"))
 }

@@ -21,6 +21,7 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	otelprometheus "go.opentelemetry.io/otel/exporters/prometheus"
+	metricnoop "go.opentelemetry.io/otel/metric/noop"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
@@ -35,13 +36,22 @@ type Config struct {
 	Service, Pipeline string
 	// Mux, if set, is given /healthz, /readyz and /metrics.
 	Mux *http.ServeMux
+	// Endless marks a process that waits out faults. It always gets a recorder, which is what knows of them.
+	Endless bool
+	// Ready, if set, answers /readyz in place of the recorder.
+	Ready func(context.Context) error
 }
 
 // Start returns the recorder, which is nil when nothing would read it, and a function that sends what is left.
 func Start(ctx context.Context, c Config) (*telemetry.Recorder, func(context.Context) error, error) {
 	metrics, traces := protocol("METRICS"), protocol("TRACES")
 	if c.Mux == nil && metrics == "" && traces == "" {
-		return nil, func(context.Context) error { return nil }, nil
+		stop := func(context.Context) error { return nil }
+		if !c.Endless {
+			return nil, stop, nil
+		}
+		recorder, err := telemetry.New(ctx, metricnoop.NewMeterProvider(), noop.NewTracerProvider())
+		return recorder, stop, err
 	}
 	process, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", c.Service),
 		attribute.String("service.instance.id", uuid.NewString()), attribute.String("silt.pipeline", c.Pipeline)), resource.WithFromEnv())
@@ -66,8 +76,11 @@ func Start(ctx context.Context, c Config) (*telemetry.Recorder, func(context.Con
 	if err != nil {
 		return nil, nil, errors.Join(err, stop(ctx))
 	}
+	if c.Ready == nil {
+		c.Ready = func(context.Context) error { return recorder.Ready() }
+	}
 	if c.Mux != nil {
-		serveHealth(c.Mux, recorder)
+		serveHealth(c.Mux, c.Ready)
 	}
 	return recorder, stop, nil
 }
@@ -136,11 +149,11 @@ func tracerProvider(ctx context.Context, process *resource.Resource, protocol st
 	return sdktrace.NewTracerProvider(sdktrace.WithResource(process), sdktrace.WithBatcher(exporter)), nil
 }
 
-func serveHealth(mux *http.ServeMux, recorder *telemetry.Recorder) {
+func serveHealth(mux *http.ServeMux, ready func(context.Context) error) {
 	// Liveness asks nothing of the stores: a restart would not end their outage.
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if err := recorder.Ready(); err != nil {
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		if err := ready(r.Context()); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
