@@ -88,7 +88,7 @@ func disagreements(sources []state.Source) []Disagreement {
 	return found
 }
 
-func (s *Status) judge() Verdict {
+func (s *Status) judge(hasLoaded bool) Verdict {
 	switch troubles := s.troubles(); {
 	case s.Stop != nil:
 		return s.Stop.verdict()
@@ -96,7 +96,7 @@ func (s *Status) judge() Verdict {
 		return Verdict{Stuck, display.Count(s.StuckFiles, "file") + " held back by FAILFAST or failOnNewColumns"}
 	case len(troubles) > 0:
 		return Verdict{NeedsAttention, strings.Join(troubles, "; ")}
-	case s.Columns == 0 || s.LastCommit.IsZero():
+	case !hasLoaded:
 		return Verdict{Waiting, s.awaited()}
 	}
 	return Verdict{Healthy, s.news()}

@@ -100,7 +100,7 @@ func (p *Pipeline) StatusFrom(a *Audit, limits Limits) *Status {
 	}
 	counts := Counts{Rows: a.Rows, RescuedRows: a.RescuedRows, CorruptRows: a.CorruptRows, FailedFiles: s.FailedFiles}
 	s.Attention = append(append([]string{}, limits.Passed(counts)...), limits.passedAge(m.LastLoad)...)
-	s.Verdict = s.judge()
+	s.Verdict = s.judge(p.totals().Files > 0 || !m.LastLoad.IsZero())
 	s.Next = p.next(s, a.Renames)
 	return s
 }

@@ -51,7 +51,7 @@ type view struct {
 
 // details are what takes a reading of the ledger.
 type details struct {
-	Files, FoldedFiles []report.File
+	Held, Failed fileList
 	// UnlistedFiles are in trouble, and in neither list.
 	UnlistedFiles                                int64
 	FilesCommand, RescuedCommand, HistoryCommand string
@@ -61,6 +61,15 @@ type details struct {
 	Renames                                      []report.Rename
 	Versions                                     []version
 	MoreVersions                                 int64
+}
+
+// fileList is newest first.
+type fileList struct{ Open, Folded []report.File }
+
+func newFileList(files ...[]report.File) fileList {
+	all := slices.SortedFunc(slices.Values(slices.Concat(files...)), report.NewestFirst)
+	open, _ := first(all, maxOpenFiles)
+	return fileList{open, all[len(open):]}
 }
 
 type version struct {
@@ -133,10 +142,8 @@ func newDetails(l ledger, s *report.Status, commands report.Commands) *details {
 		Charts: charts(&l.audit.Timeline), Renames: l.audit.Renames, RescuedCommand: commands.Line("rescued"),
 		FilesCommand: commands.Line("files", "--state", "stuck,failed,changed"), HistoryCommand: commands.Line("schema", "--history"),
 	}
-	// A held file stops every run, so it comes before even a newer failure.
-	files := slices.Concat(s.Stuck, slices.SortedFunc(slices.Values(slices.Concat(s.Failed, s.Changed)), report.NewestFirst))
-	d.Files, _ = first(files, maxOpenFiles)
-	d.FoldedFiles, d.UnlistedFiles = files[len(d.Files):], max(s.StuckFiles+s.FailedFiles+s.ChangedFiles-int64(len(files)), 0)
+	d.Held, d.Failed = newFileList(s.Stuck), newFileList(s.Failed, s.Changed)
+	d.UnlistedFiles = max(s.StuckFiles+s.FailedFiles+s.ChangedFiles-int64(len(s.Stuck)+len(s.Failed)+len(s.Changed)), 0)
 
 	rescues := slices.SortedStableFunc(slices.Values(l.audit.Rescues), func(a, b report.Rescue) int { return b.LastSeen.Compare(a.LastSeen) })
 	d.Rescues, d.MoreRescues = first(rescues, maxRescues)
