@@ -6,13 +6,14 @@ import (
 )
 
 // checkNotNull lets files into a table with NOT NULL columns only if their statistics prove that they keep to them.
+// Statistics say nothing of a struct itself, whose fields may all be null, so whoever writes the rows answers for that.
 func (l *Log) checkNotNull(m Metadata, adds []Add) error {
 	columns, err := l.columns(m.SchemaString)
 	if err != nil {
 		return err
 	}
 	for _, c := range columns {
-		if c.Nullable {
+		if c.Nullable || len(c.Type.Fields) > 0 {
 			continue
 		}
 		for _, a := range adds {
@@ -30,19 +31,11 @@ func (l *Log) checkNotNull(m Metadata, adds []Add) error {
 	return nil
 }
 
-// provedFull reports whether the null count at a path is zero. A struct is full if any of its fields is.
+// provedFull reports whether the null count at a path is zero.
 func provedFull(counts json.RawMessage, path []string) bool {
 	var children map[string]json.RawMessage
 	if json.Unmarshal(counts, &children) != nil {
 		return len(path) == 0 && string(counts) == "0"
 	}
-	if len(path) > 0 {
-		return provedFull(children[path[0]], path[1:])
-	}
-	for _, child := range children {
-		if provedFull(child, nil) {
-			return true
-		}
-	}
-	return false
+	return len(path) > 0 && provedFull(children[path[0]], path[1:])
 }
