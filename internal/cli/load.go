@@ -152,8 +152,11 @@ func passedOver(counts map[string]int64) string {
 	var parts []string
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
 		noun, why := "file", strings.ReplaceAll(reason, "_", " ")
-		if reason == string(discovery.Unlistable) {
+		switch reason {
+		case string(discovery.Unlistable):
 			noun, why = "folder", "can't be listed"
+		case engine.PassedMember:
+			noun, why = "archive member", "not input"
 		}
 		parts = append(parts, fmt.Sprintf("%s (%s)", display.Count(counts[reason], noun), why))
 	}

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/report"
+	"github.com/silt/silt/internal/rescue"
 )
 
 func rescuedCommand() command {
@@ -43,9 +45,12 @@ func printAudit(p *display.Printer, a *report.Audit) {
 	if a.CorruptRows > 0 {
 		corrupt = ", besides " + display.Count(a.CorruptRows, "corrupt record")
 	}
-	if a.RescuedRows == 0 {
+	switch uncounted := slices.ContainsFunc(a.Rescues, func(r report.Rescue) bool { return r.Reason != rescue.Corrupt }); {
+	case a.RescuedRows == 0 && uncounted:
+		p.Linef("None of %s counts as rescued%s, but there is this to know.", rows, corrupt)
+	case a.RescuedRows == 0:
 		p.Linef("No rescued data in %s%s.", rows, corrupt)
-	} else {
+	default:
 		p.Linef("Rescued data in %s of %s (%s)%s.", display.Number(a.RescuedRows), rows, display.Percent(report.Rate(a.RescuedRows, a.Rows)), corrupt)
 	}
 	if a.EarlierRows > 0 {

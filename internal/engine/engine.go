@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"log/slog"
 	"sync"
 	"time"
@@ -44,6 +45,10 @@ type Config struct {
 	NewLoader func(progress func(bytes int64)) (Loader, error)
 	// Replace takes the rows of files that are being loaded again out of the table's data files.
 	Replace func(ctx context.Context, batch *table.Batch, old []state.Entry) (remove []delta.Add, add []table.DataFile, err error)
+	// Recall, if set, returns Options with the stored values that last, and has NewLoader go by them.
+	Recall func(stored []state.Source) options.Options
+	// CheckCopy, if set, refuses files of a new source that seem to be copies of loaded ones.
+	CheckCopy func(context.Context, *table.Head, iter.Seq2[discovery.File, error]) error
 
 	// Progress, if set, is called often, by one goroutine at a time.
 	Progress  func(Progress)

@@ -117,6 +117,9 @@ func (s *Summary) add(batch Summary, loaded *load.Result) {
 				s.addFinding(f)
 			}
 		}
+		if o.PassedMembers > 0 {
+			s.PassedOver[PassedMember] += o.PassedMembers
+		}
 	}
 }
 

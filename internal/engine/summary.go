@@ -56,6 +56,9 @@ type Summary struct {
 	Started bool `json:"-"`
 }
 
+// PassedMember is the key in PassedOver of the members of archives that are not input.
+const PassedMember = "archive_member"
+
 // Failure is a file that could not be read.
 type Failure struct {
 	URL    string `json:"url"`

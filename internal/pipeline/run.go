@@ -219,8 +219,8 @@ func (r *process) engine() engine.Config {
 		Options: p.Options, Source: p.Source, SourceName: p.SourceName, Table: p.Table, MoveTo: p.MoveTo,
 		Written:   []storage.Store{p.State},
 		NewLoader: func(progress func(int64)) (engine.Loader, error) { return p.Loader(progress) },
-		Replace:   p.Repair().Replace,
-		Progress:  r.Progress, Log: r.Log, Telemetry: p.telemetry,
+		Replace:   p.Repair().Replace, Recall: p.Recall, CheckCopy: p.CheckCopy,
+		Progress: r.Progress, Log: r.Log, Telemetry: p.telemetry,
 	}
 	if p.Options.State.CheckpointLocation != "" {
 		c.Written = append(c.Written, p.Data)

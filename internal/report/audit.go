@@ -77,6 +77,9 @@ func (r Rescue) Subject() string {
 	return r.Column
 }
 
+// Harmless reports that nothing was lost or misread, so that it calls for no warning.
+func (r Rescue) Harmless() bool { return r.Reason == rescue.EmptyObject }
+
 // Lost reports that the values are only in the files. A short row has none to lose.
 func (r Rescue) Lost() bool { return r.Dropped && r.Reason != rescue.ShortRow }
 
@@ -198,7 +201,7 @@ func (r *Rescue) add(f rescue.Finding, file File) {
 		r.FirstSeen = at
 	}
 	r.holds, r.castable = widest(r.holds, f.Type), r.castable && f.Castable
-	r.flag, r.RenamedFrom = cmp.Or(r.flag, f.Flag), cmp.Or(r.RenamedFrom, f.RenamedFrom)
+	r.flag, r.RenamedFrom = rescue.JoinFlags(r.flag, f.Flag), cmp.Or(r.RenamedFrom, f.RenamedFrom)
 	if path == "" || path == r.lastPath {
 		return
 	}
@@ -220,7 +223,7 @@ func widest(a, b string) string {
 	if firstErr != nil || secondErr != nil {
 		return schema.Of(schema.String).String()
 	}
-	return schema.Widest(first, second).String()
+	return schema.Advised(first, second).String()
 }
 
 // explain returns the rescues, the largest first.

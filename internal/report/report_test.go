@@ -176,6 +176,7 @@ func TestARateAtItsLimitPasses(t *testing.T) {
 func TestOnlyWorkersThatKeepDisagreeingNeedAttention(t *testing.T) {
 	for persists, want := range map[bool]Health{false: Healthy, true: NeedsAttention} {
 		f := newFixture(t)
+		f.load("s3://b/1")
 		f.commit(table.Change{Sources: func([]state.Source) []state.Source {
 			rival := &state.Rival{Options: options.Settings{}, Persists: persists}
 			return []state.Source{{Location: "s3://b", Options: options.Settings{"time-zone": "Asia/Tokyo"}, Rival: rival}}
