@@ -104,6 +104,20 @@ type Declarer interface {
 	Declared() schema.Type
 }
 
+// Headed is a Reader whose names come from a header row. A file may have lost that row, which only the table can tell.
+type Headed interface {
+	// CellNames are the header's, or with --header=false made up.
+	CellNames() []string
+	// NameCells replaces made-up names, for this file.
+	NameCells(names []string)
+}
+
+// Padder is a Reader that fills up rows which end too soon.
+type Padder interface {
+	// Padded returns the first name that the last record had no cell for, and the record's text. It returns nils if it had them all.
+	Padded() (missing, text []byte)
+}
+
 // Sizer is a Reader whose memory depends on its file, and may be large.
 type Sizer interface {
 	// Footprint estimates the bytes that it will hold, and that its Format keeps afterwards.
@@ -132,6 +146,11 @@ type Corrupt struct {
 	Text []byte
 	// Reason says what is wrong, and which flag would mend it. It quotes none of the record's values.
 	Reason string
+	// Spreads reports that Text may hold further records, because the next one's start could not be found.
+	Spreads bool
 }
 
 func (c *Corrupt) Error() string { return c.Reason }
+
+// ArrayRecord is the reason of a record that is an array. A file of nothing else can be loaded as text.
+const ArrayRecord = "the record is a JSON array, which names no columns, and not an object"

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
@@ -26,6 +27,14 @@ func (d *decoder) readRecord(uploads context.Context) error {
 		}
 		return err
 	}
+	d.flaws.parsed++
+	if padder, ok := d.reader.(format.Padder); ok {
+		if missing, text := padder.Padded(); missing != nil {
+			if keep, err := d.shortRow(uploads, missing, text); !keep {
+				return err
+			}
+		}
+	}
 	if column := d.plan.Row(record); column != "" {
 		return d.misfit(uploads, record, column)
 	}
@@ -44,22 +53,30 @@ func (d *decoder) corrupt(ctx context.Context, c *format.Corrupt) error {
 		}
 		text = fmt.Sprintf("(line %d, withheld by --exclude-columns)", d.reader.Line())
 	}
-	keep, err := d.malformed(ctx, c.Reason, text)
+	reason := c.Reason
+	if c.Spreads {
+		reason += ", and since the next record could not be found, " + display.Count(len(c.Text), "byte") + " went with it"
+	}
+	keep, err := d.malformed(ctx, reason, text)
 	if err != nil {
 		return err
 	}
 	kept := keep && d.plan.CorruptRow([]byte(text))
-	if len(u.findings) == 0 {
-		f := fit.Finding{Line: d.reader.Line(), Finding: rescue.Finding{
-			Column: rescue.CorruptRecordKey, Reason: rescue.Corrupt, Example: fit.Example(value.AppendQuoted(nil, []byte(text))),
-			Dropped: !kept && d.config.BadRecords == nil,
-		}}
+	if keep {
+		d.flaws.rows++
+	}
+	f := d.finding(rescue.Corrupt)
+	// The warning speaks of the first, unless a later one has taken more with it.
+	if f.Rows++; f.Rows == 1 || c.Spreads && len(c.Text) > d.flaws.spread {
+		f.Line, f.Column, f.Example = d.reader.Line(), rescue.CorruptRecordKey, fit.Example(value.AppendQuoted(nil, []byte(text)))
+		f.Dropped, u.corruptReason = !kept && d.config.BadRecords == nil, reason
 		if c.Reason == input.NotUTF8 {
 			f.Flag = "--encoding"
 		}
-		u.findings, u.corruptReason = append(u.findings, f), c.Reason
+		if c.Spreads {
+			d.flaws.spread = len(c.Text)
+		}
 	}
-	u.findings[0].Rows++
 	return nil
 }
 
@@ -96,7 +113,7 @@ func (d *decoder) malformed(ctx context.Context, reason, text string) (keep bool
 		return false, refusef("%s line %d: %s. --mode FAILFAST stops here: mend or remove the file, or keep such records with --mode PERMISSIVE",
 			u.file.URL, d.reader.Line(), reason)
 	}
-	if err := d.bad.write(ctx, d.config.BadRecords, u.file, badRecord{1, spelling.Path(u.file.URL), d.reader.Line(), reason, text}); err != nil {
+	if err := d.bad.write(ctx, d.config.BadRecords, u.file, badRecord{1, spelling.Path(u.file.URL), d.member, d.reader.Line(), reason, text}); err != nil {
 		return false, stop{err}
 	}
 	return false, nil
@@ -106,6 +123,7 @@ func (d *decoder) malformed(ctx context.Context, reason, text string) (keep bool
 type badRecord struct {
 	FormatVersion int    `json:"format_version"`
 	Path          string `json:"path"`
+	Member        string `json:"member,omitempty"`
 	Line          int64  `json:"line"`
 	Reason        string `json:"reason"`
 	Record        string `json:"record"`

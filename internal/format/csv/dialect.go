@@ -23,9 +23,6 @@ type dialect struct {
 
 func newDialect(o options.Format) (dialect, error) {
 	d := dialect{sep: o.Sep}
-	if d.sep == `\t` || strings.EqualFold(d.sep, "tab") {
-		d.sep = "\t"
-	}
 	var err error
 	if d.quote, err = oneByte("--quote", o.Quote); err != nil {
 		return d, err

@@ -18,12 +18,13 @@ type binding struct {
 
 func (r *reader) bind(t format.Target) []*column.Leaf {
 	b := &r.binding
-	if b.target == t && b.version == r.header.version {
+	names, version := r.Names()
+	if b.target == t && b.version == version {
 		return b.leaves
 	}
-	b.target, b.version, b.leaves = t, r.header.version, b.leaves[:0]
+	b.target, b.version, b.leaves = t, version, b.leaves[:0]
 	bound := map[*column.Node]bool{}
-	for _, name := range r.header.names[:r.width] {
+	for _, name := range names {
 		node := t.Child(t.Batch().Root, name)
 		if node == nil || node.Leaf == nil || node.Field.Required || bound[node] {
 			break
@@ -33,18 +34,29 @@ func (r *reader) bind(t format.Target) []*column.Leaf {
 	return b.leaves
 }
 
+func (r *reader) bindingIsStale() bool {
+	_, version := r.Names()
+	return version != r.binding.version
+}
+
 func (r *reader) Fill(t format.Target) int {
 	if r.peekData() != nil {
 		return 0
 	}
 	leaves, batch := r.bind(t), t.Batch()
-	if len(leaves) < len(r.header.declared.Fields) {
+	if len(leaves) < r.Named() {
 		return 0
 	}
 	first := batch.Rows
 	for read := 0; read < fillBytes && r.peekData() == nil; batch.Rows++ {
-		cells := r.usedCells()
-		if len(cells) > len(leaves) || !r.appendRow(cells, leaves, batch.Rows) {
+		cells := r.cells
+		if len(cells) != len(leaves) {
+			if cells = r.Used(cells); !r.isRegular() || len(cells) > len(leaves) {
+				break
+			}
+		}
+		// In a W3C log, the row may be the first under new names.
+		if r.directives && r.bindingIsStale() || !r.appendRow(cells, leaves, batch.Rows) {
 			batch.Truncate(batch.Rows)
 			break
 		}
@@ -60,7 +72,7 @@ func (r *reader) appendRow(cells [][]byte, leaves []*column.Leaf, row int) bool 
 		if len(leaf.Def) < row {
 			leaf.Pad(row)
 		}
-		if r.isNull(cell) {
+		if r.IsNull(cell) {
 			leaf.AppendLevel(0, 0)
 		} else if leaf.Append(value.Text, cell, 0, 0) != column.Exact {
 			return false

@@ -4,15 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/format/grid"
 	"github.com/silt/silt/internal/format/input"
 )
-
-// separators are tried in this order. A comma loses a tie, being the likeliest to turn up inside cells.
-var separators = []string{"\t", ";", "|", ","}
 
 // ampleBytes is enough of a file to judge it by, however few rows it holds.
 const ampleBytes = 128 << 10
@@ -20,7 +19,7 @@ const ampleBytes = 128 << 10
 // readLayout finds the open file's separator and header, and leaves the window at its first data row.
 // It returns io.EOF for a file with no rows.
 func (r *reader) readLayout() error {
-	r.dialect, r.passed = r.given, 0
+	r.dialect, r.passed, r.directives, r.trailing = r.given, 0, false, false
 	if r.sep == "" {
 		r.sep = ","
 	}
@@ -29,17 +28,30 @@ func (r *reader) readLayout() error {
 	if err != nil {
 		return err
 	}
+	if r.options.Header && r.isW3C() {
+		return r.readW3C()
+	}
 	rows, err := r.findRows(stated || r.given.sep != "")
 	if err != nil {
 		return err
 	}
+	if r.line(rows[0].Start); notCSV.Match(r.cells[0][:min(len(r.cells[0]), 64)]) && r.options.Header {
+		return errOtherFormat
+	}
+	if rows.Widest() == 1 {
+		r.doubtOneColumn(rows)
+	}
 	if !r.options.Header {
-		r.width = rows.widest()
-		r.header.numbered(r.width, r.positional)
+		r.Number(rows.Widest())
 		return nil
 	}
 	return r.readHeader(rows)
 }
+
+var (
+	notCSV         = regexp.MustCompile(`^\s*(\[?\s*\{\s*("|$)|\[$|(?i:<\?xml|<!doctype|<html))`)
+	errOtherFormat = fmt.Errorf("%w: the file looks like JSON, XML or a web page, not CSV; check --format", format.ErrNoRecords)
+)
 
 // skipPreface passes --skip-rows, and Excel's line that states the separator.
 func (r *reader) skipPreface() (stated bool, err error) {
@@ -62,7 +74,7 @@ func (r *reader) skipPreface() (stated bool, err error) {
 }
 
 // findRows samples the file under the separator that suits it best, reading on while the buffer shows too little.
-func (r *reader) findRows(sepKnown bool) (sample, error) {
+func (r *reader) findRows(sepKnown bool) (grid.Sample, error) {
 	for {
 		if err := r.skipBlankLines(); err != nil {
 			return nil, err
@@ -70,11 +82,11 @@ func (r *reader) findRows(sepKnown bool) (sample, error) {
 		if !sepKnown {
 			r.findSeparator()
 		}
-		r.sketches = r.sample(r.sketches[:0])
-		if n := len(r.sketches); n > 2 || n > 0 && (r.eof || len(r.buf)-r.window.Pos >= ampleBytes) {
+		if n := len(r.sample()); n > 2 || n > 0 && (r.eof || len(r.buf)-r.window.Pos >= ampleBytes) {
 			return r.sketches, nil
 		}
 		if r.eof {
+			r.NothingAboveFooter()
 			return nil, r.skipLines(1 << 62)
 		}
 		if err := r.more(); errors.Is(err, input.ErrTooLong) && len(r.sketches) > 0 {
@@ -92,14 +104,49 @@ func (r *reader) skipBlankLines() error {
 			return err
 		}
 		if !r.isComment(r.window.Pos) {
-			if !isBlank(r.cells[0]) {
+			if !grid.IsBlank(r.cells[0]) {
 				return nil
 			}
-			r.notice(blankRows)
+			r.Notice(grid.BlankRows)
 		}
 		r.consume()
 	}
 }
+
+// sample sketches the first rows that the buffer has, without moving the window. It lasts until the next call.
+func (r *reader) sample() grid.Sample {
+	end := len(r.buf)
+	if r.options.SkipFooter > 0 && r.eof {
+		end, _ = r.findFooter()
+	}
+	r.sketches = r.sketches[:0]
+	afterBlank := false
+	for p := r.window.Pos; p < end && len(r.sketches) < grid.SampleRows; p = r.end {
+		parsed, ok := r.look(p)
+		if !ok {
+			break
+		}
+		if blank := r.blankRow(p); blank || r.isComment(p) {
+			afterBlank = afterBlank || blank
+			continue
+		}
+		cells, text := r.cells, r.buf[p:r.end]
+		if !parsed {
+			// A line whose quotes are broken still shows which separator the file has.
+			cells = bytes.SplitN(cells[0], []byte(r.sep), r.maxCells)
+		}
+		row := grid.SketchOf(cells)
+		row.Spaced = len(cells) > 1 && text[0] != ' ' && bytes.Count(text, []byte(r.sep+" ")) >= len(cells)-1
+		row.Start, row.AfterBlank, afterBlank = p, afterBlank, false
+		r.sketches = append(r.sketches, row)
+	}
+	return r.sketches
+}
+
+// separators are tried in this order. A comma loses a tie, being the likeliest to turn up inside cells.
+var separators = []string{"\t", ";", "|", ","}
+
+var tabbedName = regexp.MustCompile(`(?i)\.(tsv|tab)(\.\w+)*$`)
 
 func (r *reader) findSeparator() {
 	var best []int
@@ -109,8 +156,16 @@ func (r *reader) findSeparator() {
 			continue
 		}
 		r.useSeparator(sep)
-		r.sketches = r.sample(r.sketches[:0])
-		merit := r.sketches.merit(r.headerIndex(r.sketches))
+		rows := r.sample()
+		// Its name and its tabs agree, and a tab hardly turns up by chance.
+		if sep == "\t" && len(rows) > 0 && rows[len(rows)/2].Cells > 1 && tabbedName.MatchString(r.url) {
+			return
+		}
+		merit := rows.Merit(r.HeaderIndex(rows))
+		// With no header, the first row may be as short as any other.
+		if merit == nil && !r.options.Header && len(rows) > 2 && rows[len(rows)-1].Cells > 1 {
+			merit = rows.Merit(1)
+		}
 		if order := slices.Compare(merit, best); order > 0 {
 			best, found, tied = merit, sep, false
 		} else if order == 0 && merit != nil {
@@ -118,7 +173,7 @@ func (r *reader) findSeparator() {
 		}
 	}
 	if tied {
-		r.notice(tiedSeparators)
+		r.Notice(tiedSeparators)
 	}
 	r.useSeparator(found)
 }
@@ -130,26 +185,10 @@ func (r *reader) useSeparator(sep string) {
 	}
 }
 
-// headerIndex guesses at a title only where the user has said nothing of the first rows.
-func (r *reader) headerIndex(rows sample) int {
-	if !r.options.Header || r.options.SkipRows > 0 {
-		return 0
-	}
-	return rows.header()
-}
-
-func (r *reader) readHeader(rows sample) error {
-	at := r.headerIndex(rows)
+func (r *reader) readHeader(rows grid.Sample) error {
+	at := r.FindHeader(rows)
 	row := rows[at]
-	switch {
-	case at > 0:
-		r.notice(titleRows)
-	case row.numbers != 0 && len(rows) > 1 && !row.names && row.numbers == rows[1].numbers:
-		r.notice(numericHeader)
-	case len(rows) > 2 && row.filled < rows[1].filled && rows[1].names && rows.headsNumbers(1):
-		r.notice(secondHeader)
-	}
-	for r.window.Pos < row.start {
+	for r.window.Pos < row.Start {
 		r.line(r.window.Pos)
 		r.consume()
 	}
@@ -157,15 +196,21 @@ func (r *reader) readHeader(rows sample) error {
 	var corrupt *format.Corrupt
 	if err := r.peek(); errors.As(err, &corrupt) {
 		if bytes.ContainsAny(corrupt.Text[:1], "{[<") {
-			return fmt.Errorf("%w: the file looks like JSON or XML, not CSV; check --format", format.ErrNoRecords)
+			return errOtherFormat
 		}
 		return fmt.Errorf("the header on line %d cannot be read: %s", r.passed+1, corrupt.Reason)
 	} else if err != nil {
 		return err
 	}
-	r.header.read(r.cells)
-	r.width = len(r.cells)
+	if bytes.IndexByte(r.buf[r.window.Pos:r.end], 0) >= 0 && r.sep != "\x00" {
+		return errors.New("the file is not text: its first line has NUL bytes; check --format and --encoding")
+	}
+	r.ReadHeader(r.cells)
+	if r.spansLines {
+		r.doubtQuotes()
+	}
 	r.consume()
-	r.spaced = row.spaced && (at+1 == len(rows) || rows[at+1].spaced) && !strings.HasSuffix(r.sep, " ")
+	r.spaced = row.Spaced && (at+1 == len(rows) || rows[at+1].Spaced) && !strings.HasSuffix(r.sep, " ")
+	r.trailing = hasTrailingSeparators(rows[at+1:], r.Width())
 	return nil
 }

@@ -4,13 +4,13 @@ package csv
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
-	"regexp"
 
 	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/format/grid"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/value"
 )
 
@@ -23,21 +23,20 @@ type reader struct {
 	options options.Format
 	// given is the dialect as far as the options state it.
 	given dialect
-	// positional names the cells of files without a header.
-	positional [][]byte
+	// excludes: some column is to be kept out, so a row whose cells may have shifted can't be loaded.
+	excludes bool
 
-	in       format.Input
-	sketches sample
-	header   header
-	noticed  [len(noticeTexts)]bool
+	url      string
+	sketches grid.Sample
+	// trailing: the file's writer ends every row with a separator that the header lacks.
+	trailing bool
 	// peeked: the scanner holds the next data row, or else problem says why not.
-	peeked  bool
-	problem error
-	// afterTotals: the last data row started as a row of totals does.
-	afterTotals bool
-	lineNumber  int64
-	record      value.Builder
-	binding     binding
+	peeked     bool
+	problem    error
+	lineNumber int64
+	// text is that of the last row that Next gave.
+	text    []byte
+	binding binding
 }
 
 // New returns the CSV format.
@@ -46,37 +45,20 @@ func New(o options.Options) (format.Format, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{options: o.Format, given: given, positional: positionalNames(o.Schema)}
-	r.comment, r.maxCells = []byte(o.Format.Comment), max(minMaxCells, o.Schema.MaxColumns)
+	r := &reader{options: o.Format, given: given, excludes: len(o.Schema.ExcludeColumns) > 0}
+	r.Grid, r.comment, r.maxCells = grid.New(o), []byte(o.Format.Comment), max(minMaxCells, o.Schema.MaxColumns)
 	return r, input.CheckEncoding(o.Format.Encoding)
-}
-
-var numberedName = regexp.MustCompile(`^_c\d+$`)
-
-// positionalNames are the columns of a pinned schema, in order, unless it speaks of _c0, _c1… itself.
-func positionalNames(o options.Schema) (names [][]byte) {
-	// Whoever builds the table reports DDL that does not parse.
-	pinned, _ := schema.ParseDDL(o.Pinned)
-	for _, field := range pinned.Fields {
-		if numberedName.MatchString(field.Name) {
-			return nil
-		}
-		if field.Name != o.RescuedDataColumn && field.Name != "_corrupt_record" {
-			names = append(names, []byte(field.Name))
-		}
-	}
-	return names
 }
 
 func (r *reader) Open(in format.Input) (format.Reader, error) {
 	var err error
-	if in.Part == nil {
-		err = r.start(in)
-	} else {
+	if in.Part != nil {
 		err = r.startPart(in)
+	} else if err = r.start(in); err == nil && r.peekData() == io.EOF { //nolint:errorlint // It is never wrapped.
+		r.Rowless()
 	}
 	if err == io.EOF {
-		r.header.clear()
+		r.Clear()
 		r.peeked, r.problem = true, io.EOF
 	} else if err != nil {
 		r.Close()
@@ -86,27 +68,31 @@ func (r *reader) Open(in format.Input) (format.Reader, error) {
 }
 
 func (r *reader) start(in format.Input) error {
-	r.in, r.peeked, r.afterTotals, r.cutShort, r.lineNumber = in, false, false, false, 0
-	clear(r.noticed[:])
+	r.url, r.peeked, r.cutShort, r.laterPart, r.lineNumber = in.URL, false, false, false, 0
+	r.Start(in.Notice)
 	if err := r.window.Open(in, r.options); err != nil {
 		return err
 	}
 	return r.readLayout()
 }
 
-func (r *reader) Declared() schema.Type { return r.header.declared }
-
 func (r *reader) Line() int64 { return r.lineNumber }
 
 func (r *reader) Close() {
 	r.window.Close()
-	r.in, r.buf = format.Input{}, nil
+	r.Start(nil)
+	r.buf, r.text = nil, nil
 }
 
 // peekData scans the next row of data, once however often it is called.
 func (r *reader) peekData() error {
 	for !r.peeked {
-		if r.problem = r.peek(); r.problem == nil && r.passOver() {
+		if r.options.SkipFooter > 0 && !r.cutShort {
+			r.problem = r.peekAboveFooter()
+		} else {
+			r.problem = r.peek()
+		}
+		if r.problem == nil && r.passOver() {
 			r.consume()
 		} else {
 			r.peeked = true
@@ -117,25 +103,17 @@ func (r *reader) peekData() error {
 
 // passOver reports whether the scanned record is no data.
 func (r *reader) passOver() bool {
-	first := r.cells[0]
+	if r.spansLines {
+		r.doubtQuotes()
+	}
 	switch {
-	case len(first) > 0 && first[0] >= '0' && first[0] <= '9' && !r.header.startsWithDigit():
-		r.afterTotals = false
+	case r.IsPlainData(r.cells[0]):
 		return false
 	case r.blankRow(r.window.Pos):
-		r.notice(blankRows)
-	case r.header.repeats(r.cells):
-		r.notice(repeatedHeader)
-	default:
-		r.afterTotals = len(r.cells) > 1 && isTotals(first)
-		return false
+		r.Notice(grid.BlankRows)
+		return true
 	}
-	return true
-}
-
-func isTotals(cell []byte) bool {
-	const word = "total"
-	return len(cell) >= len(word) && cell[0]|0x20 == word[0] && bytes.EqualFold(bytes.TrimRight(cell, "sS: "), []byte(word))
+	return r.PassOver(r.cells)
 }
 
 // take moves past the row that peekData found.
@@ -144,50 +122,42 @@ func (r *reader) take() {
 	r.consume()
 }
 
-func (r *reader) isNull(cell []byte) bool {
-	return len(cell) == 0 || string(cell) == r.options.NullValue
-}
-
-// usedCells are the scanned row's, less empty ones past the declared columns.
-func (r *reader) usedCells() [][]byte {
-	cells := r.cells
-	for len(cells) > len(r.header.declared.Fields) && isBlank(cells[len(cells)-1]) {
-		cells = cells[:len(cells)-1]
-	}
-	return cells
+// isRegular reports whether the scanned row has as many cells as the file's rows should.
+func (r *reader) isRegular() bool {
+	return len(r.cells) >= r.Named() && (len(r.cells) <= r.Width() || r.trailing && !r.excludes)
 }
 
 func (r *reader) Next() (value.Value, error) {
 	if err := r.peekData(); err != nil {
 		return nil, r.failed(err)
 	}
+	r.text = bytes.TrimRight(r.buf[r.window.Pos:r.end], "\r\n")
 	r.take()
-	cells := r.usedCells()
-	r.header.extend(len(cells))
-	r.record.Reset()
-	root := r.record.Open(nil, value.Object)
-	for i, name := range r.header.names[:max(len(cells), len(r.header.declared.Fields))] {
-		surplus := r.options.Header && i >= r.width
-		switch null := i >= len(cells) || r.isNull(cells[i]); {
-		case surplus && !null:
-			r.notice(surplusCells)
-			r.record.AddSurplus(name, value.Text, cells[i])
-		case !null:
-			r.record.Add(name, value.Text, cells[i])
-		case !surplus:
-			r.record.Add(name, value.Null, nil)
-		}
+	switch {
+	case r.excludes && !r.isRegular():
+		return nil, &format.Corrupt{Text: r.text, Reason: fmt.Sprintf(
+			"the row has %d cells in place of %d, so the one that --exclude-columns keeps out can't be told from the others", len(r.cells), r.Width())}
+	case len(r.cells) > r.Width():
+		r.doubtWideRow()
 	}
-	r.record.Close(root, nil)
-	return r.record.Value(), nil
+	return r.Record(r.cells, nil), nil
+}
+
+// Padded implements format.Padder.
+func (r *reader) Padded() (missing, text []byte) {
+	if len(r.cells) >= r.Named() {
+		return nil, nil
+	}
+	names, _ := r.Names()
+	return names[len(r.cells)], r.text
 }
 
 func (r *reader) failed(err error) error {
 	r.lineNumber = r.passed + 1
 	if corrupt := new(format.Corrupt); errors.As(err, &corrupt) {
 		r.take()
-	} else if err == io.EOF && r.afterTotals && !r.cutShort {
-		r.notice(totalsRow)
+	} else if err == io.EOF && !r.cutShort {
+		r.End()
 	}
 	return err
 }

@@ -8,21 +8,30 @@ import (
 	"unicode/utf8"
 
 	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/format/grid"
 	"github.com/silt/silt/internal/format/input"
 )
 
 const brokenQuote = "a quoted cell is not closed, or text follows its closing quote; " +
 	`if the file escapes quotes with a backslash give --escape '\', and if quotes mean nothing in it give --quote ''`
 
+const (
+	padding = "\x00\x1a"
+	unknown = -1
+)
+
 // rows walks a file's records, reading on as it must.
 type rows struct {
 	scanner
+	grid.Grid
 	window  input.Window
 	comment []byte
-	// cutShort is set in a part that the file goes on after.
-	cutShort bool
-	// width is the header's number of cells.
-	width int
+	// directives is set in a W3C log, whose lines that start with # may rename its cells.
+	directives bool
+	// cutShort is set in a part that the file goes on after, and laterPart in one that it does not start with.
+	cutShort, laterPart bool
+	// footer is where the last rows of the buffer start, which --skip-footer may pass over; or unknown.
+	footer int
 	// valid is how much of the buffer is known to be UTF-8.
 	valid int
 	// passed counts the line breaks before the window's position.
@@ -30,7 +39,12 @@ type rows struct {
 }
 
 func (r *rows) restart() {
+	if w := &r.window; w.EOF && !r.cutShort {
+		// DOS marks a file's end with Ctrl-Z, and some tools fill the last block with NULs.
+		w.Buf = w.Buf[:max(w.Pos, len(bytes.TrimRight(w.Buf, padding)))]
+	}
 	r.reset(r.window.Buf, r.window.EOF)
+	r.footer = unknown
 	if r.valid = bytes.LastIndexByte(r.buf, '\n') + 1; !utf8.Valid(r.buf[:r.valid]) {
 		r.valid = 0
 	}
@@ -76,7 +90,7 @@ func (r *rows) skipLines(n int64) error {
 }
 
 func (r *rows) isComment(p int) bool {
-	return len(r.comment) > 0 && bytes.HasPrefix(r.buf[p:], r.comment)
+	return len(r.comment) > 0 && bytes.HasPrefix(r.buf[p:], r.comment) || r.directives && r.buf[p] == '#'
 }
 
 // peek scans the next record that is not a comment. After nil or a *format.Corrupt, consume moves past it.
@@ -87,13 +101,16 @@ func (r *rows) peek() error {
 			return io.EOF
 		}
 		if r.isComment(start) {
-			if err := r.skipLines(1); err != nil {
+			if err := r.skipComment(); err != nil {
 				return err
 			}
 			continue
 		}
 		switch result := r.scan(start); {
 		case result == complete:
+			if r.escapedBreaks > 0 && r.breaks == r.escapedBreaks && r.cutShort {
+				return format.ErrBadSplit // The part ends on an escaped line break.
+			}
 			if r.end > r.valid && !utf8.Valid(r.buf[start:r.end]) {
 				return &format.Corrupt{Text: bytes.TrimRight(r.buf[start:r.end], "\r\n"), Reason: input.NotUTF8}
 			}
@@ -124,21 +141,24 @@ func (r *rows) spoilLine() error {
 // swallowsRows tells an open quote from one huge cell: the line after it is a row in its own right.
 func (r *rows) swallowsRows() bool {
 	r.doomed = len(r.buf)
-	return r.line(r.window.Pos) == complete && r.scan(r.end) == complete && len(r.cells) == r.width && r.width > 1
+	return r.line(r.window.Pos) == complete && r.scan(r.end) == complete && len(r.cells) == r.Width() && r.Width() > 1
 }
-
-func isBlank(cell []byte) bool { return len(bytes.TrimSpace(cell)) == 0 }
 
 // blankRow reports whether the record that was scanned at p holds nothing.
 // A lone pair of quotes does: it is how a file of one column spells a null.
 func (s *scanner) blankRow(p int) bool {
 	if len(s.cells) == 1 {
-		return isBlank(s.buf[p:s.end])
+		return grid.IsBlank(bytes.TrimLeft(s.buf[p:s.end], padding))
 	}
-	for _, cell := range s.cells {
-		if !isBlank(cell) {
-			return false
-		}
+	return grid.AllBlank(s.cells)
+}
+
+// look scans the record at p as peek would, but without reading on. A comment, or a line whose quotes are broken,
+// is one cell and not parsed. It reports false if the buffer ends too soon.
+func (r *rows) look(p int) (parsed, ok bool) {
+	result := misquoted
+	if !r.isComment(p) {
+		result = r.scan(p)
 	}
-	return true
+	return result == complete, result == complete || result != incomplete && r.line(p) == complete
 }

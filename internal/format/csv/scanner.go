@@ -39,8 +39,12 @@ type scanner struct {
 	end int
 	// breaks counts the record's line breaks, the one that ends it included.
 	breaks int
+	// escapedBreaks counts those of them that follow the escape character.
+	escapedBreaks int
 	// bareQuote reports a quote in a cell that does not start with one.
 	bareQuote bool
+	// spansLines reports a line break that only quotes keep inside its cell.
+	spansLines bool
 }
 
 func (s *scanner) reset(buf []byte, eof bool) {
@@ -50,7 +54,7 @@ func (s *scanner) reset(buf []byte, eof bool) {
 
 // scan reads the record that starts at p.
 func (s *scanner) scan(p int) outcome {
-	s.unescaped, s.breaks, s.bareQuote = s.unescaped[:0], 0, false
+	s.unescaped, s.breaks, s.escapedBreaks, s.bareQuote = s.unescaped[:0], 0, 0, false
 	s.cells = s.cells[:0]
 	for plain := len(s.sep) == 1 && !s.spaced; ; {
 		if plain {
@@ -127,11 +131,46 @@ func (s *scanner) cell(p, q int) ([]byte, int, outcome) {
 	if !s.endsCell(q) && s.buf[q] == s.quote && s.skipSpaces(p) == q {
 		return s.quoted(q + 1)
 	}
+	copied := len(s.unescaped)
 	for !s.endsCell(q) {
+		if after := s.unescape(p, q); after > 0 {
+			p, q = after, s.marks.next(after)
+			continue
+		}
 		s.bareQuote = s.bareQuote || s.buf[q] == s.quote
 		q = s.marks.next(q + 1)
 	}
-	return s.buf[p:q], q, complete
+	return s.joined(copied, s.buf[p:q]), q, complete
+}
+
+// unescape deals with an escape at q, in a cell whose text is not yet copied from p on. It returns where the cell goes on, or zero if there is none.
+// Before any character but a separator, a quote, a line break or itself, the escape is plain text, as in C:\data.
+func (s *scanner) unescape(p, q int) int {
+	if s.buf[q] != s.escape || q+1 == len(s.buf) {
+		return 0
+	}
+	after := q + 2
+	switch c := s.buf[q+1]; {
+	case isLineEnd(c):
+		after, _ = s.pastLineEnd(q + 1)
+		// Redshift escapes both halves of \r\n, which is still one break.
+		if c == '\n' || !bytes.HasPrefix(s.buf[after:], []byte{s.escape, '\n'}) {
+			s.breaks, s.escapedBreaks = s.breaks+1, s.escapedBreaks+1
+		}
+	case c != s.sep[0] && c != s.quote && c != s.escape:
+		return 0
+	}
+	s.unescaped = append(append(s.unescaped, s.buf[p:q]...), s.buf[q+1:after]...)
+	return after
+}
+
+// joined is a cell's text: what has been copied since an offset of s.unescaped, and then the rest.
+func (s *scanner) joined(copied int, rest []byte) []byte {
+	if len(s.unescaped) == copied {
+		return rest
+	}
+	s.unescaped = append(s.unescaped, rest...)
+	return s.unescaped[copied:]
 }
 
 func (s *scanner) endsCell(q int) bool {
@@ -167,15 +206,15 @@ func (s *scanner) quoted(p int) ([]byte, int, outcome) {
 			if c == '\n' || following != '\n' {
 				s.breaks++
 			}
-		case c == s.quote && following == c, c == s.escape && (following == s.quote || following == c):
+		case c == s.escape:
+			if after := s.unescape(p, q); after > 0 {
+				p, q = after, after-1
+			}
+		case c == s.quote && following == c:
 			s.unescaped = append(append(s.unescaped, buf[p:q]...), following)
 			p, q = q+2, q+1
 		case c == s.quote:
-			cell := buf[p:q]
-			if len(s.unescaped) > copied {
-				s.unescaped = append(s.unescaped, cell...)
-				cell = s.unescaped[copied:]
-			}
+			cell := s.joined(copied, buf[p:q])
 			if q = s.skipSpaces(q + 1); s.endsCell(q) {
 				return cell, q, complete
 			} else if !s.eof && len(buf)-q < len(s.sep) {
@@ -197,7 +236,7 @@ func (s *scanner) finish(q int) outcome {
 		return incomplete
 	}
 	// A cell that runs over lines, beside a stray quote, is one line's open quote closed by another's.
-	if s.breaks > 0 && s.bareQuote {
+	if s.spansLines = s.breaks > s.escapedBreaks; s.spansLines && s.bareQuote {
 		return s.fail(q, misquoted)
 	}
 	if s.end = end; end > q {
@@ -234,6 +273,6 @@ func (s *scanner) line(p int) outcome {
 	for q < len(s.buf) && !isLineEnd(s.buf[q]) {
 		q = s.marks.next(q + 1)
 	}
-	s.cells, s.breaks, s.bareQuote = append(s.cells[:0], s.buf[p:q]), 0, false
+	s.cells, s.breaks, s.escapedBreaks, s.bareQuote = append(s.cells[:0], s.buf[p:q]), 0, 0, false
 	return s.finish(q)
 }

@@ -19,13 +19,13 @@ func (r *reader) Split(in format.Input, size int64) ([]format.Part, error) {
 	in.Notice = nil
 	defer r.Close()
 	// The layout is read only once a cut is in sight. If it cannot be, reading the file whole will say why.
-	hasLayout := sync.OnceValue(func() bool { return r.startAside(in) == nil })
+	hasLayout := sync.OnceValue(func() bool { return r.startAside(in) == nil && !r.directives })
 	return input.SplitLines(in, r.options, size, func(line []byte) bool {
 		if !hasLayout() {
 			return false
 		}
 		r.reset(line, true)
-		return r.scan(0) == complete && !r.bareQuote && len(r.cells) == r.width
+		return r.scan(0) == complete && !r.bareQuote && len(r.cells) == r.Width()
 	})
 }
 
@@ -40,9 +40,10 @@ func (r *reader) startPart(in format.Input) error {
 	if err := r.window.Open(in, r.options); err != nil {
 		return err
 	}
-	r.restart()
 	linesAbove := r.passed
-	r.in, r.passed, r.cutShort = in, 0, in.Part.End < in.Size
+	r.passed, r.cutShort, r.laterPart = 0, in.Part.End < in.Size, in.Part.Start > 0
+	r.restart()
+	r.Start(in.Notice)
 	if in.Part.Start > 0 {
 		return nil
 	}

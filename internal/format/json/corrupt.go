@@ -3,10 +3,12 @@ package json
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"unicode/utf8"
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
+	"github.com/silt/silt/internal/value"
 )
 
 // corrupt passes over the record that failed to parse at an offset, and returns the error for it.
@@ -23,7 +25,15 @@ func (r *reader) corrupt(failedAt int) error {
 		reason = input.NotUTF8
 	}
 	indent := r.indentAt(w.Pos)
-	end, err := r.scan(func(b []byte, i int) int { return r.brokenEnd(b, i, indent) })
+	tooDeep := r.parser.tooDeep
+	end, err := r.scan(func(b []byte, i int) int {
+		if !tooDeep {
+			if next := r.nextOnLine(b, i, i+distance); next != none {
+				return next
+			}
+		}
+		return r.brokenEnd(b, i, indent)
+	})
 	if err != nil {
 		return err
 	}
@@ -31,24 +41,33 @@ func (r *reader) corrupt(failedAt int) error {
 		end = len(w.Buf)
 	}
 	// Many lines that are each cut short also look deep, but only when read together.
-	if r.parser.tooDeep && end-w.Pos > distance {
+	if tooDeep && end-w.Pos > distance {
 		return input.TooDeep(r.options.MaxDepth)
 	}
 	return r.spoil(end, reason)
 }
 
 // notObject passes over a value that parsed but is no record.
-func (r *reader) notObject(end int) error {
+func (r *reader) notObject(end int, kind value.Kind) error {
 	w := &r.window
 	if !r.inArray {
 		length := end - w.Pos
 		var err error
-		if end, err = r.scan(func(b []byte, i int) int { return lineEnd(b, i+length) }); err != nil {
+		end, err = r.scan(func(b []byte, i int) int {
+			if next := skipBlanks(b, i+length); at(b, next) == '{' && next == i+length {
+				return next
+			}
+			return lineEnd(b, i+length)
+		})
+		if err != nil {
 			return err
 		}
 		if end < 0 {
 			end = len(w.Buf)
 		}
+	}
+	if kind == value.Array {
+		return r.spoil(end, format.ArrayRecord)
 	}
 	return r.spoil(end, "the record is not a JSON object")
 }
@@ -60,8 +79,12 @@ func (r *reader) spoil(end int, reason string) error {
 		text = bytes.TrimSuffix(text, []byte{','})
 	}
 	w.Pos, r.broken = end, true
-	return &format.Corrupt{Text: text, Reason: reason}
+	return &format.Corrupt{Text: text, Reason: reason, Spreads: joinedObjects.Match(text)}
 }
+
+var joinedObjects = regexp.MustCompile(`\}[ \t]*\{`)
+
+func skipBlanks(b []byte, i int) int { return len(b) - len(bytes.TrimLeft(b[i:], " \t")) }
 
 func lineEnd(b []byte, i int) int {
 	if n := bytes.IndexAny(b[i:], "\r\n"); n >= 0 {
@@ -74,8 +97,7 @@ func lineEnd(b []byte, i int) int {
 func (r *reader) brokenEnd(b []byte, i, indent int) int {
 	if b[i] == '{' {
 		if end := balancedEnd(b, i); end >= 0 {
-			next := end + len(b[end:]) - len(bytes.TrimLeft(b[end:], " \t"))
-			if c := at(b, next); c == '{' || r.inArray && (c == ',' || c == ']') {
+			if c := at(b, skipBlanks(b, end)); c == '{' || r.inArray && (c == ',' || c == ']') {
 				return end
 			}
 		}

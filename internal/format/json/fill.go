@@ -43,7 +43,7 @@ func (r *reader) Fill(t format.Target) int {
 	if f.target != t {
 		*f = filler{target: t, batch: t.Batch(), root: newPlace(t.Batch().Root), rest: &r.parser}
 	}
-	if r.recordsPath != nil && (r.envelopes == 0 || !r.inArray) {
+	if r.recordsPath != nil && (r.envelopes == 0 || !r.inArray || len(r.envelope.kept) > 0) {
 		return 0
 	}
 	if f.pause > 0 {
@@ -69,6 +69,7 @@ func (r *reader) Fill(t format.Target) int {
 		f.batch.Rows++
 		rows++
 	}
+	r.sawRecord = r.sawRecord || rows > 0
 	return rows
 }
 

@@ -4,6 +4,7 @@ package json
 
 import (
 	"bytes"
+	"errors"
 	"io"
 
 	"github.com/silt/silt/internal/format"
@@ -20,6 +21,7 @@ type reader struct {
 	window      input.Window
 	parser      parser
 	filler      filler
+	envelope    envelope
 	file
 }
 
@@ -31,6 +33,8 @@ type file struct {
 	envelopes int
 	// broken reports that the last record was corrupt, and may have taken a closing bracket with it.
 	broken bool
+	// sawRecord reports that some record has been met, and sawNUL that some NUL byte has been passed over.
+	sawRecord, sawNUL bool
 	// lines counts the line breaks before the offset `counted` of the window.
 	lines   int64
 	counted int
@@ -47,12 +51,24 @@ func New(o options.Options) (format.Format, error) {
 			return nil, options.Usagef("--records-path: %v", err)
 		}
 	}
+	if len(o.Format.KeepEnvelope) > 0 && r.recordsPath == nil {
+		return nil, options.Usagef("--keep-envelope names fields beside the records: give --records-path too, the field that holds them")
+	}
+	var err error
+	if r.envelope.wanted, err = format.NewEnvelope(o.Format.KeepEnvelope); err != nil {
+		return nil, err
+	}
 	return r, input.CheckEncoding(o.Format.Encoding)
 }
 
 func (r *reader) Open(in format.Input) (format.Reader, error) {
 	r.file, r.parser.room = file{in: in}, in.Room
-	return r, r.window.Open(in, r.options)
+	r.envelope.wanted.StartFile()
+	err := r.window.Open(in, r.options)
+	if err == nil && r.recordsPath == nil && (in.Part == nil || in.Part.Start == 0) {
+		r.doubtEnvelope()
+	}
+	return r, err
 }
 
 func (r *reader) Close() { r.window.Close() }
@@ -129,6 +145,8 @@ func (r *reader) Next() (value.Value, error) {
 			return nil, r.end()
 		case w.Pos == len(w.Buf):
 			err = r.more()
+		case c == 0, c == ctrlZ, c == recordSeparator, c == byteOrderMark[0]:
+			record, err = r.skipPadding()
 		case c == ']' && r.inArray:
 			w.Pos++
 			r.inArray = false
@@ -147,6 +165,28 @@ func (r *reader) Next() (value.Value, error) {
 	}
 }
 
+// What joining files, or writing them in blocks, leaves between records.
+const (
+	ctrlZ           = 0x1a
+	recordSeparator = 0x1e
+	byteOrderMark   = "\uFEFF"
+)
+
+// skipPadding passes those, or else reads the record that only starts like one.
+func (r *reader) skipPadding() (value.Value, error) {
+	w := &r.window
+	if len(w.Buf)-w.Pos < len(byteOrderMark) && !w.EOF {
+		return nil, r.more()
+	}
+	r.sawNUL = r.sawNUL || w.Buf[w.Pos] == 0
+	rest := bytes.TrimLeft(w.Buf[w.Pos:], "\x00\x1a\x1e"+byteOrderMark)
+	if len(rest) == len(w.Buf)-w.Pos {
+		return r.record()
+	}
+	w.Pos = len(w.Buf) - len(rest)
+	return nil, nil
+}
+
 // cutShort reports that the window ends before the file does.
 func (r *reader) cutShort() bool { return r.in.Part != nil && r.in.Part.End < r.in.Size }
 
@@ -158,7 +198,10 @@ func (r *reader) end() error {
 		return format.ErrBadSplit
 	case open && !r.broken:
 		return &format.Corrupt{Reason: "the file ends before its array of records is closed, so it may have been cut short"}
+	case r.sawNUL && !r.sawRecord && r.in.Part == nil:
+		return errors.New("the file has NUL bytes and no record, as a crash or an unfinished copy leaves it; write it again")
 	}
+	r.envelope.wanted.EndFile(r.in.Notice, "fields beside --records-path")
 	return io.EOF
 }
 
@@ -187,6 +230,7 @@ func (r *reader) parse(b []byte, i int) int {
 
 func (r *reader) record() (value.Value, error) {
 	w := &r.window
+	r.sawRecord = true
 	end, err := r.scan(r.parse)
 	if err != nil {
 		return nil, err
@@ -196,8 +240,10 @@ func (r *reader) record() (value.Value, error) {
 	}
 	record := r.parser.tree.Value()
 	if record.Kind() != value.Object {
-		return nil, r.notObject(end)
+		return nil, r.notObject(end, record.Kind())
 	}
-	w.Pos, r.broken = end, false
+	if w.Pos, r.broken = end, false; r.envelopes > 0 {
+		record = r.envelope.around(record)
+	}
 	return record, nil
 }

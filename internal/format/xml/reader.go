@@ -34,6 +34,7 @@ type reader struct {
 	window input.Window
 	record value.Builder
 	file   progress
+	around envelope
 }
 
 // progress is all that is forgotten between files.
@@ -51,12 +52,17 @@ type progress struct {
 // New returns the XML format.
 func New(o options.Options) (format.Format, error) {
 	o.Format.RowTag = strings.Trim(o.Format.RowTag, "</> ")
-	return &reader{rowParser: rowParser{options: o.Format, entities: entities{}}}, input.CheckEncoding(o.Format.Encoding)
+	wanted, err := format.NewEnvelope(o.Format.KeepEnvelope)
+	if err != nil {
+		return nil, err
+	}
+	return &reader{rowParser: rowParser{options: o.Format, entities: entities{}}, around: envelope{wanted: wanted}}, input.CheckEncoding(o.Format.Encoding)
 }
 
 func (r *reader) Open(in format.Input) (format.Reader, error) {
 	r.file, r.room = progress{notice: in.Notice}, in.Room
 	clear(r.entities)
+	r.around.startFile()
 	w := &r.window
 	if err := w.Open(in, r.options); err != nil {
 		return nil, err
@@ -113,7 +119,10 @@ func (r *reader) accept() (value.Value, error) {
 		return nil, &format.Corrupt{Text: text, Reason: input.NotUTF8}
 	}
 	r.record.Reset()
-	r.tree.buildObject(&r.record, 0, nil)
+	root := r.record.Open(nil, value.Object)
+	r.around.addTo(&r.record)
+	r.tree.buildMembers(&r.record, 0)
+	r.record.Close(root, nil)
 	return r.record.Value(), nil
 }
 
@@ -173,7 +182,9 @@ func (r *reader) seekRow() error {
 		}
 		switch err := r.token.scan(w.Buf, w.Pos); {
 		case err == nil:
-			r.passOver(&r.token)
+			if err := r.passOver(&r.token); err != nil {
+				return err
+			}
 			r.advance(r.token.end)
 		case !errors.Is(err, errShort):
 			r.file.passedOver = true
@@ -199,16 +210,18 @@ func (r *reader) skipUnclosed() error {
 	return io.EOF
 }
 
-func (r *reader) passOver(t *token) {
+func (r *reader) passOver(t *token) error {
 	f := &r.file
 	switch t.kind {
 	case startToken:
 		f.passedOver = f.passedOver || t.empty && f.outline.depth > 0 && len(t.attributes) > 0
 		if f.outline.start(t.text); !t.empty {
 			f.outline.depth++
+			return r.enter(t)
 		}
 	case endToken:
 		f.outline.depth--
+		r.leave()
 	case textToken, cdataToken:
 		// The brackets end a DOCTYPE.
 		f.passedOver = f.passedOver || len(bytes.Trim(t.text, "]> \t\r\n")) > 0
@@ -216,6 +229,7 @@ func (r *reader) passOver(t *token) {
 		r.entities.declare(t.text)
 	case asideToken:
 	}
+	return nil
 }
 
 // finish says, at the end of a file, what is amiss with it as a whole.
@@ -233,6 +247,7 @@ func (r *reader) finish() error {
 	if f.notice != nil && f.outline.depth > 0 {
 		f.notice(cutNotice)
 	}
+	r.around.wanted.EndFile(f.notice, "attributes of the elements around the rows")
 	f.notice = nil
 	return io.EOF
 }

@@ -78,8 +78,7 @@ func (t *tree) find(parent int32, name []byte) int32 {
 	return t.index[siblingName{parent, string(name)}]
 }
 
-func (t *tree) buildObject(b *value.Builder, id int32, name []byte) {
-	object := b.Open(name, value.Object)
+func (t *tree) buildMembers(b *value.Builder, id int32) {
 	for child := t.nodes[id].first; child != 0; child = t.nodes[child].next {
 		if t.nodes[child].twin == 0 {
 			t.build(b, child, t.nodes[child].name)
@@ -91,13 +90,14 @@ func (t *tree) buildObject(b *value.Builder, id int32, name []byte) {
 		}
 		b.Close(array, nil)
 	}
-	b.Close(object, nil)
 }
 
 func (t *tree) build(b *value.Builder, id int32, name []byte) {
 	switch n := &t.nodes[id]; {
 	case n.first != 0:
-		t.buildObject(b, id, name)
+		object := b.Open(name, value.Object)
+		t.buildMembers(b, id)
+		b.Close(object, nil)
 	case len(n.text) == 0:
 		b.Add(name, value.Null, nil)
 	default:

@@ -1,4 +1,4 @@
-package csv
+package grid
 
 import (
 	"bytes"
@@ -18,6 +18,11 @@ type header struct {
 	taken map[string]bool
 	// declared leaves out blank names at the end, which are columns only if some row fills them.
 	declared schema.Type
+	// texts are the declared names.
+	texts           []string
+	startsWithDigit bool
+	// borrowed names are the table's, and are for one file only.
+	borrowed bool
 	// version changes whenever the header does.
 	version int
 }
@@ -41,16 +46,21 @@ func (h *header) read(cells [][]byte) {
 	}
 	h.name(h.spelled)
 	h.declare(named)
+	h.startsWithDigit = len(h.spelled[0]) > 0 && h.spelled[0][0] <= '9'
 }
 
 // numbered names the cells of a file without a header: by the given names, and then by position.
 func (h *header) numbered(width int, names [][]byte) {
-	if h.taken == nil || len(h.declared.Fields) != width {
-		h.clear()
-		h.name(names)
-		h.extend(width)
-		h.declare(width)
+	if h.taken == nil || h.borrowed || len(h.declared.Fields) != width {
+		h.number(width, names)
 	}
+}
+
+func (h *header) number(width int, names [][]byte) {
+	h.clear()
+	h.name(names)
+	h.extend(width)
+	h.declare(width)
 }
 
 func (h *header) clear() {
@@ -91,8 +101,17 @@ func (h *header) withSuffix(name string, after int) ([]byte, int) {
 	}
 }
 
+// MadeUp is the name of a cell that has none, by its position from 0.
+func MadeUp(position int) string { return "_c" + strconv.Itoa(position) }
+
+// IsMadeUp reports a name that MadeUp could give.
+func IsMadeUp(name string) bool {
+	digits, is := strings.CutPrefix(name, "_c")
+	return is && digits != "" && strings.Trim(digits, "0123456789") == ""
+}
+
 func (h *header) byPosition(i int) []byte {
-	name := "_c" + strconv.Itoa(i)
+	name := MadeUp(i)
 	if h.take(name) {
 		return []byte(name)
 	}
@@ -109,7 +128,7 @@ func (h *header) extend(width int) {
 
 func (h *header) declare(width int) {
 	for _, name := range h.names[:width] {
-		h.declared.Fields = append(h.declared.Fields, schema.Field{Name: string(name)})
+		h.declared.Fields, h.texts = append(h.declared.Fields, schema.Field{Name: string(name)}), append(h.texts, string(name))
 	}
 }
 
@@ -124,8 +143,4 @@ func (h *header) repeats(cells [][]byte) bool {
 		}
 	}
 	return true
-}
-
-func (h *header) startsWithDigit() bool {
-	return len(h.spelled) > 0 && len(h.spelled[0]) > 0 && h.spelled[0][0] <= '9'
 }

@@ -1,0 +1,118 @@
+package csv
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/silt/silt/internal/display"
+	"github.com/silt/silt/internal/format/grid"
+)
+
+// Some files parse, and yet their result is implausible. It is loaded as it parses, and the user is told what else it could mean.
+
+const (
+	tiedSeparators grid.Notice = "more than one separator fits equally well; if the wrong one was taken, give --sep"
+	rowsInCell     grid.Notice = "a quoted cell runs over lines that look like rows of their own, and was loaded as one value; " +
+		"if quotes mean nothing in the file, give --quote ''"
+	emptySurplus grid.Notice = "some rows have empty cells past the header while others have none, so a separator inside a cell, " +
+		"or a lost line break, may have shifted their values; such a cell needs quotes"
+	escapedSeparator grid.Notice = `rows with too many cells have a backslash before a separator; if that is an escape, give --escape '\'`
+)
+
+// doubtQuotes looks at a scanned record that has line breaks inside quotes. If each of its lines would be a whole row
+// on its own, the quotes are likely two strays, as in a row with `"Open ended` and a later one with `12"`.
+func (r *reader) doubtQuotes() {
+	sep, numbered := []byte(r.sep), grid.IsValue(r.cells[0])
+	width, lines := 0, 0
+	for _, cell := range r.cells {
+		width++
+		for at := bytes.IndexAny(cell, "\r\n"); at >= 0; at = bytes.IndexAny(cell, "\r\n") {
+			// A doubled quote shows a writer that knows what quotes mean.
+			if width+bytes.Count(cell[:at], sep) != r.Width() || lines == 0 && bytes.IndexByte(cell[:at], r.quote) >= 0 {
+				return
+			}
+			cell, width, lines = bytes.TrimLeft(cell[at:], "\r\n"), 1, lines+1
+			// Prose has a space after its commas, and does not start with a number where the rows do.
+			first, rest, _ := bytes.Cut(cell, sep)
+			if !r.spaced && bytes.HasPrefix(rest, []byte(" ")) || numbered && len(first) > 0 && !grid.IsValue(first) {
+				return
+			}
+			if !bytes.ContainsAny(cell, "\r\n") {
+				width += bytes.Count(cell, sep)
+			}
+		}
+	}
+	if lines > 0 && width == r.Width() && width > 1 {
+		r.Notice(rowsInCell)
+	}
+}
+
+// doubtWideRow looks at a scanned row that has more cells than the header.
+func (r *reader) doubtWideRow() {
+	if r.escape == absent && bytes.Contains(r.text, []byte(`\`+r.sep)) {
+		r.Notice(escapedSeparator)
+	} else if !r.trailing && len(r.Used(r.cells)) <= r.Width() {
+		r.Notice(emptySurplus)
+	}
+}
+
+// hasTrailingSeparators reports whether the rows are all wider than the header. One row alone tells only if it has one cell more.
+func hasTrailingSeparators(rows grid.Sample, width int) bool {
+	return (len(rows) > 1 || len(rows) == 1 && rows[0].Cells == width+1) &&
+		!slices.ContainsFunc(rows, func(row grid.Sketch) bool { return row.Cells <= width })
+}
+
+// doubtOneColumn looks, in a file of one column, for a character that every line has equally often.
+func (r *reader) doubtOneColumn(rows grid.Sample) {
+	var common map[rune]int
+	allValues := true
+	for i, row := range rows {
+		r.line(row.Start)
+		counts := r.countSeparators(r.cells[0])
+		if i == 0 {
+			common = counts
+		}
+		for c, count := range common {
+			if counts[c] != count {
+				delete(common, c)
+			}
+		}
+		allValues = allValues && len(bytes.Trim(r.cells[0], "0123456789+-./: TZ")) == 0 && bytes.ContainsRune(r.cells[0], ':')
+	}
+	if r.given.sep != "" {
+		// Whoever named the separator has seen that the cells have spaces.
+		delete(common, ' ')
+	}
+	if len(rows) < 2 || len(common) == 0 || allValues {
+		return
+	}
+	var likeliest rune
+	for c, count := range common {
+		if most := common[likeliest]; likeliest == 0 || likeliest == ' ' || c != ' ' && (count > most || count == most && c < likeliest) {
+			likeliest = c
+		}
+	}
+	r.Notice(grid.Notice(fmt.Sprintf("the file was read as one column, but each line has %q equally often; if that is the separator, give %s",
+		likeliest, display.Command("--sep", strings.Trim(strconv.Quote(string(likeliest)), `"`)))))
+}
+
+// countSeparators counts a line's characters outside quotes that could set cells apart. A run of spaces counts once.
+func (r *reader) countSeparators(line []byte) map[rune]int {
+	const insideValues = `.-_/\@+'"()[]{}%$&=?#`
+	counts, quoted, last := map[rune]int{}, false, ' '
+	for _, c := range string(bytes.Trim(line, " ")) {
+		switch {
+		case c == rune(r.quote):
+			quoted = !quoted
+		case quoted, c == 0, c == ' ' && last == ' ', c == unicode.ReplacementChar, strings.ContainsRune(insideValues, c):
+		case !unicode.In(c, unicode.Letter, unicode.Number, unicode.Mark):
+			counts[c]++
+		}
+		last = c
+	}
+	return counts
+}
