@@ -27,8 +27,8 @@ type Inference struct {
 	Guards map[string]column.Guard
 	// Why says in a few words how each type was chosen.
 	Why map[string]string
-	// Advice is for the string columns that seem meant for numbers or times.
-	Advice map[string]string
+	// Spellings has the string columns that seem meant for numbers or times.
+	Spellings map[string]fit.Spelling
 	// Crowded are the objects that have too many keys to become structs.
 	Crowded map[string]bool
 	// Contents says what the columns hold that are strings only because types are not inferred.
@@ -50,7 +50,7 @@ type inferrer struct {
 // Infer gives a sample its schema. Given is what hints and folders have settled already.
 func (p Policy) Infer(sample *fit.Shape, given schema.Type, hints []schema.Hint) Inference {
 	in := &inferrer{Policy: p, closed: map[string]bool{}, room: p.Options.MaxColumns - given.LeafCount(), Inference: Inference{
-		Guards: map[string]column.Guard{}, Why: map[string]string{}, Advice: map[string]string{}, Crowded: map[string]bool{},
+		Guards: map[string]column.Guard{}, Why: map[string]string{}, Spellings: map[string]fit.Spelling{}, Crowded: map[string]bool{},
 		Contents: map[string]schema.Content{},
 	}}
 	in.crowded = func(path []string, shape *fit.Shape, keys int) bool {
@@ -181,6 +181,7 @@ func (in *inferrer) add(t *schema.Type, m *fit.Shape, path []string) *schema.Fie
 		t.Fields = t.Fields[:len(t.Fields)-1]
 		return nil
 	}
+	f.SetComment(m.Comment)
 	return f
 }
 
@@ -192,9 +193,13 @@ const deepestColumn = 24
 func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) {
 	text := schema.Of(schema.String)
 	scalar := shape.Class != 0 || shape.Scalar != nil
+	if t, ok := column.FormattedType(in.Options.ColumnFormats, path); ok && !shape.Object && !shape.Array && shape.Key == nil {
+		return in.leaf(t, path, column.Unguarded, "given by --column-format")
+	}
+	// An option that names a field inside another opens it, as a record is opened: its members become columns, typed or not.
+	opened := !scalar && (shape.LeadsToJSON || column.FormatsInside(in.Options.ColumnFormats, path))
 	switch {
-	// A field of --parse-json is opened as a record is: its members become columns, typed or not.
-	case !in.infersTypes() && (scalar || !shape.LeadsToJSON):
+	case !in.infersTypes() && !opened:
 		if content := shape.Content(); content != schema.Words && in.Contents != nil {
 			in.Contents[schema.FormatPath(path)] = content
 		}
@@ -225,8 +230,8 @@ func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) 
 		if in.Traits.Markup {
 			guard = column.Guessed
 		}
-		if advice := shape.Spelling.Advice(); advice != "" && in.Advice != nil {
-			in.Advice[schema.FormatPath(path)] = advice
+		if shape.Spelling.Advice() != "" && in.Spellings != nil {
+			in.Spellings[schema.FormatPath(path)] = shape.Spelling
 		}
 		return in.leaf(text, path, guard, "the values are text, or of mixed types")
 	}

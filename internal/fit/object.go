@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/silt/silt/internal/rescue"
+	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/value"
 )
 
@@ -109,6 +110,10 @@ func (p *Plan) member(s *slot, i int, id uint64, rep uint8) bool {
 	}
 	if s.parent == nil {
 		c.node.Pad(p.batch.Rows)
+	}
+	// A binary column that had the field's bytes before they were parsed goes on holding them.
+	if k.rule.isParsed() && c.node.Field.Type.Kind == schema.Binary && !null && !v[0].NotJSON {
+		v = value.Value{{Name: v.Name(), Kind: value.Binary, Text: v.AppendJSON(nil), Size: 1}}
 	}
 	return p.value(c, v, rep)
 }

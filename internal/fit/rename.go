@@ -69,6 +69,15 @@ func (r *renameSearch) likely() *slot {
 	return from
 }
 
+// renamedFrom is the column that a new field has likely replaced. Of several fields that could have, only the one in its place counts.
+func (p *Plan) renamedFrom(t *tally) *slot {
+	from := t.rename.likely()
+	if from != nil && from != t.rename.displaced && slices.ContainsFunc(p.tallies, func(rival *tally) bool { return rival != t && rival.rename.likely() == from }) {
+		return nil
+	}
+	return from
+}
+
 // suits reports that a value is of the kind that a column holds, and would be stored there whole.
 // Fitting is not enough: anything fits a string, and any number a timestamp.
 func (p *Plan) suits(s *slot, v value.Value) bool {

@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"cmp"
+
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/value"
@@ -13,6 +15,8 @@ const TextField = "_VALUE"
 // A plan records only what its schema does not already account for.
 type Shape struct {
 	Name string
+	// Comment is what a typed file's reader says of the field, such as its unit.
+	Comment string
 	// Class sums up the scalars seen here.
 	Class    column.Class
 	Spelling Spelling
@@ -80,9 +84,7 @@ func (s *Shape) Merge(other *Shape) {
 	s.Scalar, s.Wider, s.Key = widest(s.Scalar, other.Scalar), widest(s.Wider, other.Wider), widest(s.Key, other.Key)
 	s.Object, s.Array, s.Overflow = s.Object || other.Object, s.Array || other.Array, s.Overflow || other.Overflow
 	s.Declared, s.LeadsToJSON = s.Declared || other.Declared, s.LeadsToJSON || other.LeadsToJSON
-	if s.RenamedFrom == "" {
-		s.RenamedFrom = other.RenamedFrom
-	}
+	s.Comment, s.RenamedFrom = cmp.Or(s.Comment, other.Comment), cmp.Or(s.RenamedFrom, other.RenamedFrom)
 	for _, f := range other.Fields {
 		s.Field(f.Name).Merge(f)
 	}
@@ -109,7 +111,9 @@ func (s *Shape) declare(t schema.Type, names *nameRule) {
 		for _, f := range t.Fields {
 			source := f.SourceName()
 			if rule := names.child([]byte(source)); !rule.isExcluded() {
-				s.Field(rule.columnFor(source)).declare(f.Type, rule)
+				member := s.Field(rule.columnFor(source))
+				member.Comment = cmp.Or(member.Comment, f.Comment())
+				member.declare(f.Type, rule)
 			}
 		}
 	case schema.Array:

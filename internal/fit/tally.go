@@ -151,7 +151,7 @@ func (p *Plan) Findings() []Finding {
 	crowded := map[*slot]int{}
 	for _, t := range p.tallies {
 		f := t.finding
-		if from := t.rename.likely(); from != nil {
+		if from := p.renamedFrom(t); from != nil {
 			f.RenamedFrom = schema.FormatPath(from.path)
 			if shape := p.shapeOf(t.slot).index[t.key.name]; shape != nil {
 				shape.RenamedFrom = f.RenamedFrom

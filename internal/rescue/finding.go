@@ -46,7 +46,7 @@ type Finding struct {
 	Type string `json:"type,omitempty"`
 	// Castable reports that --cast would have loaded every one of them.
 	Castable bool `json:"castable,omitempty"`
-	// Flag names an option that would have read them, such as --date-format.
+	// Flag has the options that would have read them, with a value where it is known: see FlagWords.
 	Flag string `json:"flag,omitempty"`
 	// RenamedFrom is the path of the column that went null as this field appeared.
 	RenamedFrom string `json:"renamed_from,omitempty"`
@@ -88,7 +88,7 @@ func Encode(findings []Finding) string {
 func (f *Finding) Add(other Finding) {
 	f.Rows += other.Rows
 	f.Castable = f.Castable && other.Castable
-	f.Flag, f.RenamedFrom = cmp.Or(f.Flag, other.Flag), cmp.Or(f.RenamedFrom, other.RenamedFrom)
+	f.Flag, f.RenamedFrom = JoinFlags(f.Flag, other.Flag), cmp.Or(f.RenamedFrom, other.RenamedFrom)
 	if f.Type == other.Type || other.Type == "" {
 		return
 	}
@@ -98,6 +98,6 @@ func (f *Finding) Add(other Finding) {
 	case err != nil:
 		f.Type = other.Type
 	case otherErr == nil:
-		f.Type = schema.Widest(have, needed).String()
+		f.Type = schema.Advised(have, needed).String()
 	}
 }

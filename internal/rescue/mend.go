@@ -18,7 +18,7 @@ func (m Mend) Covers(f Finding) bool {
 	found := strings.ToLower(f.Column) + "."
 	for _, column := range m.Columns {
 		if strings.HasPrefix(found, strings.ToLower(column)+".") {
-			return !f.Dropped && f.Reason != Corrupt
+			return !f.Dropped && f.Reason != Corrupt && f.Reason != ShortRow
 		}
 	}
 	return false
