@@ -127,6 +127,7 @@ func (j *job) guess(ctx context.Context) (shape *fit.Shape, witnesses []*file, e
 		if _, err := j.pass(ctx, head, passMode{peek: true}); err != nil {
 			return nil, nil, err
 		}
+		j.failHeaderless(head)
 		for _, f := range head {
 			if f.loaded() {
 				if f.shape != nil {
