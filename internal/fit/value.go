@@ -13,6 +13,9 @@ import (
 // value appends one value to a slot, or a null in its place. It reports whether
 // the value is accounted for; if not, whatever holds it must rescue it whole.
 func (p *Plan) value(s *slot, v value.Value, rep uint8) bool {
+	if v[0].NotJSON {
+		return p.refuseNotJSON(s, v, rep)
+	}
 	node := s.node
 	if node.Leaf != nil {
 		return p.scalar(s, v, rep)

@@ -144,6 +144,9 @@ func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
 		var misfit []byte
 		before := f.plan.RescuedRows()
 		f.plan.Row(f.restorer.restore(cursor.Record(&f.row, row), rescued))
+		if err := f.plan.CheckRequired(1); err != nil {
+			return nil, refuse("%v, so the retype would break that constraint", err)
+		}
 		if f.plan.RescuedRows() > before {
 			misfit = misfits.At(misfits.Count() - 1)
 		}

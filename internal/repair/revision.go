@@ -94,6 +94,9 @@ func (r *revision) set(h schema.Hint) error {
 		}
 		at = next
 	}
+	if h.Required && (added || !at.field.Required) || h.Type.HasRequired() {
+		return options.Usagef("%s: retype can't make a column NOT NULL. To fail files that have a null there, give the load --schema-hints with NOT NULL", at)
+	}
 	switch wanted := inherit(h.Type, *at.typ); {
 	case added:
 		r.changes = append(r.changes, schema.Change{Kind: schema.Added, Column: at.String(), To: h.Type.String()})
