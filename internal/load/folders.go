@@ -67,7 +67,7 @@ func (j *job) folderColumns(files []*file) schema.Type {
 				i = len(seen.Fields)
 				seen.Field(name)
 			}
-			if i >= 0 && node.Kind != value.Null && (o.InferColumnTypes || j.kind.Traits.Typed) {
+			if i >= 0 && node.Kind != value.Null && (o.InferColumnTypes || j.kind.Traits.Typed || j.kind.Traits.TypedCells) {
 				seen.Fields[i].Class = seen.Fields[i].Class.Merge(j.rules.Classify(node.Kind, node.Text))
 			}
 		}

@@ -41,7 +41,7 @@ func (d *decoder) readArchive(ctx, uploads context.Context, source *source, unop
 	u := d.unit
 	err := d.readMembers(ctx, uploads, source, formats.Data)
 	switch {
-	case errors.Is(err, archive.ErrNone), errors.Is(err, archive.ErrWorkbook) && d.kind.Name == "excel":
+	case errors.Is(err, archive.ErrNone), errors.Is(err, archive.ErrWorkbook) && d.kind.Name == formats.Excel:
 		return unopened
 	// Beside a.csv, notes.txt is a note. Alone, it is what the user meant by --format csv, or the sender by orders.csv.zip.
 	case err == nil && u.members.read == 0 && u.members.untelling && (d.config.Options.Format.Name != "" || formats.Named(u.file.Key) != ""):

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ import (
 
 // Workbooks are zips too, but their members are no files of data.
 var (
-	ErrWorkbook       = errors.New("the file is an Excel workbook; load it with --format excel")
+	ErrWorkbook       = errors.New("the file is an Excel workbook; load it with --format excel, or save it as CSV")
 	ErrBinaryWorkbook = errors.New("the file is a binary workbook (.xlsb), which is not read; save it as .xlsx, and load it with --format excel")
 	ErrOpenDocument   = errors.New("the file is an OpenDocument file (.ods), which is not read; save it as .xlsx, and load it with --format excel")
 )
@@ -35,6 +36,9 @@ var unreadMethods = map[uint16]string{9: "Deflate64", 14: "LZMA", 95: "xz", 98: 
 
 var zstdMethod = zstd.ZipDecompressor()
 
+// workbookLinks is the name of a part that every workbook has, and no other Office document.
+var workbookLinks = regexp.MustCompile(`(?i)^/?(xl/)?_rels/workbook\d*\.xml\.rels$`)
+
 // Zip is an open zip archive.
 type Zip struct{ files []*zip.File }
 
@@ -47,7 +51,8 @@ func OpenZip(in format.Input, o options.Options, allowance *input.Allowance) (*Z
 		return nil, fmt.Errorf("the zip has so many members that their list takes more than %s; send them in several archives or as tar, or raise --memory-limit",
 			display.Bytes(listing.limit))
 	case errors.Is(err, zip.ErrFormat):
-		return nil, errors.New("the file is cut short or damaged: it starts as a zip or a workbook does, but lacks the list of members that ends one; write it again in full")
+		return nil, errors.New("the file is cut short or damaged: it starts as a zip or a workbook does, but lacks the list of members that ends one; " +
+			"write it again in full, or save it as CSV")
 	case err != nil:
 		return nil, input.Damaged("archive", err)
 	}
@@ -83,12 +88,19 @@ func (z *Zip) find(name string) *zip.File {
 	return nil
 }
 
+// IsWorkbook reports whether the zip is an .xlsx workbook.
+func (z *Zip) IsWorkbook() bool {
+	return z.find("[Content_Types].xml") != nil && slices.ContainsFunc(z.files, func(f *zip.File) bool {
+		return workbookLinks.MatchString(cleanName(f.Name))
+	})
+}
+
 // refuseDocument says which kind of workbook the zip is, if it is one.
 func (z *Zip) refuseDocument() error {
 	switch {
 	case z.find("xl/workbook.bin") != nil:
 		return ErrBinaryWorkbook
-	case z.find("[Content_Types].xml") != nil && z.find("xl/_rels/workbook.xml.rels") != nil, z.find("xl/workbook.xml") != nil:
+	case z.IsWorkbook():
 		return ErrWorkbook
 	case z.find("mimetype") != nil && z.find("content.xml") != nil:
 		return ErrOpenDocument

@@ -14,6 +14,9 @@ var extensions = map[string]string{
 	".csv": "csv", ".tsv": "csv", ".psv": "csv", ".tab": "csv",
 	".xml":     "xml",
 	".parquet": "parquet", ".parq": "parquet", ".pq": "parquet",
+	".xlsx": Excel, ".xlsm": Excel,
+	// These are not read, and the format says so best.
+	".xls": Excel, ".xlsb": Excel, ".ods": Excel,
 	".avro": "avro",
 	".txt":  "text", ".text": "text", ".log": "text",
 }
@@ -45,7 +48,7 @@ func Named(key string) string {
 }
 
 // Detect names the format of a source by the names of its first files, or nothing if they are all litter, or archives whose names don't tell.
-// A note beside the data has no say: a.json with notes.txt is json. Two formats of data, or more notes than data, are an error.
+// A note or a workbook beside the data has no say: a.json with notes.txt is json. Two formats of data, or more notes than data, are an error.
 func Detect(keys []string) (string, error) {
 	examples, counts, voters := map[string]string{}, map[string]int{}, 0
 	for _, key := range keys {
@@ -56,8 +59,10 @@ func Detect(keys []string) (string, error) {
 		examples[name], counts[name], voters = cmp.Or(examples[name], key), counts[name]+1, voters+1
 	}
 	all := slices.Sorted(maps.Keys(examples))
-	data := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return name == unknown || name == "text" })
-	if len(data) == 0 {
+	data := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return name == unknown || name == "text" || name == Excel })
+	if len(data) == 0 && counts[Excel] >= counts["text"] {
+		data = []string{Excel}
+	} else if len(data) == 0 {
 		data = []string{"text"}
 	}
 	switch {

@@ -8,6 +8,7 @@ import (
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/avro"
 	"github.com/silt/silt/internal/format/csv"
+	"github.com/silt/silt/internal/format/excel"
 	"github.com/silt/silt/internal/format/json"
 	"github.com/silt/silt/internal/format/parquet"
 	"github.com/silt/silt/internal/format/text"
@@ -27,10 +28,14 @@ type Kind struct {
 	AsStored bool
 }
 
+// Excel is the name of the format of workbooks.
+const Excel = "excel"
+
 var kinds = []Kind{
 	{Name: "json", New: json.New},
 	{Name: "csv", New: csv.New, Traits: format.Traits{FoldNames: true}},
 	{Name: "xml", New: xml.New, Traits: format.Traits{Markup: true}},
+	{Name: Excel, New: excel.New, Traits: format.Traits{FoldNames: true, TypedCells: true}, Seeks: true},
 	{Name: "parquet", New: parquet.New, Traits: format.Traits{Typed: true}, Seeks: true},
 	{Name: "avro", New: avro.New, Traits: format.Traits{Typed: true}},
 	{Name: "text", New: text.New, Traits: format.Traits{Typed: true}},

@@ -12,7 +12,7 @@ var archiveSuffixes = []string{".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz", 
 // documentExtensions are those of what is sent along with data, and is no data in any format.
 var documentExtensions = []string{
 	".pdf", ".doc", ".docx", ".rtf", ".ppt", ".pptx", ".htm", ".html", ".css", ".js", ".png", ".jpg", ".jpeg", ".gif", ".svg",
-	".xls", ".xlsb", ".ods", ".xsd", ".xsl", ".dtd", ".avsc", ".yaml", ".yml", ".ini", ".sql", ".sh", ".py", ".exe", ".sig", ".asc", ".gpg", ".pgp",
+	".xsd", ".xsl", ".dtd", ".avsc", ".yaml", ".yml", ".ini", ".sql", ".sh", ".py", ".exe", ".sig", ".asc", ".gpg", ".pgp",
 }
 
 // IsArchive reports whether a file's name is that of a zip or a tar.

@@ -7,7 +7,7 @@ import (
 )
 
 // errArchive is met only by those who can't unpack one: the loader looks into any file that its format can't open.
-var errArchive = errors.New("the file is not text: it is an archive or a workbook")
+var errArchive = errors.New("the file is not text: it is an archive or a spreadsheet")
 
 // IsZip recognizes a zip archive, and so a workbook too, by its first bytes: a member, the end of an empty archive, or the mark of a split one.
 func IsZip(head []byte) bool {
