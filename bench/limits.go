@@ -12,7 +12,7 @@ import (
 )
 
 // limitScenarios run input that is hard on memory. Unlike a missed goal, a peak past --memory-limit fails them.
-var limitScenarios = []string{"many-keys", "wide-keys", "tenants", "giants", "swarm"}
+var limitScenarios = []string{"many-keys", "wide-keys", "tenants", "giants", "swarm", "workbook", "zip"}
 
 func init() {
 	register("many-keys", "--partition-by a column of 300,000 values, which is refused", manyKeys)
@@ -20,6 +20,8 @@ func init() {
 	register("tenants", "115 MB over 1,000 partitions, against the same in none", tenants)
 	register("giants", "eight files of 60 MB records under --parallelism 8, in each format", giants)
 	register("swarm", "300,000 tiny files under --memory-limit 64m, and their replay", swarm)
+	register("workbook", "one workbook of 200 MB, with two million shared strings", underLimits(corpus.Workbook, defaultLimit))
+	register("zip", "one zip of 5 GB, under the default --memory-limit and under 64m", underLimits(corpus.Zip, defaultLimit, smallLimit))
 }
 
 const (
@@ -121,6 +123,21 @@ func giants(ctx context.Context, b *bench) (failures error) {
 		failures = errors.Join(failures, err)
 	}
 	return failures
+}
+
+// underLimits loads a large file under each of some limits.
+func underLimits(shape corpus.Shape, limits ...int64) func(context.Context, *bench) error {
+	return func(ctx context.Context, b *bench) (failures error) {
+		in, err := b.input(shape)
+		if err != nil {
+			return err
+		}
+		for _, limit := range limits {
+			_, err := b.under(ctx, limit, b.loader(limitFlag(limit), load{input: in, flags: []string{limitFlag(limit)}}))
+			failures = errors.Join(failures, err)
+		}
+		return failures
+	}
 }
 
 func swarm(ctx context.Context, b *bench) error {

@@ -33,6 +33,8 @@ type Shape struct {
 	record func(line []byte, r random, n int) []byte
 	// convert, if set, writes a file of another format that holds the text.
 	convert func(w io.Writer, text []byte) error
+	// pack, if set, writes the whole file in its own way.
+	pack func(w io.Writer, s Shape) error
 }
 
 // The shapes, at 300 to 500 MB of text each unless they say otherwise.
@@ -130,6 +132,8 @@ func (s Shape) writeFile(path string, index int) error {
 	if strings.HasSuffix(path, ".gz") {
 		packed := gzip.NewWriter(file)
 		err = errors.Join(s.writeLines(packed, index), packed.Close())
+	} else if s.pack != nil {
+		err = s.pack(file, s)
 	} else if s.convert != nil {
 		var text bytes.Buffer
 		if err = s.writeLines(&text, index); err == nil {
