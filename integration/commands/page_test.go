@@ -2,23 +2,19 @@ package commands
 
 import (
 	"fmt"
-	"image/color"
-	"image/png"
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
-	"golang.org/x/net/html"
-
+	"github.com/silt/silt/ingest"
 	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/tools"
 )
 
 const (
@@ -39,15 +35,24 @@ func drifted(t *testing.T) folder {
 	return f
 }
 
-var listening = regexp.MustCompile(`127\.0\.0\.1:[1-9]\d*`)
+var listening = regexp.MustCompile(`(?:at http://|http=)(127\.0\.0\.1:\d+)`)
 
 // serve starts a command that serves the page on a free port.
 func (f folder) serve(args ...string) (process *harness.Process, url string) {
 	f.Helper()
-	process = f.silt(append(args, "--http", "127.0.0.1:0")...).Start(f)
+	return f.listen(f.silt(args...))
+}
+
+func (f folder) listen(c harness.Command) (process *harness.Process, url string) {
+	f.Helper()
+	c.Args = append(c.Args, "--http", "127.0.0.1:0")
+	process = c.Start(f)
 	harness.Eventually(f, "the page", func() bool {
-		url = "http://" + listening.FindString(process.Stdout()+process.Stderr()) + "/"
-		return url != "http:///" && f.request(http.MethodGet, url, "").StatusCode == http.StatusOK
+		found := listening.FindStringSubmatch(process.Stdout() + process.Stderr())
+		if found != nil {
+			url = "http://" + found[1] + "/"
+		}
+		return found != nil
 	})
 	return process, url
 }
@@ -106,71 +111,135 @@ func TestPageIsReadOnlyAndPrivate(t *testing.T) {
 	}
 }
 
-func TestPageInChromium(t *testing.T) {
-	chromium := tools.Require(t, "chromium")
+func TestPageKeepsTheDataAsText(t *testing.T) {
 	f := drifted(t)
 	_, url := f.serve("ui", "t", "--show-examples")
-	screenshot := filepath.Join(f.dir, "page.png")
-	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--user-data-dir=" + filepath.Join(f.dir, "profile"), "--enable-logging=stderr", "--dump-dom", "--screenshot=" + screenshot,
+	b := newBrowser(t)
+	b.await(url, "attention", "1 file failed")
+	b.expect("#rows", "5")
+	b.expect("#rate", "40%")
+	b.expect("#rescued", rescuedValue, "<u>new", "/t 'n STRING'")
+	b.expect("#failed", "3"+markup)
+	b.expect("#history", "Version 1", "2"+markup, "<u>new")
+	if got := b.eval(`['img', 'script, u', 'svg', 'svg:has(rect)'].map(s => document.querySelectorAll(s).length)`); got != "1,0,2,2" {
+		t.Errorf("want the logo, no element from the data, and two charts with bars; got %s", got)
 	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox")
+	b.checkLayout("drifted")
+}
+
+func TestPagePutsTheNewestTroubleFirst(t *testing.T) {
+	f := newFolder(t)
+	f.write("a.json", `{"n":1}`+"\n{oops")
+	for i := range 59 {
+		f.write(fmt.Sprintf("b%02d.json.gz", i), "\x1f\x8b\x08")
 	}
-	var console strings.Builder
-	browser := exec.CommandContext(t.Context(), chromium, append(args, url)...)
-	browser.Stderr = &console
-	dump, err := browser.Output()
-	if err != nil || strings.Contains(console.String(), "Content Security Policy") {
-		t.Fatalf("%v\n%s", err, console.String())
+	f.silt("load", "in", "t").Run(t).Expect(t, 4)
+	f.write("a.json", `{"n":2}`)
+	f.silt("load", "in", "t").OK(t)
+	f.write("z?day=4.json.gz", "\x1f\x8b\x08")
+	f.silt("load", "in", "t").Run(t).Expect(t, 4)
+	f.silt("load", "in/a.json", "t", "--pipeline", "eu").OK(t)
+	f.silt("load", "gone", "t", "--pipeline", "eu").Run(t).Expect(t, 1)
+
+	_, url := f.serve("ui", "t")
+	b := newBrowser(t)
+	b.await(url, "attention", "60 files failed; 1 file changed")
+	table, err := filepath.EvalSymlinks(filepath.Join(f.dir, "t"))
+	check(t, err)
+	b.expect("#health #next", "silt replay "+table+" --failed")
+	if got := b.eval(`[...document.querySelectorAll('#health + #failed h3 code')].slice(0, 3).map(e => e.innerText)`); got != "z?day=4.json.gz,a.json,b58.json.gz" {
+		t.Errorf("the files below the health start with %s", got)
 	}
-	document, err := html.Parse(strings.NewReader(string(dump)))
-	if err != nil {
-		t.Fatal(err)
+	b.expect("#failed", "and 40 more")
+	if listed := f.shell(b.text("#failed .command")); strings.Count(listed, "\nfailed ") != 60 {
+		t.Errorf("the page's command listed\n%s", listed)
+	}
+	b.expect("#others", "eu", "stuck", "gone/ does not exist", "silt status "+table+" --pipeline eu")
+	if warning := b.colour("#health b"); b.colour("#corrupt") != warning || b.colour("#changed") != warning || b.colour("#rows") == warning {
+		t.Error("corrupt records and changed files must have the colour of a warning, and the rows must not")
+	}
+	b.checkLayout("attention")
+}
+
+func TestPageOfARangeEndsNowAndTellsOfOlderRescues(t *testing.T) {
+	f := newFolder(t)
+	f.write("a.json", `{"n":1}`+"\n"+`{"n":"x"}`)
+	// Inside the bubble it is the year 2000, so this load is long ago.
+	synctest.Test(t, func(t *testing.T) {
+		check(t, os.Chtimes(filepath.Join(f.dir, "in", "a.json"), time.Time{}, time.Now().Add(-time.Hour)))
+		_, err := ingest.Run(t.Context(), ingest.Config{
+			Source: filepath.Join(f.dir, "in"), Table: filepath.Join(f.dir, "t"), Options: map[string]string{"schema-hints": "n INT"},
+		})
+		check(t, err)
+	})
+	_, url := f.serve("ui", "t")
+	b := newBrowser(t)
+	b.await(url, "healthy", "years ago")
+	if got := b.eval(`[...document.querySelectorAll('.rows rect')].map(e => parseFloat(e.getAttribute('x')) < 10)`); got != "true" {
+		t.Errorf("the one load must be at the far left, with the idle years after it: %s", got)
 	}
 
-	text, elements := map[string]string{}, map[string]int{}
-	for node := range document.Descendants() {
-		if node.Type == html.ElementNode {
-			elements[node.Data]++
+	f.write("b.json", `{"n":2}`)
+	f.silt("load", "in", "t").OK(t)
+	for since, period := range map[string]string{"1h": "per minute", "24h": "per 30 minutes", "7d": "per 3 hours", "30d": "per 12 hours"} {
+		b.await(url+"?since="+since, "healthy", "1 older row rescued")
+		harness.Eventually(t, "the new row", func() bool { b.await(url+"?since="+since, "healthy", ""); return b.text("#rows") == "1" })
+		b.expect(".rows h2", period)
+		if got := b.eval(`[...document.querySelectorAll('.rows rect')].map(e => parseFloat(e.getAttribute('x')) > 90)`); got != "true" {
+			t.Errorf("%s: the one load must be at the far right: %s", since, got)
 		}
-		for parent := range node.Ancestors() {
-			if at := slices.IndexFunc(parent.Attr, func(a html.Attribute) bool { return a.Key == "id" }); at >= 0 && node.Type == html.TextNode {
-				text[parent.Attr[at].Val] += node.Data
-			}
+		if got := b.text("#rescued"); !strings.Contains(got, "before the last") || strings.Contains(got, "Every value fits") {
+			t.Errorf("%s: %s", since, got)
 		}
-	}
-	for id, wanted := range map[string][]string{
-		"rows": {"5"}, "rate": {"40%"}, "rescued": {rescuedValue, "<u>new", "/t 'n STRING'"},
-		"failed": {"3" + markup}, "history": {"Version 1", "2" + markup, "<u>new"},
-	} {
-		for _, want := range wanted {
-			if !strings.Contains(text[id], want) {
-				t.Errorf("#%s lacks %q: %s", id, want, text[id])
-			}
-		}
-	}
-	if elements["img"] != 1 || elements["script"]+elements["u"] != 0 || elements["svg"] != 2 || elements["rect"] < 2 {
-		t.Errorf("want the logo, two charts with bars, and no element from the data; got %v", elements)
-	}
-	if corner := firstPixel(t, screenshot); corner != (color.RGBA{0xf6, 0xf4, 0xef, 0xff}) && corner != (color.RGBA{0x12, 0x17, 0x19, 0xff}) {
-		t.Errorf("the style sheet was not applied: the background is %v", corner)
+		b.checkLayout(since)
 	}
 }
 
-func firstPixel(t *testing.T, path string) color.Color {
-	t.Helper()
-	file, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
+func TestUIAnswersHealthChecksAndNoticesThatItsTableIsGone(t *testing.T) {
+	f := newFolder(t)
+	f.write("a.json", `{"n":1}`)
+	f.silt("load", "in", "t").OK(t)
+	_, url := f.serve("ui", "t")
+	for path, want := range map[string]string{"healthz": "ok", "readyz": "ok", "metrics": "go_goroutines"} {
+		if got := f.request(http.MethodGet, url+path, ""); got.StatusCode != http.StatusOK || !strings.Contains(got.Body, want) {
+			t.Errorf("/%s answered %d: %s", path, got.StatusCode, got.Body)
+		}
 	}
-	defer file.Close()
-	picture, err := png.Decode(file)
-	if err != nil {
-		t.Fatal(err)
+	check(t, os.RemoveAll(filepath.Join(f.dir, "t")))
+	f.awaitPage(url, "<b>stuck</b> <span>the table is gone")
+	f.silt("load", "in", "t").OK(t)
+	f.awaitPage(url, "<b>healthy</b>")
+}
+
+func (f folder) awaitPage(url, text string) {
+	f.Helper()
+	harness.Eventually(f, text, func() bool { return strings.Contains(f.request(http.MethodGet, url, "").Body, text) })
+}
+
+// A watch with no --http has only the note to tell by.
+func TestStatusFollowsAWatchThatLosesItsSource(t *testing.T) {
+	f := newFolder(t)
+	in := filepath.Join(f.dir, "in")
+	check(t, os.Mkdir(in, 0o755))
+	watch := f.silt("load", "in", "t", "--watch", "--trigger-interval", "100ms").Start(t)
+	awaitStatus := func(pattern string) {
+		t.Helper()
+		harness.Eventually(t, pattern, func() bool { return regexp.MustCompile(pattern).MatchString(f.silt("status", "t").Run(t).Stdout) })
 	}
-	return color.RGBAModel.Convert(picture.At(0, 0))
+	awaitStatus(`^waiting: .* from file:///\S+/in\n`)
+	f.write("a.json", `{"n":1}`)
+	awaitStatus(`^healthy: `)
+	check(t, os.Rename(in, in+"-away"))
+	awaitStatus(`^stuck: failing since .*: the source can't be listed: `)
+	check(t, os.Rename(in+"-away", in))
+	awaitStatus(`^healthy: `)
+
+	// It stops when its table is deleted, and does not make the folder again to say so.
+	check(t, os.Rename(filepath.Join(f.dir, "t"), filepath.Join(f.dir, "t-away")))
+	watch.Wait(t).Expect(t, 1)
+	if _, err := os.Stat(filepath.Join(f.dir, "t")); err == nil {
+		t.Error("the table's folder is back")
+	}
 }
 
 func TestPageOpensWithAStuckFile(t *testing.T) {

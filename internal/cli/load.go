@@ -133,7 +133,7 @@ func whyNothing(s engine.Summary) string {
 			passed += count
 		}
 	}
-	switch waiting, empty := s.PassedOver["waiting"], s.PassedOver[string(discovery.Empty)]; {
+	switch waiting, empty := s.PassedOver[string(discovery.Waiting)], s.PassedOver[string(discovery.Empty)]; {
 	case waiting > 0:
 		return ": " + display.Count(waiting, "file") + " waiting for the marker that --wait-for names"
 	case s.AlreadyLoaded+s.ChangedFiles+s.MissingFiles+s.FailedInAll+s.SkippedFiles > 0:
