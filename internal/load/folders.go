@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/schema"
@@ -75,7 +76,11 @@ func (j *job) folderColumns(files []*file) schema.Type {
 	columns := schema.StructOf()
 	for _, s := range seen.Fields {
 		if !j.matches.Excludes(s.Name) {
-			columns.Add(s.Name, s.Class.Type(), j.policy.Reserved...)
+			t, formatted := column.FormattedType(o.ColumnFormats, []string{s.Name})
+			if !formatted {
+				t = s.Class.Type()
+			}
+			columns.Add(s.Name, t, j.policy.Reserved...)
 		}
 	}
 	return columns

@@ -54,6 +54,8 @@ type file struct {
 	reported atomic.Int64
 	// dropped reports that the pass lost some of its rows to another file's fault.
 	dropped atomic.Bool
+	// unrelated reports that its header had no name that the table knew, which a later pass could no longer tell.
+	unrelated atomic.Bool
 
 	done bool
 	// reading is what the last pass made of it.
