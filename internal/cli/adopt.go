@@ -13,7 +13,6 @@ import (
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/pipeline"
 	"github.com/silt/silt/internal/repair"
-	"github.com/silt/silt/internal/report"
 	"github.com/silt/silt/internal/schema"
 )
 
@@ -30,9 +29,11 @@ func adoptCommand() command {
 		use: "adopt SOURCE TABLE", section: mending,
 		short: "Take over a table that something else has been loading",
 		long: "Record which of SOURCE's files are in TABLE already, and take the schema from the table, so that silt load goes on\n" +
-			"from there. No row is changed or loaded. Stop the other loader first.",
+			"from there. No row is changed or loaded. Stop the other loader first.\n" +
+			"With --path-prefix alone, it records that one of the pipeline's own sources has moved to SOURCE.",
 		example: `silt adopt s3://landing/orders s3://lake/orders --path-column source_file --dry-run
-silt adopt s3://landing/orders s3://lake/orders --files-from state.csv --path-prefix /Volumes/main/raw/landing=s3://landing`,
+silt adopt s3://landing/orders s3://lake/orders --files-from state.csv --path-prefix /Volumes/main/raw/landing=s3://landing
+silt adopt s3://new/orders s3://lake/orders --path-prefix s3://old/orders=s3://new/orders`,
 		options: slices.Concat(readingOptions, []options.Group{options.GroupFiles, options.GroupState, options.GroupResources}),
 		flags: func(flags *pflag.FlagSet) {
 			flags.StringVar(&own.pathColumn, "path-column", "", "The `NAME` of the table's column that holds each row's file")
@@ -49,20 +50,22 @@ func runAdopt(ctx context.Context, in *invocation, own adoptFlags) error {
 	if err != nil {
 		return err
 	}
-	o := in.options
-	o.State.AllowExistingTable = true
-	var loadFlags []string
+	p, err := pipeline.Open(ctx, in.args[0], in.args[1], in.options, in.log)
+	if err != nil {
+		return err
+	}
+	o, err := p.OptionsToAdopt(ctx, request.Prefixes, in.settings)
+	if err != nil {
+		return err
+	}
 	// New rows should name their files in the same column, where replay looks for them.
 	_, chosen := in.settings["metadata-columns"]
-	if path, _ := schema.ParsePath(own.pathColumn); len(path) == 1 && !chosen && path[0] != o.Schema.MetadataColumns[0].Name {
+	if path, _ := schema.ParsePath(own.pathColumn); len(path) == 1 && !chosen && !slices.Contains(o.Schema.PathColumns(), path[0]) {
 		o.Schema.MetadataColumns = []options.MetadataColumn{{Name: path[0], Fact: options.FilePath}}
 	}
-	stored := o.Stored()
-	for _, name := range slices.Sorted(maps.Keys(stored)) {
-		loadFlags = append(loadFlags, "--"+name+"="+stored[name])
-	}
-	p, err := pipeline.Open(ctx, in.args[0], in.args[1], o, in.log)
-	if err != nil {
+	next := p.Command("load", o.Flags()...)
+	o.State.AllowExistingTable = true
+	if p, err = pipeline.Open(ctx, in.args[0], in.args[1], o, in.log); err != nil {
 		return err
 	}
 	request.Source, request.SourceName = p.Source, p.SourceName
@@ -72,14 +75,13 @@ func runAdopt(ctx context.Context, in *invocation, own adoptFlags) error {
 	if err != nil {
 		return err
 	}
-	// A line's first argument is the source here.
-	next := report.NewCommands(in.args[0], o.State).Line("load", append([]string{report.Anywhere(in.args[1])}, loadFlags...)...)
 	return in.print(result, func(p *display.Printer) { printAdopted(p, result, next) })
 }
 
 func (own adoptFlags) request(ctx context.Context, in *invocation) (request repair.AdoptRequest, err error) {
-	if request.PathColumn = own.pathColumn; (own.pathColumn == "") == (own.filesFrom == "") {
-		return request, options.Usagef("say which files are in the table, with either --path-column NAME or --files-from an export of cloud_files_state")
+	request.PathColumn = own.pathColumn
+	if own.pathColumn != "" && own.filesFrom != "" || own.pathColumn == "" && own.filesFrom == "" && len(own.prefixes) == 0 {
+		return request, repair.ErrNoFilesNamed
 	}
 	for _, pair := range own.prefixes {
 		prefix, ok := splitPrefix(pair)

@@ -16,6 +16,7 @@ import (
 	"github.com/silt/silt/internal/outage"
 	"github.com/silt/silt/internal/repair"
 	"github.com/silt/silt/internal/report"
+	"github.com/silt/silt/internal/state"
 	"github.com/silt/silt/internal/storage"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/telemetry"
@@ -78,6 +79,9 @@ func (p *Pipeline) openState(ctx context.Context) (err error) {
 		config.StateLocation = options.PublicLocation(o.CheckpointLocation)
 	}
 	config.State = p.State
+	config.CountRows = func(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (func(state.Entry) bool, error) {
+		return p.Repair().CountRows(ctx, head, files)
+	}
 	p.Table, err = table.Open(config)
 	return err
 }

@@ -14,7 +14,9 @@ import (
 	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/engine"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/repair"
 	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/storage"
 	"github.com/silt/silt/internal/table"
 )
 
@@ -121,6 +123,28 @@ func (p *Pipeline) OptionsFor(ctx context.Context, source string) (options.Optio
 	o, err := p.recall.options(s)
 	p.tellOfKept(p.recall.given, o)
 	return o, err
+}
+
+// OptionsToAdopt returns the options under which the source is adopted. Where it is one of
+// the pipeline's own that has moved, they are that one's, under those that were given.
+func (p *Pipeline) OptionsToAdopt(ctx context.Context, prefixes []repair.Prefix, given options.Settings) (options.Options, error) {
+	head, err := p.Table.Head(ctx)
+	if err != nil {
+		return options.Options{}, err
+	}
+	r := recall{given: p.Options, over: []options.Settings{given}, sources: head.Manifest.Sources}
+	for _, s := range r.sources {
+		l, err := storage.ParseLocation(s.Location)
+		if err == nil && slices.ContainsFunc(prefixes, func(prefix repair.Prefix) bool {
+			old, ok := prefix.Folder()
+			return ok && (strings.HasPrefix(l.URL(), old) || strings.HasPrefix(old, l.URL()))
+		}) {
+			o, err := r.options(s)
+			p.tellOfKept(p.Options, o)
+			return o, err
+		}
+	}
+	return p.Recall(r.sources), nil
 }
 
 // findState learns from the table where the pipeline keeps its state, and its name if the table has only one.

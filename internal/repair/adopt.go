@@ -13,7 +13,9 @@ import (
 	"github.com/silt/silt/internal/discovery/listing"
 	"github.com/silt/silt/internal/engine"
 	"github.com/silt/silt/internal/evolve"
+	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/spelling"
 	"github.com/silt/silt/internal/state"
 	"github.com/silt/silt/internal/table"
 )
@@ -21,11 +23,16 @@ import (
 // adoptedSchema is the schema version of an adopted file, whose rows were written under none of Silt's.
 const adoptedSchema = -1
 
+// ErrNoFilesNamed is the error of an adoption that has nothing to go by.
+var ErrNoFilesNamed = options.Usagef("say which files are in the table, with either --path-column NAME or --files-from an export of cloud_files_state. " +
+	"--path-prefix OLD=NEW alone will do where this pipeline has loaded files below OLD, and NEW leads to SOURCE")
+
 // AdoptRequest says which of a source's files another loader has put in the table.
 type AdoptRequest struct {
 	Source     *discovery.Source
 	SourceName string
-	// They are named by PathColumn, a path in the table, or else by Export, the files of an export of cloud_files_state.
+	// They are named by PathColumn, a path in the table, or by Export, the files of an export of cloud_files_state.
+	// The pipeline's own ledger also names those that it has below one of Prefixes.
 	PathColumn string
 	Export     *discovery.Source
 	Prefixes   []Prefix
@@ -51,6 +58,7 @@ type Adopted struct {
 
 // Adopt records the files as loaded, and stores the table's schema as the pipeline's. It changes no row.
 func Adopt(ctx context.Context, c Config, request AdoptRequest) (*Adopted, error) {
+	request.Prefixes = withFolders(request.Prefixes)
 	var race contest
 	for {
 		b, err := c.Table.Begin(ctx)
@@ -119,18 +127,17 @@ func (a *adoption) stage(ctx context.Context, files *loadedFiles) error {
 			return err
 		}
 		e := state.Entry{URL: f.URL, Version: f.Version, Digest: f.Digest, Size: f.Size, Modified: f.Modified}
-		if rows, loaded, err := files.take(ctx, f.URL); err != nil {
+		if err := files.take(ctx, &e); err != nil {
 			return err
-		} else if loaded {
-			e.State, e.Rows = state.Loaded, rows
+		} else if e.State == state.Loaded {
 			a.noteFolders(f.Key)
 		}
 		if err := a.add(ctx, e); err != nil {
 			return err
 		}
 	}
-	for url, rows := range files.rest() {
-		if err := a.add(ctx, state.Entry{URL: url, State: state.Loaded, Version: state.AnyVersion, Rows: rows}); err != nil {
+	for e := range files.rest() {
+		if err := a.add(ctx, e); err != nil {
 			return err
 		}
 	}
@@ -146,9 +153,16 @@ func (a *adoption) add(ctx context.Context, e state.Entry) error {
 }
 
 func (a *adoption) flush(ctx context.Context) error {
-	urls := make([]string, len(a.pending))
-	for i, e := range a.pending {
-		urls[i] = e.URL
+	var urls, formerURLs []string
+	for _, e := range a.pending {
+		urls = append(urls, e.URL)
+		for _, path := range e.FormerPaths() {
+			formerURLs = append(formerURLs, spelling.URL(path))
+		}
+	}
+	former, err := lookupMoved(ctx, a.batch.Head, formerURLs)
+	if err != nil {
+		return err
 	}
 	known, err := a.batch.Head.Lookup(ctx, urls)
 	if err != nil {
@@ -156,23 +170,36 @@ func (a *adoption) flush(ctx context.Context) error {
 	}
 	var entries []state.Entry
 	for _, e := range a.pending {
-		switch {
-		case known[e.URL].LoadedVersion != "":
-			a.result.KnownFiles++
-		case e.State == "":
-			a.result.NewFiles++
-		case e.Version == state.AnyVersion:
-			a.result.GoneFiles++
-			fallthrough
-		default:
-			a.result.Files++
-			entries = append(entries, e)
-		}
+		entries = append(entries, a.entriesFor(e, known[e.URL], original(e, former))...)
 	}
 	if a.pending = a.pending[:0]; a.DryRun {
 		return nil
 	}
 	return a.batch.Stage(ctx, entries)
+}
+
+// entriesFor counts a file, given what the ledger has under its own URL and under a former one.
+func (a *adoption) entriesFor(e, own, old state.Entry) []state.Entry {
+	gone, moves := e.Version == state.AnyVersion, old.LoadedVersion != ""
+	skipped := !moves && old.State == state.Skipped && e.Rows == 0
+	switch {
+	case own.LoadedVersion != "" && (own.SameAs() == "" || !moves || gone), skipped && gone:
+		a.result.KnownFiles++
+		return nil
+	case skipped && old.Size == e.Size:
+		a.result.KnownFiles++
+		e.State, e.Reason, e.Former = old.State, old.Reason, ""
+		return []state.Entry{e}
+	case skipped, e.State == "":
+		a.result.NewFiles++
+		return nil
+	case gone:
+		a.result.GoneFiles++
+	}
+	if a.result.Files++; moves {
+		return move(old, e)
+	}
+	return []state.Entry{e}
 }
 
 func (a *adoption) noteFolders(key string) {

@@ -22,8 +22,9 @@ type Prefix struct{ Old, New string }
 
 // loadedFiles reads the other loader's paths, and refuses if they do not seem to be the source's.
 func (a *adoption) loadedFiles(ctx context.Context, t schema.Type) (*loadedFiles, error) {
-	files := &loadedFiles{source: a.Source, rows: map[string]int64{}, encoded: map[string]string{}}
-	files.ours = len(a.batch.Head.Pipelines()) > 0 && slices.Contains(options.Default().Schema.PathColumns(), a.PathColumn)
+	files := &loadedFiles{source: a.Source, named: map[string]naming{}, encoded: map[string]string{}, origins: map[origin]*origin{}}
+	byLedger := a.PathColumn == "" && a.Export == nil
+	files.ours = byLedger || len(a.batch.Head.Pipelines()) > 0 && slices.Contains(options.Default().Schema.PathColumns(), a.PathColumn)
 	root, anyInside, stranger := a.Source.Root(), false, ""
 	var folders folderCache
 	add := func(path string, rows int64) error {
@@ -38,21 +39,23 @@ func (a *adoption) loadedFiles(ctx context.Context, t schema.Type) (*loadedFiles
 		default:
 			stranger = path
 		}
-		if files.add(url, rows); files.size > a.Options.Service.MemoryLimit/2 {
-			return refuse("the paths of more than %s do not fit within --memory-limit: raise it", display.Count(len(files.rows), "file"))
+		if files.add(url, path, rows); files.size > a.Options.Service.MemoryLimit/2 {
+			return refuse("the paths of more than %s do not fit within --memory-limit: raise it", display.Count(len(files.named), "file"))
 		}
 		return nil
 	}
-	var err error
-	if a.Export != nil {
+	err := a.readLedger(ctx, add)
+	if err == nil && a.Export != nil {
 		err = a.readExport(ctx, add)
-	} else {
+	} else if err == nil && a.PathColumn != "" {
 		err = a.readPathColumn(ctx, t, add)
 	}
 	switch {
 	case err != nil:
 		return nil, err
-	case len(files.rows) == 0:
+	case len(files.named) == 0 && byLedger:
+		return nil, ErrNoFilesNamed
+	case len(files.named) == 0:
 		return nil, errors.New("no loaded file is named, so there is nothing to adopt; to load the whole source into this table, give silt load --allow-existing-table")
 	case !anyInside:
 		return nil, unmapped(stranger, root)

@@ -87,14 +87,9 @@ func (e *erasure) spare(url string) { e.set.of(url).spared = true }
 // search finds the data files that have rows to erase.
 func (e *erasure) search(ctx context.Context) error {
 	e.whole, e.mixed, e.rows, e.otherRows = nil, nil, 0, 0
-	var candidates []delta.Add
-	for a, err := range e.head.Files(ctx) {
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(e.pathFields.Fields, func(f schema.Field) bool { return e.mayHave(a, f.PhysicalName()) }) {
-			candidates = append(candidates, slim(a))
-		}
+	candidates, err := e.candidates(ctx)
+	if err != nil {
+		return err
 	}
 	group, ctx := e.workers(ctx)
 	for _, files := range bundle(candidates) {
@@ -109,6 +104,19 @@ func (e *erasure) search(ctx context.Context) error {
 		})
 	}
 	return group.Wait()
+}
+
+// candidates are the data files that may have rows of the set's files.
+func (e *erasure) candidates(ctx context.Context) (candidates []delta.Add, err error) {
+	for a, err := range e.head.Files(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(e.pathFields.Fields, func(f schema.Field) bool { return e.mayHave(a, f.PhysicalName()) }) {
+			candidates = append(candidates, slim(a))
+		}
+	}
+	return candidates, nil
 }
 
 // mayHave rules a data file out by its statistics, if they show that all its rows name other files.

@@ -14,8 +14,8 @@ import (
 type fileSet struct {
 	// members are in the order of their digests, once the set is sealed.
 	members []member
-	// aliases lead from a second spelling of a path to the digest of its own.
-	aliases map[string]digest
+	// aliases lead from the digest of another path that a member's rows may have to that of its own.
+	aliases map[digest]digest
 	// paths are sorted. They are kept only while there are few, to rule data files out by their statistics.
 	paths []string
 }
@@ -33,7 +33,9 @@ type member struct {
 
 const (
 	bytesPerMember = 24
-	mostPaths      = 10_000
+	// An alias, in a map, takes as much as so many members.
+	membersPerAlias = 2
+	mostPaths       = 10_000
 )
 
 func digestOf(path []byte) digest {
@@ -44,18 +46,22 @@ func digestOf(path []byte) digest {
 func (s *fileSet) add(url string) {
 	path := spelling.Path(url)
 	s.members = append(s.members, member{digest: digestOf([]byte(path))})
-	if len(s.members) <= mostPaths {
+	if s.size() <= mostPaths {
 		s.paths = append(s.paths, path)
 	}
 }
 
-// alias makes the rows under another path a member's too.
+// size counts in members.
+func (s *fileSet) size() int { return len(s.members) + membersPerAlias*len(s.aliases) }
+
+// alias makes the rows under another path a member's too. The set must be sealed afterwards.
 func (s *fileSet) alias(path, url string) {
 	if s.aliases == nil {
-		s.aliases = map[string]digest{}
+		s.aliases = map[digest]digest{}
 	}
-	at, _ := slices.BinarySearch(s.paths, path)
-	s.aliases[path], s.paths = digestOf([]byte(spelling.Path(url))), slices.Insert(s.paths, at, path)
+	if s.aliases[digestOf([]byte(path))] = digestOf([]byte(spelling.Path(url))); s.size() <= mostPaths {
+		s.paths = append(s.paths, path)
+	}
 }
 
 func (s *fileSet) seal() {
@@ -77,7 +83,7 @@ func (s *fileSet) with(d digest) *member {
 func (s *fileSet) mayBeBetween(least, most string) bool {
 	// Some writers cut a long bound short without raising it.
 	i, _ := slices.BinarySearch(s.paths, least)
-	return len(s.members) > mostPaths || i < len(s.paths) && (s.paths[i] <= most || strings.HasPrefix(s.paths[i], most))
+	return s.size() > mostPaths || i < len(s.paths) && (s.paths[i] <= most || strings.HasPrefix(s.paths[i], most))
 }
 
 // rowMatcher finds rows' files in a set. A file's rows lie together, so it remembers the last. It belongs to one goroutine.
@@ -90,8 +96,9 @@ type rowMatcher struct {
 // erased returns the file of a row that is to go, or nil.
 func (m *rowMatcher) erased(path []byte) *member {
 	if !bytes.Equal(path, m.path) {
-		m.path, m.last = append(m.path[:0], path...), m.set.with(digestOf(path))
-		if own, ok := m.set.aliases[string(path)]; ok && m.last == nil {
+		d := digestOf(path)
+		m.path, m.last = append(m.path[:0], path...), m.set.with(d)
+		if own, ok := m.set.aliases[d]; ok && m.last == nil {
 			m.last = m.set.with(own)
 		}
 	}

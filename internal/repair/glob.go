@@ -86,7 +86,7 @@ func selectFiles(ctx context.Context, head *table.Head, globs []string, sources 
 			names = append(names, p.names()...)
 		}
 	}
-	known, err := head.Lookup(ctx, names)
+	known, err := lookupMoved(ctx, head, names)
 	if err != nil {
 		return nil, err
 	}
@@ -95,14 +95,39 @@ func selectFiles(ctx context.Context, head *table.Head, globs []string, sources 
 		for _, p := range patterns {
 			names := p.names()
 			if at := slices.IndexFunc(names, func(url string) bool { return known[url].URL != "" }); at >= 0 {
-				s.named[names[at]], isName = true, true
+				s.named[known[names[at]].URL], isName = true, true
 			}
 		}
 		if !isName || strings.HasSuffix(globs[i], "/") {
 			s.patterns = append(s.patterns, patterns...)
 		}
 	}
-	return s, nil
+	return s, s.followMoves(ctx)
+}
+
+// followMoves adds a pattern for each folder to which matching files have moved, so that old/*.json finds new/a.json.
+func (s *selection) followMoves(ctx context.Context) error {
+	if len(s.head.Manifest.Sources) < 2 {
+		return nil
+	}
+	for i := 0; i < len(s.patterns); i++ {
+		p := s.patterns[i]
+		for e, err := range s.head.Scan(ctx, p.prefix(), "") {
+			if err != nil {
+				return err
+			}
+			if to := e.SameAs(); to == "" || !p.matches(e.URL) || s.picks(to) {
+				continue
+			} else if folder, alike := strings.CutSuffix(to, e.URL[len(p.folder):]); alike && strings.HasSuffix(folder, "/") {
+				s.patterns = append(s.patterns, pattern{folder, p.glob})
+			}
+		}
+	}
+	return nil
+}
+
+func (s *selection) picks(url string) bool {
+	return s.named[url] || slices.ContainsFunc(s.patterns, func(p pattern) bool { return p.matches(url) })
 }
 
 // prefixes are the stretches of the ledger to read, in order. None lies within another.
@@ -129,8 +154,7 @@ func (s *selection) entries(ctx context.Context, wanted func(state.Entry) bool) 
 					yield(e, err)
 					return
 				}
-				picked := s.named[e.URL] || slices.ContainsFunc(s.patterns, func(p pattern) bool { return p.matches(e.URL) })
-				if picked && wanted(e) && !yield(e, nil) {
+				if s.picks(e.URL) && wanted(e) && !yield(e, nil) {
 					return
 				}
 			}

@@ -29,8 +29,11 @@ func (e *erasure) enlist(ctx context.Context, files iter.Seq2[state.Entry, error
 		if err != nil {
 			return err
 		}
-		if e.set.add(f.URL); len(e.set.members) > most {
-			return refuse("more than %s can't be replayed at once within --memory-limit: raise it, or replay them in parts", display.Count(most, "file"))
+		for _, path := range f.FormerPaths() {
+			e.set.alias(path, f.URL)
+		}
+		if e.set.add(f.URL); e.set.size() > most {
+			return refuse("more than %s can't be replayed at once within --memory-limit: raise it, or replay them in parts", display.Count(len(e.set.members)-1, "file"))
 		}
 		old := spelling.Text(f.URL)
 		if before, _, has := strings.Cut(old, `\x`); has {
@@ -75,6 +78,7 @@ func (e *erasure) findNamesakes(ctx context.Context, prefix string, respelled []
 			e.set.alias(spelling.Text(url), url)
 		}
 	}
+	e.set.seal()
 	return found, nil
 }
 
@@ -91,6 +95,9 @@ func (e *erasure) checkOwnership(f state.Entry) error {
 	case found < f.Rows && e.unnamed, found == 0 && adopted:
 		return refuse(cannot+"not all of them have that path in column %s: they were loaded without it, or by something that spells paths another way",
 			f.URL, e.pathFields.Fields[0].Name)
+	case found > f.Rows && f.Rows > 0 && f.Former != "" && !adopted:
+		return refuse(cannot+"the table has %d rows under its present and former paths, and %d were loaded from it: "+
+			"the others may be those of a newer file at %s, and would be lost", f.URL, found, f.Rows, f.FormerPaths()[0])
 	// An export of cloud_files_state has no counts of rows.
 	case found > f.Rows && len(e.head.Pipelines()) > 1 && (f.Rows > 0 || !adopted):
 		return refuse(cannot+"the table has %d rows with that path and this pipeline loaded %d: the others may be those of another pipeline, and would be lost. "+

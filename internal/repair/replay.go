@@ -142,7 +142,7 @@ func (r *replay) run(ctx context.Context) error {
 }
 
 func (r *replay) wants(e state.Entry) bool {
-	if r.OnlyFailed && e.State != state.Failed || r.OnlyRescued != "" && !e.CanReread() {
+	if e.SameAs() != "" || r.OnlyFailed && e.State != state.Failed || r.OnlyRescued != "" && !e.CanReread() {
 		return false
 	}
 	if r.OnlyRescued == "" {

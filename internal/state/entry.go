@@ -4,8 +4,12 @@
 package state
 
 import (
+	"encoding/json"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/silt/silt/internal/spelling"
 )
 
 // State is the outcome of the last attempt to load a file.
@@ -38,6 +42,8 @@ type Entry struct {
 	Digest string
 	// Emptied marks an attempt that found no content, and whose commit removes the file's rows. It is not stored.
 	Emptied bool
+	// Whole marks an entry that is no attempt, and takes the place of the file's last one as it is. It is not stored.
+	Whole bool
 
 	// What the table holds of the file. LoadedVersion is empty if it holds nothing.
 	LoadedVersion                  string
@@ -50,6 +56,8 @@ type Entry struct {
 	FirstSeq int64
 	// Findings is the loader's account of the rescued values, as JSON.
 	Findings string
+	// Former has the FormerPaths, as JSON.
+	Former string
 	// CleanedAt is when the loaded version was deleted from the source, or moved.
 	CleanedAt time.Time
 
@@ -71,6 +79,46 @@ const DeniedReason = "access was denied: "
 
 // Denied reports whether the file failed for want of a permission, which may yet be granted.
 func (e Entry) Denied() bool { return e.State == Failed && strings.HasPrefix(e.Reason, DeniedReason) }
+
+// QuotesFailure reports whether the reason is a reader's error, which may have part of a record in it.
+func (e Entry) QuotesFailure() bool { return e.State == Failed && !e.Denied() || e.State == Stuck }
+
+// FormerPaths are other paths than its own that an adopted file's rows may have in the table.
+func (e Entry) FormerPaths() (paths []string) {
+	if e.Former != "" {
+		_ = json.Unmarshal([]byte(e.Former), &paths) // A run has checksums.
+	}
+	return paths
+}
+
+// AddFormerPaths leaves out the file's own.
+func (e *Entry) AddFormerPaths(paths ...string) {
+	all := slices.Compact(slices.Sorted(slices.Values(append(e.FormerPaths(), paths...))))
+	e.Former = ""
+	if all = slices.DeleteFunc(all, func(path string) bool { return path == spelling.Path(e.URL) }); len(all) > 0 {
+		stored, _ := json.Marshal(all) // strings, which can't fail
+		e.Former = string(stored)
+	}
+}
+
+// sameAsReason starts the reason of a file whose source has moved.
+const sameAsReason = "its rows are in the table as those of "
+
+// PointingTo is the entry for one version of a file whose rows are accounted for under another URL.
+func (e Entry) PointingTo(url, version string) Entry {
+	return Entry{
+		URL: e.URL, State: Skipped, Reason: sameAsReason + spelling.Path(url), Whole: true,
+		Version: version, LoadedVersion: version, Digest: e.Digest, Size: e.Size, Modified: e.Modified,
+	}
+}
+
+// SameAs is the URL to which the entry points, if it does.
+func (e Entry) SameAs() string {
+	if path, points := strings.CutPrefix(e.Reason, sameAsReason); points && e.State == Skipped {
+		return spelling.URL(path)
+	}
+	return ""
+}
 
 // Totals sums a ledger's entries. The first six count files.
 type Totals struct {

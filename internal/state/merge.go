@@ -52,3 +52,14 @@ func NextMerge(runs []Run) []Run {
 func (s *Store) Merge(ctx context.Context, seq int64, runs []Run) (Run, error) {
 	return s.writeRun(ctx, seq, s.scan(ctx, runs, "", ""))
 }
+
+// Rewrite is Merge, with each entry edited.
+func (s *Store) Rewrite(ctx context.Context, seq int64, runs []Run, edit func(Entry) Entry) (Run, error) {
+	return s.writeRun(ctx, seq, func(yield func(*row, error) bool) {
+		for e, err := range s.Scan(ctx, runs, "", "") {
+			if e = edit(e); !yield(new(e.row()), err) {
+				return
+			}
+		}
+	})
+}

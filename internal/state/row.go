@@ -26,6 +26,7 @@ type row struct {
 	Digest        string `parquet:"digest,optional"`
 	Appended      bool   `parquet:"appended,optional"`
 	FirstSeq      int64  `parquet:"first_seq,optional"`
+	Former        string `parquet:"former_paths,optional"`
 }
 
 func (e *Entry) row() row {
@@ -35,7 +36,7 @@ func (e *Entry) row() row {
 		LoadedVersion: e.LoadedVersion, LoadedAt: micros(e.LoadedAt), LoadedSeq: e.LoadedSeq,
 		Rows: e.Rows, RescuedRows: e.RescuedRows, CorruptRows: e.CorruptRows, SchemaVersion: e.SchemaVersion,
 		Findings: e.Findings, CleanedAt: micros(e.CleanedAt), Batch: e.Batch, Seq: e.Seq, Digest: e.Digest,
-		Appended: e.Appended, FirstSeq: e.FirstSeq,
+		Appended: e.Appended, FirstSeq: e.FirstSeq, Former: e.Former,
 	}
 }
 
@@ -46,7 +47,7 @@ func (r *row) entry() Entry {
 		LoadedVersion: r.LoadedVersion, LoadedAt: instant(r.LoadedAt), LoadedSeq: r.LoadedSeq,
 		Rows: r.Rows, RescuedRows: r.RescuedRows, CorruptRows: r.CorruptRows, SchemaVersion: r.SchemaVersion,
 		Findings: r.Findings, CleanedAt: instant(r.CleanedAt), Batch: r.Batch, Seq: r.Seq, Digest: r.Digest,
-		Appended: r.Appended, FirstSeq: r.FirstSeq,
+		Appended: r.Appended, FirstSeq: r.FirstSeq, Former: r.Former,
 	}
 }
 

@@ -123,7 +123,7 @@ func newPartBuilder() *partBuilder {
 		parquet.MaxRowsPerRowGroup(groupRows), parquet.PageBufferSize(32 << 10), parquet.DataPageStatistics(false),
 		parquet.KeyValueMetadata("silt.format", fmt.Sprint(formatVersion)),
 	}
-	for _, text := range []string{"version", "reason", "loaded_version", "findings", "batch"} {
+	for _, text := range []string{"version", "reason", "loaded_version", "findings", "batch", "former_paths"} {
 		options = append(options, parquet.SkipPageBounds(text))
 	}
 	b.writer = parquet.NewGenericWriter[row](&b.file, options...)

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"maps"
@@ -167,7 +168,8 @@ func (b *Batch) Stage(ctx context.Context, entries []state.Entry) error {
 type entrySet struct {
 	runs   []state.Run
 	totals state.Totals
-	loads  bool
+	// loads reports that some of them put rows in the table, and supersedes that some leave a quote behind.
+	loads, supersedes bool
 }
 
 // entriesOf stores a change's entries, and returns them with the staged ones. It also returns their URLs.
@@ -200,6 +202,10 @@ func (b *Batch) entriesOf(ctx context.Context, c Change) (entrySet, []string, er
 // recorded is the entry for an attempt. One that loaded nothing never erases what is in the table (rule 1),
 // unless the commit takes that out too.
 func (b *Batch) recorded(attempt, previous state.Entry, replaces bool, now time.Time) state.Entry {
+	if attempt.Whole {
+		attempt.Time, attempt.Batch, attempt.Seq = now, b.id, b.seq()
+		return attempt
+	}
 	e := previous
 	if attempt.Emptied {
 		e = state.Entry{}
@@ -219,6 +225,8 @@ func (b *Batch) recorded(attempt, previous state.Entry, replaces bool, now time.
 		}
 	}
 	e.URL, e.State, e.Version, e.Reason, e.Size, e.Modified = attempt.URL, attempt.State, attempt.Version, attempt.Reason, attempt.Size, attempt.Modified
+	// A replay gives the rows the file's own path, but a RESTORE may bring the old ones back.
+	e.Former = cmp.Or(attempt.Former, previous.Former)
 	e.Digest, e.Time, e.Batch, e.Seq = attempt.Digest, now, b.id, b.seq()
 	return e
 }
@@ -235,6 +243,7 @@ func (b *Batch) store(ctx context.Context, set *entrySet, sorted []state.Entry, 
 	for _, e := range sorted {
 		set.totals.Add(e.Totals(), 1)
 		set.totals.Add(previous[e.URL].Totals(), -1)
+		set.supersedes = set.supersedes || b.supersedes(e, previous[e.URL])
 		if e.LoadedVersion != "" && e.LoadedSeq == e.Seq {
 			set.loads = true
 		}

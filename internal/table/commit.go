@@ -212,7 +212,7 @@ func (c *commit) startPipeline(ctx context.Context, head *Head) (*Head, error) {
 			}
 		}
 		now := time.Now()
-		first := state.Manifest{TableID: tx.TableID, SchemaVersion: -1, Time: now, LastVacuum: now}
+		first := state.Manifest{TableID: tx.TableID, SchemaVersion: -1, Time: now, LastVacuum: now, Quotes: state.Quotes{Tracked: true}}
 		next, err := c.table.prepare(ctx, head, tx, first)
 		if err != nil {
 			return nil, err
@@ -261,6 +261,12 @@ func (c *commit) manifestAfter(m state.Manifest) state.Manifest {
 	m.Totals.Add(c.entries.totals, 1)
 	if c.entries.loads {
 		m.LastLoad = m.Time
+	}
+	if c.entries.supersedes {
+		m.Quotes.Superseded = m.Seq
+	}
+	if len(c.entries.runs) > 0 && c.seq() < m.Quotes.Scrubbed {
+		m.Quotes.OtherCommits = state.Unchecked // The batch's entries may have taken quotes over from unscrubbed ones.
 	}
 	if c.Schema != nil {
 		m.SchemaVersion = max(m.SchemaVersion, c.SchemaVersion)

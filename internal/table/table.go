@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -27,6 +28,8 @@ type Config struct {
 	// remembers it, so that Pipelines can find it.
 	StateLocation      string
 	AllowExistingTable bool
+	// CountRows, if set, reads the table for clean-up, and returns the test for one of these files whose rows are all still there.
+	CountRows func(context.Context, *Head, iter.Seq2[state.Entry, error]) (intact func(state.Entry) bool, err error)
 }
 
 // Table is one pipeline's view of a table. It is safe for concurrent use, and

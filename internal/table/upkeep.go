@@ -62,9 +62,9 @@ func (t *Table) mergeRuns(ctx context.Context, head *Head) error {
 			return head.explain(ctx, err)
 		}
 		r, err := b.Commit(ctx, Change{Operation: "MERGE LEDGER", amend: func(m *state.Manifest) *Conflict {
-			// A rival may have merged some of them. The entries that are then there twice are equal, and harmless.
+			// A rival may have merged some of them. The entries that are then there twice are equal and harmless, unless it scrubbed them.
 			others := state.Without(m.Runs, inputs)
-			if len(m.Runs)-len(others) < 2 {
+			if len(m.Runs)-len(others) < 2 || m.Quotes.Scrubbed > b.seq() {
 				return &Conflict{Taken, "another writer has merged these runs"}
 			}
 			m.Runs = slices.Concat(others, []state.Run{merged})

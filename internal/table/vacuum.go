@@ -27,6 +27,8 @@ type VacuumOptions struct {
 	DryRun bool
 	// Retention is how long a removed data file stays for readers of older versions. Nil is the table's own.
 	Retention *time.Duration
+	// removedBefore, if set, also keeps the data files that were removed since.
+	removedBefore time.Time
 }
 
 // Vacuumed counts what a clean-up deleted, or would.
@@ -39,6 +41,7 @@ type Vacuumed struct {
 
 // Vacuum deletes removed data files after their retention, what the pipeline's
 // abandoned batches left behind, old manifests and runs, and the expired log.
+// It leaves no quote of a row that is gone. If there was one, the batches in hand must start again.
 func (t *Table) Vacuum(ctx context.Context, o VacuumOptions) (Vacuumed, error) {
 	head, err := t.Head(ctx)
 	if err != nil {
@@ -49,6 +52,11 @@ func (t *Table) Vacuum(ctx context.Context, o VacuumOptions) (Vacuumed, error) {
 	}
 	if err := head.snapshot.CheckWrite(); err != nil {
 		return Vacuumed{}, err
+	}
+	if !o.DryRun {
+		if head, err = t.scrub(ctx, head); err != nil {
+			return Vacuumed{}, err
+		}
 	}
 	floor, err := t.nextFloor(ctx, head)
 	if err != nil {
@@ -79,17 +87,28 @@ func (t *Table) vacuumIfDue(ctx context.Context, head *Head) error {
 		raiseFloor(m, floor)
 		return nil
 	}})
-	if err == nil && r.Conflict == nil {
-		_, err = t.sweep(ctx, r.Head, floor, VacuumOptions{})
+	if err != nil || r.Conflict != nil {
+		return err
 	}
+	scrubbed, err := t.scrub(ctx, r.Head)
+	if err != nil {
+		return err
+	}
+	// Batches and listings in hand still read the runs from before a scrub, so those stay until tomorrow.
+	// So do the data files of the rows that they quote, lest the state be the last place to have a value.
+	var o VacuumOptions
+	if scrubbed.Manifest.Quotes.Scrubbed > floor {
+		o.removedBefore = last
+	}
+	_, err = t.sweep(ctx, r.Head, floor, o)
 	return err
 }
 
 func raiseFloor(m *state.Manifest, floor int64) { m.Floor, m.LastVacuum = max(m.Floor, floor), m.Time }
 
-// nextFloor returns a seq that was reached a batch's lifetime ago. Any seq would be safe; a later one would only waste work.
+// nextFloor returns a seq that was reached a batch's lifetime ago, or that of the last scrub. Any seq would be safe; a later one would only waste work.
 func (t *Table) nextFloor(ctx context.Context, head *Head) (int64, error) {
-	floor := head.Manifest.Floor
+	floor := max(head.Manifest.Floor, head.Manifest.Quotes.Scrubbed)
 	for o, err := range t.ledger.Manifests(ctx, floor) {
 		if err != nil {
 			return 0, err
@@ -104,7 +123,7 @@ func (t *Table) nextFloor(ctx context.Context, head *Head) (int64, error) {
 
 // sweep is rule 7. Unless it is a dry run, the head must be at or after the commit of the floor.
 func (t *Table) sweep(ctx context.Context, head *Head, floor int64, o VacuumOptions) (Vacuumed, error) {
-	s := &sweeper{dryRun: o.DryRun}
+	s := &sweeper{dryRun: o.DryRun, removedBefore: o.removedBefore}
 	s.deletes, ctx = errgroup.WithContext(ctx)
 	s.deletes.SetLimit(parallelDeletes)
 	s.TableRetention = head.snapshot.Metadata.FileRetention()
@@ -125,8 +144,9 @@ func (t *Table) sweep(ctx context.Context, head *Head, floor int64, o VacuumOpti
 
 type sweeper struct {
 	Vacuumed
-	dryRun  bool
-	deletes *errgroup.Group
+	dryRun        bool
+	removedBefore time.Time
+	deletes       *errgroup.Group
 }
 
 func (s *sweeper) delete(ctx context.Context, store storage.Store, o storage.Object, count *int) {
@@ -153,6 +173,9 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64, retent
 	// needed tells for each file that the log names whether it must stay. File names are unique, whatever their folder.
 	needed := map[string]bool{}
 	expired := time.Now().Add(-retention).UnixMilli()
+	if !s.removedBefore.IsZero() {
+		expired = min(expired, s.removedBefore.UnixMilli())
+	}
 	for f, err := range head.snapshot.FileActions(ctx) {
 		if err != nil {
 			return err

@@ -1,0 +1,169 @@
+package table
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/silt/silt/internal/rescue"
+	"github.com/silt/silt/internal/state"
+)
+
+// The state quotes rows: a finding has an example, and the reason of a failure may have part of a record. No quote may outlive
+// its row, so clean-up scrubs them. A row goes in one of two ways:
+//
+//   - Silt replaces it. The file's new entry quotes only new rows, but the old entry is still stored. The commit notes that.
+//   - Another writer deletes it. Silt learns of that from the table's rows, which it reads only if others have committed.
+//
+// Either way the ledger is written again without those quotes. The old runs and manifests are then unreferenced,
+// and go by rule 7 once the floor has reached the scrub.
+
+const scrubbedReason = "its reason is no longer kept, because rows of the file have left the table"
+
+// otherCommits counts the table's versions that are not this pipeline's, each of whose commits adds one to its seq.
+func (h *Head) otherCommits() int64 { return h.Version - h.Manifest.Seq }
+
+// scrub returns a head whose state quotes no row that is gone.
+func (t *Table) scrub(ctx context.Context, head *Head) (*Head, error) {
+	for tries := 1; ; tries++ {
+		scrubbed, err := t.scrubOnce(ctx, head)
+		if _, lost := errors.AsType[*Conflict](err); !lost || tries == maxSetbacks {
+			return scrubbed, err
+		}
+		if head, err = t.Head(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (t *Table) scrubOnce(ctx context.Context, head *Head) (*Head, error) {
+	quotes := head.Manifest.Quotes
+	superseded := !quotes.Tracked || quotes.Superseded > 0
+	if !superseded && quotes.OtherCommits == head.otherCommits() {
+		return head, nil
+	}
+	check, err := t.checkQuotes(ctx, head)
+	switch {
+	case err != nil:
+		return nil, err
+	case superseded || check.stale || slices.ContainsFunc(head.Manifest.Mends, func(m state.Mend) bool { return unquotedMend(m) != m }):
+		return t.rewriteLedger(ctx, head, check)
+	case check.intact == nil:
+		return head, nil
+	}
+	return head.begin().amendManifest(ctx, "CHECK LEDGER", func(m *state.Manifest) { m.Quotes.OtherCommits = head.otherCommits() })
+}
+
+// quoteCheck is what the table's rows say of the entries that quote them.
+type quoteCheck struct {
+	// intact tells whether all of a file's rows are still there. It is nil if there was no need to look.
+	intact func(state.Entry) bool
+	// stale reports that some entry's are not.
+	stale bool
+}
+
+func (t *Table) checkQuotes(ctx context.Context, head *Head) (check quoteCheck, err error) {
+	if head.Manifest.Quotes.OtherCommits == head.otherCommits() {
+		return check, nil
+	}
+	quoting := func(yield func(state.Entry, error) bool) {
+		for e, err := range head.Scan(ctx, "", "") {
+			if (err != nil || unquoted(e) != e) && !yield(e, err) {
+				return
+			}
+		}
+	}
+	for e, err := range quoting {
+		if err != nil {
+			return check, err
+		}
+		if check.intact == nil {
+			check.intact = func(state.Entry) bool { return false }
+			// Where the rows can't be counted they are taken for gone, which costs only the examples.
+			if t.CountRows != nil {
+				if intact, err := t.CountRows(ctx, head, quoting); err == nil {
+					check.intact = intact
+				}
+			}
+		}
+		if check.stale = !check.intact(e); check.stale {
+			break
+		}
+	}
+	return check, ctx.Err()
+}
+
+func (t *Table) rewriteLedger(ctx context.Context, head *Head, check quoteCheck) (*Head, error) {
+	b, inputs := head.begin(), head.Manifest.Runs
+	var rewritten []state.Run
+	if len(inputs) > 0 {
+		run, err := t.ledger.Rewrite(ctx, b.seq(), inputs, func(e state.Entry) state.Entry {
+			if plain := unquoted(e); plain != e && check.stale && !check.intact(e) {
+				return plain
+			}
+			return e
+		})
+		if err != nil {
+			return nil, head.explain(ctx, err)
+		}
+		rewritten = append(rewritten, run)
+	}
+	r, err := b.Commit(ctx, Change{Operation: "SCRUB LEDGER", amend: func(m *state.Manifest) *Conflict {
+		newer := state.Without(m.Runs, inputs)
+		if len(m.Runs)-len(newer) < len(inputs) {
+			return &Conflict{Taken, "other writers keep merging the ledger as it is scrubbed; try again"}
+		}
+		m.Runs, m.Mends = slices.Concat(rewritten, newer), slices.Clone(m.Mends)
+		for i := range m.Mends {
+			m.Mends[i] = unquotedMend(m.Mends[i])
+		}
+		m.Quotes.Tracked, m.Quotes.Scrubbed, m.Quotes.OtherCommits = true, m.Seq, head.otherCommits()
+		if m.Quotes.Superseded <= b.seq() {
+			m.Quotes.Superseded = 0
+		}
+		if len(newer) > 0 {
+			m.Quotes.OtherCommits = state.Unchecked // Their entries may have taken quotes over from the old ones.
+		}
+		return nil
+	}})
+	if r.Conflict != nil {
+		return nil, r.Conflict
+	}
+	return r.Head, err
+}
+
+// unquoted is an entry without what it quotes of rows that it has put in the table.
+func unquoted(e state.Entry) state.Entry {
+	if e.LoadedVersion != "" && e.QuotesFailure() {
+		e.Reason = scrubbedReason
+	}
+	if findings, err := rescue.Decode(e.Findings); err != nil || dropExamples(findings) {
+		e.Findings = rescue.Encode(findings)
+	}
+	return e
+}
+
+// unquotedMend drops every example, because a retype's do not say which file they came from.
+func unquotedMend(m state.Mend) state.Mend {
+	var detail rescue.Mend
+	if json.Unmarshal([]byte(m.Detail), &detail) == nil && dropExamples(detail.Left) {
+		plain, _ := json.Marshal(detail) // plain fields, which can't fail
+		m.Detail = string(plain)
+	}
+	return m
+}
+
+func dropExamples(findings []rescue.Finding) (dropped bool) {
+	for i := range findings {
+		dropped, findings[i].Example = dropped || findings[i].Example != "", ""
+	}
+	return dropped
+}
+
+// supersedes reports whether an entry leaves a quote behind, in the one before it or in a retype's record, of a row that may have gone.
+func (b *Batch) supersedes(e, previous state.Entry) bool {
+	reloaded := previous.LoadedVersion != "" && (e.LoadedVersion == "" || e.LoadedAt.After(previous.LoadedAt))
+	return previous.Findings != "" && previous.Findings != e.Findings || previous.QuotesFailure() && previous.Reason != e.Reason ||
+		reloaded && len(b.Head.Manifest.Mends) > 0
+}
