@@ -59,9 +59,11 @@ func TestAdoptByPathColumn(t *testing.T) {
 	if harness.Silt(adopt...).Run(t).JSON(t, &got); got.Files != 0 || got.KnownFiles != 4 {
 		t.Errorf("a second adoption gave %+v", got)
 	}
-	// The adopted rows spell their paths another way, so a replay would double them.
-	harness.Silt("replay", table, "day=1").Run(t).Expect(t, 1)
-	harness.Silt("replay", table, "day=2").OK(t)
+	// The adopted rows spell their paths another way, and are replaced all the same.
+	for range 2 {
+		harness.Silt("replay", table, "day=1", "day=2").OK(t)
+		expectRows(t, oracle.Delta(table).DuckDB(t, "select count(*) as total, count(*) filter (origin like '/Volumes%') as old from t"), `{"old":1,"total":5}`)
+	}
 }
 
 func TestAdoptWithoutMetadataColumns(t *testing.T) {

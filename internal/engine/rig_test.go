@@ -106,7 +106,9 @@ func (r *rig) table(data storage.Store) *table.Table {
 // config stands for a new process, whose source is the bucket's folder "in".
 func (r *rig) config() Config {
 	files := r.options.Files
-	source, err := discovery.NewSource(storage.Sub(r.troubled("source", r.bucket), "in"), discovery.Filter{NameGlob: files.PathGlobFilter, ModifiedAfter: files.ModifiedAfter})
+	source, err := discovery.NewSource(storage.Sub(r.troubled("source", r.bucket), "in"), discovery.Filter{
+		NameGlob: files.PathGlobFilter, ModifiedAfter: files.ModifiedAfter, Marker: files.WaitFor,
+	})
 	r.ok(err)
 	c := Config{
 		Options: r.options, Source: source, SourceName: source.Root(), Table: r.table(r.troubled("table", r.data)),

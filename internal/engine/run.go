@@ -75,7 +75,7 @@ func (r Run) Format(stored []state.Source) string {
 // Stray returns the test for a file that the run passes over, because its name is not of the source's Format.
 func (r Run) Stray(head *table.Head) func(discovery.File) bool {
 	format := r.Format(head.Manifest.Sources)
-	return func(f discovery.File) bool { return format != "" && f.Size > 0 && formats.Named(f.Key) != format }
+	return func(f discovery.File) bool { return format != "" && f.Size > 0 && !formats.MayHold(f.Key, format) }
 }
 
 // Record returns the change to a manifest's sources that a commit of this run makes. The format of its files may be unknown.

@@ -164,7 +164,7 @@ func (n *Notifier) isDue(p *pass, f discovery.File, entry state.Entry, stray boo
 	if Judge(f, entry, n.Files.OnOverwrite) == Known {
 		if entry.LoadedVersion != "" {
 			p.loaded++
-		} else if f.Size == 0 {
+		} else if f.Size == 0 || entry.State == state.Skipped && entry.Reason == string(discovery.Empty) {
 			p.passedOver[discovery.Empty]++
 		}
 		if !p.single {

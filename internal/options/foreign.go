@@ -57,7 +57,8 @@ var foreignOptions = []foreign{
 	{"excludeAttribute ignoreNamespace", "false", "XML attributes are read; --exclude-columns leaves one out"},
 	{"rowValidationXSDPath wildcardColName ignoreSurroundingSpaces samplingRatio", "", "XML is read by --row-tag and the schema options alone"},
 	{"avroSchema", "", "each Avro file is read by its own schema; --schema-hints sets a column's type"},
-	{"datetimeRebaseMode int96RebaseMode", "CORRECTED", "dates are read in the proleptic Gregorian calendar"},
+	{"datetimeRebaseMode int96RebaseMode", "CORRECTED",
+		"a file's footer says whether Spark wrote it in its old calendar, and any other file is read in the proleptic Gregorian one"},
 	{"wholeText", "false", "--format binaryFile gives one row for each file"},
 }
 

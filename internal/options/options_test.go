@@ -92,6 +92,9 @@ func TestMistakesAreNamed(t *testing.T) {
 		{args: "--single-variant-column x", want: "--single-variant-column is not supported"},
 		{args: "--format=jsno", want: "did you mean json?"},
 		{args: "--format=orc", want: "give json, csv"},
+		{args: "--wait-for=*.done", want: "exact name"},
+		{args: "-o where=x", want: "-o where is not an option; --help lists them"},
+		{config: "where: x\n", want: "where is not an option; --help lists them"},
 		{args: "--allow-overwrites --on-overwrite=replace", want: "disagree"},
 		{args: "--max-rescued-rate=1", want: "such as 1%"},
 		{args: "--max-rescued-rate=NaN", want: "such as 1%"},
@@ -116,6 +119,31 @@ func TestMistakesAreNamed(t *testing.T) {
 		if !IsUsage(err) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v", c, err)
 		}
+	}
+}
+
+func TestOnlyANearNameIsSuggested(t *testing.T) {
+	for typed, want := range map[string]string{
+		"where": "", "filter-rows": "", "step": "sep", "speed": "", "port": "", "sort": "", "x": "", "table": "",
+		"fromat": "format", "mdoe": "mode", "sheets": "sheet", "hints": "schema-hints", "exclude-column": "exclude-columns",
+	} {
+		if nearest, similar := Nearest(typed, Names()); similar != (want != "") || similar && nearest != want {
+			t.Errorf("%s: got %s, %t; want %q", typed, nearest, similar, want)
+		}
+	}
+}
+
+func TestFlagsGiveTheSameOptionsAgain(t *testing.T) {
+	want, err := Parse(Settings{
+		"exclude-glob": "*.{a,b}\ntmp/", "column-format": "a=d, MMM\nb=epoch-days", "header": "false", "cast": "true", "sep": "tab",
+		"use-incremental-listing": "true", "exclude-columns": "", "pipeline": "other", "memory-limit": "1g", "schema": "id INT",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	flags := want.Flags()
+	if got, _, err := gather(t, flags, nil, ""); err != nil || !reflect.DeepEqual(got, want) || strings.Contains(strings.Join(flags, ""), "\n") {
+		t.Errorf("%q gave %+v, %v", flags, got, err)
 	}
 }
 

@@ -204,7 +204,7 @@ func table(o *Options) []option {
 		{"max-depth", GroupLimits, count(&fo.MaxDepth, 1), "",
 			"Most levels of nesting; a file with more fails"},
 		{"max-expansion", GroupLimits, count(&fo.MaxExpansion, 1), "",
-			"Most times its own size that a compressed file, archive or workbook may unpack to; past it the file fails"},
+			"Most times its own size that an archive, a workbook or a compressed file may unpack to; past it the file fails. A file under 256 KiB counts as that large"},
 		{"max-columns", GroupLimits, count(&sc.MaxColumns, 1), "maxColumns",
 			"Most columns; further fields are rescued"},
 		{"max-new-keys", GroupLimits, count(&sc.MaxNewKeys, 1), "",

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/silt/silt/internal/discovery"
@@ -63,8 +62,8 @@ func (feeds Feeds) SourceOf(url string) (*discovery.Source, error) {
 
 // ValuesOf returns what repair.Config.ValuesOf takes. It opens the sources only if they read values in different ways.
 func (p *Pipeline) ValuesOf(ctx context.Context) (func(url string) *options.Schema, error) {
-	spellings := func(o options.Schema) [4]string {
-		return [...]string{o.TimeZone, o.DateFormat, o.TimestampFormat, strconv.FormatBool(o.DecimalComma)}
+	spellings := func(o options.Schema) string {
+		return fmt.Sprintf("%q %q %q %t %t %q", o.TimeZone, o.DateFormat, o.TimestampFormat, o.DecimalComma, o.LenientNumbers, o.ColumnFormats)
 	}
 	if !slices.ContainsFunc(p.recall.sources, func(s state.Source) bool {
 		o, err := p.recall.options(s)

@@ -64,6 +64,13 @@ func (r recall) options(s state.Source) (options.Options, error) {
 		s = r.latest()
 	}
 	stored, err := options.Parse(append([]options.Settings{s.Options}, r.over...)...)
+	// One column's format that is given does not take the others' away.
+	if own, _ := options.Parse(s.Options); len(r.given.Schema.ColumnFormats) > 0 {
+		others := slices.DeleteFunc(own.Schema.ColumnFormats, func(f options.ColumnFormat) bool {
+			return slices.ContainsFunc(stored.Schema.ColumnFormats, func(g options.ColumnFormat) bool { return strings.EqualFold(f.Column, g.Column) })
+		})
+		stored.Schema.ColumnFormats = append(others, stored.Schema.ColumnFormats...)
+	}
 	o := r.given
 	o.Files, o.Format, o.Schema = stored.Files, stored.Format, stored.Schema
 	o.State.SchemaLocation = cmp.Or(o.State.SchemaLocation, r.latest().Options["schema-location"])

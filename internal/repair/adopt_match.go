@@ -29,6 +29,10 @@ type loadedFiles struct {
 	origins map[origin]*origin
 }
 
+func newLoadedFiles(source *discovery.Source) *loadedFiles {
+	return &loadedFiles{source: source, named: map[string]naming{}, encoded: map[string]string{}, origins: map[origin]*origin{}}
+}
+
 // naming is what the other loader says of one file.
 type naming struct {
 	// rows is zero if it is not known.

@@ -22,7 +22,7 @@ type Prefix struct{ Old, New string }
 
 // loadedFiles reads the other loader's paths, and refuses if they do not seem to be the source's.
 func (a *adoption) loadedFiles(ctx context.Context, t schema.Type) (*loadedFiles, error) {
-	files := &loadedFiles{source: a.Source, named: map[string]naming{}, encoded: map[string]string{}, origins: map[origin]*origin{}}
+	files := newLoadedFiles(a.Source)
 	byLedger := a.PathColumn == "" && a.Export == nil
 	files.ours = byLedger || len(a.batch.Head.Pipelines()) > 0 && slices.Contains(options.Default().Schema.PathColumns(), a.PathColumn)
 	root, anyInside, stranger := a.Source.Root(), false, ""

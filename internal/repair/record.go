@@ -29,7 +29,10 @@ func (t *retyping) record(ctx context.Context, tableVersion int64) (int64, error
 }
 
 func (t *retyping) versionAfter(latest schema.Version, tableVersion int64) schema.Version {
-	next := schema.Version{Number: latest.Number + 1, Time: time.Now(), TableVersion: max(tableVersion, latest.TableVersion), AddedIn: latest.AddedIn}
+	next := schema.Version{
+		Number: latest.Number + 1, Time: time.Now(), TableVersion: max(tableVersion, latest.TableVersion),
+		AddedIn: latest.AddedIn, Contents: latest.Contents,
+	}
 	columns := schema.StructOf(slices.Concat(latest.Data.Fields, latest.Partition.Fields)...)
 	next.Changes = slices.Clone(t.changes)
 	if latest.TableVersion < tableVersion {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/silt/silt/internal/state"
+
 	"github.com/silt/silt/internal/discovery"
 	"github.com/silt/silt/internal/engine"
 	"github.com/silt/silt/internal/load"
@@ -120,21 +122,22 @@ func TestAdoptTellsLookalikeNamesApart(t *testing.T) {
 		{"first release", []string{`a\xe9`}, []string{`a\xe9`}, []string{`a\xe9`}},
 	} {
 		f := newFixture(t, nil)
-		files := &loadedFiles{source: f.source, rows: map[string]int64{}, encoded: map[string]string{}}
+		files := newLoadedFiles(f.source)
 		for _, path := range c.paths {
-			files.add(f.source.Root()+path, 1)
+			files.add(f.source.Root()+path, f.source.Root()+path, 1)
 		}
 		for _, key := range c.files {
 			f.put(key, "{}")
 		}
 		var got []string
 		for _, key := range slices.Sorted(slices.Values(c.files)) {
-			if rows, found, err := files.take(t.Context(), f.source.Root()+key); must(found, err) && rows == 1 {
+			e := state.Entry{URL: f.source.Root() + key}
+			if err := files.take(t.Context(), &e); must(e.Rows, err) == 1 {
 				got = append(got, key)
 			}
 		}
-		for url := range files.rest() {
-			got = append(got, strings.TrimPrefix(url, f.source.Root()))
+		for e := range files.rest() {
+			got = append(got, strings.TrimPrefix(e.URL, f.source.Root()))
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: adopted %q, want %q", c.name, got, c.want)

@@ -1,0 +1,116 @@
+package table
+
+import (
+	"context"
+	"iter"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/silt/silt/internal/delta"
+	"github.com/silt/silt/internal/state"
+)
+
+// quoting commits a file whose finding has the example.
+func (s site) quoting(url, example string) {
+	b := s.begin(s.open())
+	c := s.loading(b, url)
+	c.Entries[0].Findings, c.Replaces = `[{"column":"n","reason":"type_mismatch","rows":1,"example":"`+example+`"}]`, true
+	s.commit(b, c, "")
+}
+
+// removeAll deletes every row, as another engine would.
+func (s site) removeAll() {
+	snapshot := s.head().snapshot
+	next, err := snapshot.Prepare(s.Context(), delta.Transaction{
+		Operation: "DELETE", TableID: snapshot.Metadata.ID, Remove: s.files(), Txn: delta.Txn{AppID: "other", Version: snapshot.Version},
+	})
+	s.ok(err)
+	s.ok(next.Write(s.Context()))
+}
+
+// quotes searches every part that is stored, through any manifest that names it.
+func (s site) quotes(text string) bool {
+	ledger := state.NewStore(s.state)
+	parts := map[string]bool{}
+	for _, key := range s.keys(s.state, "runs/") {
+		parts[strings.TrimPrefix(key, "runs/")] = true
+	}
+	for o, err := range ledger.Manifests(s.Context(), 0) {
+		s.ok(err)
+		m, err := ledger.ReadManifest(s.Context(), o.Manifest)
+		s.ok(err)
+		for _, run := range m.Runs {
+			if name := run.Parts[0].Name; parts[name] {
+				delete(parts, name)
+				for e, err := range ledger.Scan(s.Context(), []state.Run{run}, "", "") {
+					if s.ok(err); strings.Contains(e.Findings, text) {
+						return true
+					}
+				}
+			}
+		}
+	}
+	return len(parts) > 0 // No manifest says what is in these.
+}
+
+func TestTheDailyCleanUpNeverLeavesTheStateAsAValuesLastPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		s.quoting("a", "secret")
+		time.Sleep(time.Hour)
+		s.removeAll()
+		time.Sleep(30 * day)
+		s.ok(s.open().Upkeep(t.Context()))
+		if len(s.keys(s.data, "silt-")) == 0 && s.quotes("secret") {
+			t.Error("the data file went before the example")
+		}
+		time.Sleep(day)
+		s.ok(s.open().Upkeep(t.Context()))
+		if files := s.keys(s.data, "silt-"); len(files) > 0 || s.quotes("secret") {
+			t.Errorf("a day later the table has %q, and the state %q", files, s.keys(s.state, ""))
+		}
+	})
+}
+
+func TestRowsAreCountedOnlyAfterAnotherWritersCommit(t *testing.T) {
+	s, counts := newSite(t), 0
+	vacuum := func(want int) {
+		t.Helper()
+		table := s.open()
+		table.CountRows = func(context.Context, *Head, iter.Seq2[state.Entry, error]) (func(state.Entry) bool, error) {
+			counts++
+			return func(state.Entry) bool { return true }, nil
+		}
+		_, err := table.Vacuum(t.Context(), VacuumOptions{})
+		if s.ok(err); counts != want || !s.quotes("kept") || s.head().Manifest.Floor != 0 {
+			t.Fatalf("rows were counted %d times, want %d; manifest %+v", counts, want, s.head().Manifest)
+		}
+	}
+	s.quoting("a", "kept")
+	vacuum(0)
+	s.removeAll()
+	vacuum(1)
+	s.load(s.open(), "b")
+	vacuum(1)
+}
+
+func TestABatchFromBeforeAScrubCannotBringAQuoteBackForGood(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		s.quoting("a", "secret")
+		s.removeAll()
+		b := s.begin(s.open())
+		_, err := b.Lookup(t.Context(), []string{"a"})
+		s.ok(err)
+		table := s.open()
+		_, err = table.scrub(t.Context(), s.begin(table).Head)
+		s.ok(err)
+		s.commit(b, Change{Cleaned: []string{"a"}}, "")
+		_, err = table.Vacuum(t.Context(), VacuumOptions{})
+		if s.ok(err); s.quotes("secret") {
+			t.Error("the example is still stored")
+		}
+	})
+}
