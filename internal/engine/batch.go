@@ -98,6 +98,17 @@ func (w *worker) decode(ctx context.Context, a *attempt) (err error) {
 	for i, j := range a.reading {
 		request.Files[i] = j.file
 	}
+	// A new source may have been empty at the start, and a copy be arriving now.
+	err = w.checkCopy(ctx, a.Head, func(yield func(discovery.File, error) bool) {
+		for _, f := range request.Files {
+			if !yield(f, nil) {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
 	request.Sample = func(ctx context.Context, limit int) ([]discovery.File, error) {
 		// The first batch of a first load is the start of a full listing.
 		if w.lifetime == oneOff && !a.Head.Started && len(request.Files) >= limit {

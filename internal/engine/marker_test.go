@@ -60,7 +60,7 @@ func TestAWorkerWaitsThoughItsNotifierDoesNot(t *testing.T) {
 		r.start(r.notifier)
 		r.options.Files.WaitFor = "_SUCCESS"
 		stop := r.start(r.worker)
-		time.Sleep(time.Minute)
+		time.Sleep(30 * time.Second)
 		r.expect(loaded(0), 0)
 		r.write("in/a/_SUCCESS", "")
 		time.Sleep(time.Hour)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"strings"
 	"time"
 
@@ -37,7 +38,13 @@ func (w *worker) start(ctx context.Context) (err error) {
 			}
 		}
 		w.saw(ctx, batch.Head)
+		if err := w.checkCopy(ctx, batch.Head, listing.Files(ctx, w.Source, "", nil)); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err // A worker that may not list the source has its first batch checked instead.
+		}
 		sources := batch.Head.Manifest.Sources
+		if err := w.recall(sources); err != nil {
+			return err
+		}
 		w.own = NewRun(w.Options, w.SourceName, sources)
 		w.own.service = w.lifetime != oneOff
 		if last, _ := w.own.nearest(sources); last.Options != nil && w.own.outdates(sources) {
@@ -56,6 +63,22 @@ func (w *worker) start(ctx context.Context) (err error) {
 		w.Log.Info("Waiting for files.", "source", w.SourceName)
 	}
 	return err
+}
+
+// recall takes on the stored options that last, and makes a loader that goes by them.
+func (w *worker) recall(stored []state.Source) (err error) {
+	if w.Recall != nil && len(stored) > 0 {
+		w.Options = w.Recall(stored)
+		w.loader, err = w.NewLoader(w.tally.read)
+	}
+	return err
+}
+
+func (w *worker) checkCopy(ctx context.Context, head *table.Head, files iter.Seq2[discovery.File, error]) error {
+	if w.CheckCopy == nil {
+		return nil
+	}
+	return w.CheckCopy(ctx, head, files)
 }
 
 type missingSourceError struct {

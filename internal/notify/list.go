@@ -162,9 +162,10 @@ func (j *join) find(ctx context.Context, url string) (state.Entry, error) {
 // isDue reports whether a listed file needs a worker, and counts it if not.
 func (n *Notifier) isDue(p *pass, f discovery.File, entry state.Entry, stray bool) bool {
 	if Judge(f, entry, n.Files.OnOverwrite) == Known {
-		if entry.LoadedVersion != "" {
+		// A file with bytes but no record, such as a header alone, has been read too.
+		if entry.LoadedVersion != "" || f.Size > 0 && entry.State == state.Skipped && entry.Reason == string(discovery.Empty) {
 			p.loaded++
-		} else if f.Size == 0 || entry.State == state.Skipped && entry.Reason == string(discovery.Empty) {
+		} else if f.Size == 0 {
 			p.passedOver[discovery.Empty]++
 		}
 		if !p.single {

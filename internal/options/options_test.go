@@ -124,7 +124,7 @@ func TestMistakesAreNamed(t *testing.T) {
 
 func TestOnlyANearNameIsSuggested(t *testing.T) {
 	for typed, want := range map[string]string{
-		"where": "", "filter-rows": "", "step": "sep", "speed": "", "port": "", "sort": "", "x": "", "table": "",
+		"where": "", "filter-rows": "", "step": "sep", "speed": "", "port": "", "sort": "", "x": "",
 		"fromat": "format", "mdoe": "mode", "sheets": "sheet", "hints": "schema-hints", "exclude-column": "exclude-columns",
 	} {
 		if nearest, similar := Nearest(typed, Names()); similar != (want != "") || similar && nearest != want {

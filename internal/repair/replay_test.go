@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/state"
-
 	"github.com/silt/silt/internal/discovery"
 	"github.com/silt/silt/internal/engine"
 	"github.com/silt/silt/internal/load"

@@ -80,9 +80,6 @@ const DeniedReason = "access was denied: "
 // Denied reports whether the file failed for want of a permission, which may yet be granted.
 func (e Entry) Denied() bool { return e.State == Failed && strings.HasPrefix(e.Reason, DeniedReason) }
 
-// QuotesFailure reports whether the reason is a reader's error, which may have part of a record in it.
-func (e Entry) QuotesFailure() bool { return e.State == Failed && !e.Denied() || e.State == Stuck }
-
 // FormerPaths are other paths than its own that an adopted file's rows may have in the table.
 func (e Entry) FormerPaths() (paths []string) {
 	if e.Former != "" {
@@ -96,8 +93,7 @@ func (e *Entry) AddFormerPaths(paths ...string) {
 	all := slices.Compact(slices.Sorted(slices.Values(append(e.FormerPaths(), paths...))))
 	e.Former = ""
 	if all = slices.DeleteFunc(all, func(path string) bool { return path == spelling.Path(e.URL) }); len(all) > 0 {
-		stored, _ := json.Marshal(all) // strings, which can't fail
-		e.Former = string(stored)
+		e.Former = marshal(all)
 	}
 }
 

@@ -65,21 +65,6 @@ type Mend struct {
 	Detail string    `json:"detail"`
 }
 
-// Quotes tells clean-up whether the state may quote a row that has left the table.
-type Quotes struct {
-	// Tracked is false if the manifest's last writer kept no such account.
-	Tracked bool `json:"tracked"`
-	// Superseded is the seq of the last commit that left a quote behind in an old entry, or zero once that is scrubbed.
-	Superseded int64 `json:"superseded,omitempty"`
-	// OtherCommits is how many commits of other writers the table had when the quotes were compared with its rows.
-	OtherCommits int64 `json:"other_commits,omitempty"`
-	// Scrubbed is the seq of the last commit that took quotes out.
-	Scrubbed int64 `json:"scrubbed,omitempty"`
-}
-
-// Unchecked, as OtherCommits, has the quotes compared again.
-const Unchecked = -1
-
 // Hold asks other batches not to commit for a while.
 type Hold struct {
 	Batch string    `json:"batch"`

@@ -2,11 +2,9 @@ package table
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
-	"github.com/silt/silt/internal/rescue"
 	"github.com/silt/silt/internal/state"
 )
 
@@ -18,8 +16,6 @@ import (
 //
 // Either way the ledger is written again without those quotes. The old runs and manifests are then unreferenced,
 // and go by rule 7 once the floor has reached the scrub.
-
-const scrubbedReason = "its reason is no longer kept, because rows of the file have left the table"
 
 // otherCommits counts the table's versions that are not this pipeline's, each of whose commits adds one to its seq.
 func (h *Head) otherCommits() int64 { return h.Version - h.Manifest.Seq }
@@ -47,7 +43,7 @@ func (t *Table) scrubOnce(ctx context.Context, head *Head) (*Head, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case superseded || check.stale || slices.ContainsFunc(head.Manifest.Mends, func(m state.Mend) bool { return unquotedMend(m) != m }):
+	case superseded || check.stale || slices.ContainsFunc(head.Manifest.Mends, func(m state.Mend) bool { return m.Unquoted() != m }):
 		return t.rewriteLedger(ctx, head, check)
 	case check.intact == nil:
 		return head, nil
@@ -69,7 +65,7 @@ func (t *Table) checkQuotes(ctx context.Context, head *Head) (check quoteCheck, 
 	}
 	quoting := func(yield func(state.Entry, error) bool) {
 		for e, err := range head.Scan(ctx, "", "") {
-			if (err != nil || unquoted(e) != e) && !yield(e, err) {
+			if (err != nil || e.Unquoted() != e) && !yield(e, err) {
 				return
 			}
 		}
@@ -99,7 +95,7 @@ func (t *Table) rewriteLedger(ctx context.Context, head *Head, check quoteCheck)
 	var rewritten []state.Run
 	if len(inputs) > 0 {
 		run, err := t.ledger.Rewrite(ctx, b.seq(), inputs, func(e state.Entry) state.Entry {
-			if plain := unquoted(e); plain != e && check.stale && !check.intact(e) {
+			if plain := e.Unquoted(); plain != e && check.stale && !check.intact(e) {
 				return plain
 			}
 			return e
@@ -115,8 +111,8 @@ func (t *Table) rewriteLedger(ctx context.Context, head *Head, check quoteCheck)
 			return &Conflict{Taken, "other writers keep merging the ledger as it is scrubbed; try again"}
 		}
 		m.Runs, m.Mends = slices.Concat(rewritten, newer), slices.Clone(m.Mends)
-		for i := range m.Mends {
-			m.Mends[i] = unquotedMend(m.Mends[i])
+		for i := range m.Mends { // A retype's examples do not say which file they came from, so all of them go.
+			m.Mends[i] = m.Mends[i].Unquoted()
 		}
 		m.Quotes.Tracked, m.Quotes.Scrubbed, m.Quotes.OtherCommits = true, m.Seq, head.otherCommits()
 		if m.Quotes.Superseded <= b.seq() {
@@ -131,34 +127,6 @@ func (t *Table) rewriteLedger(ctx context.Context, head *Head, check quoteCheck)
 		return nil, r.Conflict
 	}
 	return r.Head, err
-}
-
-// unquoted is an entry without what it quotes of rows that it has put in the table.
-func unquoted(e state.Entry) state.Entry {
-	if e.LoadedVersion != "" && e.QuotesFailure() {
-		e.Reason = scrubbedReason
-	}
-	if findings, err := rescue.Decode(e.Findings); err != nil || dropExamples(findings) {
-		e.Findings = rescue.Encode(findings)
-	}
-	return e
-}
-
-// unquotedMend drops every example, because a retype's do not say which file they came from.
-func unquotedMend(m state.Mend) state.Mend {
-	var detail rescue.Mend
-	if json.Unmarshal([]byte(m.Detail), &detail) == nil && dropExamples(detail.Left) {
-		plain, _ := json.Marshal(detail) // plain fields, which can't fail
-		m.Detail = string(plain)
-	}
-	return m
-}
-
-func dropExamples(findings []rescue.Finding) (dropped bool) {
-	for i := range findings {
-		dropped, findings[i].Example = dropped || findings[i].Example != "", ""
-	}
-	return dropped
 }
 
 // supersedes reports whether an entry leaves a quote behind, in the one before it or in a retype's record, of a row that may have gone.
