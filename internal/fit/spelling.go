@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/value"
 )
 
@@ -36,6 +37,9 @@ type Spelling struct {
 	typed, strings int
 	// advice is for the first string in a local spelling, and prose is the first in none.
 	advice, prose string
+	// class sums up the typed values, and flags are those that read advice's value as a number.
+	class column.Class
+	flags string
 }
 
 // Advice says what made the column a string and what would mend it, or nothing if it is plainly text.
@@ -44,14 +48,22 @@ func (s Spelling) Advice() string {
 		return s.advice
 	}
 	if s.typed > 2*s.strings {
-		return fmt.Sprintf("%s is unlike most of its values: --schema-hints gives the column a type and rescues such values, and in CSV --null-value makes one null", s.prose)
+		return fmt.Sprintf("%s is unlike most of its values; in CSV, --null-value makes such a value null", s.prose)
 	}
 	return ""
 }
 
+// Meant is the type that the column seems meant for, and the flags that read its values so. It is false if a person must give a pattern.
+func (s Spelling) Meant() (t schema.Type, flags []string, ok bool) {
+	if s.prose == "" {
+		return schema.Of(schema.Double), strings.Fields(s.flags), s.flags != ""
+	}
+	return s.class.Type(), nil, !s.class.IsString()
+}
+
 func (s *Spelling) observe(v value.Value, class column.Class) {
 	if !class.IsString() {
-		s.typed++
+		s.typed, s.class = s.typed+1, s.class.Merge(class)
 		return
 	}
 	if s.strings++; s.prose != "" || s.strings > spellingSample {
@@ -63,6 +75,9 @@ func (s *Spelling) observe(v value.Value, class column.Class) {
 			continue
 		}
 		if flags := column.FlagsForNumber(v.Text()); flags != "" || !strings.Contains(local.advice, "FLAGS") {
+			if s.advice == "" && strings.Contains(local.advice, "FLAGS") {
+				s.flags = flags
+			}
 			s.advice = cmp.Or(s.advice, example(v)+" "+strings.Replace(local.advice, "FLAGS", flags, 1))
 			return
 		}
@@ -71,5 +86,8 @@ func (s *Spelling) observe(v value.Value, class column.Class) {
 }
 
 func (s *Spelling) merge(other Spelling) {
-	*s = Spelling{s.typed + other.typed, s.strings + other.strings, cmp.Or(s.advice, other.advice), cmp.Or(s.prose, other.prose)}
+	if s.advice == "" {
+		s.advice, s.flags = other.advice, other.flags
+	}
+	s.typed, s.strings, s.prose, s.class = s.typed+other.typed, s.strings+other.strings, cmp.Or(s.prose, other.prose), s.class.Merge(other.class)
 }

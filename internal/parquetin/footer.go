@@ -1,6 +1,8 @@
 package parquetin
 
 import (
+	"bytes"
+
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -28,6 +30,13 @@ const (
 	asFloat16
 )
 
+// These are no members of it. They are negative so that no file's member is taken for one.
+const (
+	asInterval annotation = -1 - iota
+	asDuration
+	asMonths
+)
+
 // timeUnit is a member of Parquet's TimeUnit.
 type timeUnit int
 
@@ -35,6 +44,8 @@ const (
 	millis timeUnit = iota + 1
 	micros
 	nanos
+	// seconds is Arrow's alone.
+	seconds
 )
 
 // logical is what a physical value stands for.
@@ -50,7 +61,7 @@ type logical struct {
 var convertedTypes = map[deprecated.ConvertedType]logical{
 	deprecated.UTF8: {annotation: asString}, deprecated.Enum: {annotation: asEnum}, deprecated.Json: {annotation: asJSON},
 	deprecated.Map: {annotation: asMap}, deprecated.MapKeyValue: {annotation: asMap}, deprecated.List: {annotation: asList},
-	deprecated.Decimal: {annotation: asDecimal}, deprecated.Date: {annotation: asDate},
+	deprecated.Decimal: {annotation: asDecimal}, deprecated.Date: {annotation: asDate}, deprecated.Interval: {annotation: asInterval},
 	deprecated.TimeMillis: {annotation: asTime, unit: millis}, deprecated.TimestampMillis: {annotation: asTimestamp, unit: millis},
 	deprecated.TimeMicros: {annotation: asTime, unit: micros}, deprecated.TimestampMicros: {annotation: asTimestamp, unit: micros},
 	deprecated.Int8: {annotation: asInteger, bits: 8}, deprecated.Uint8: {annotation: asInteger, bits: 8, unsigned: true},
@@ -68,6 +79,9 @@ type element struct {
 	physical   format.Type
 	length     int
 	logical
+	// julian marks values in Spark's old calendar, and zone is then their writer's.
+	julian bool
+	zone   string
 }
 
 type rowGroup struct {
@@ -85,6 +99,8 @@ type chunkPlace struct {
 type footer struct {
 	elements []element
 	groups   []rowGroup
+	// metadata has only the keys that bear on what values mean.
+	metadata map[string]string
 }
 
 func parseFooter(data []byte) (footer, error) {
@@ -100,6 +116,13 @@ func parseFooter(data []byte) (footer, error) {
 			for range t.items() {
 				f.groups = append(f.groups, t.rowGroup())
 			}
+		case 5:
+			f.metadata = map[string]string{}
+			for range t.items() {
+				if key, value := t.keyValue(); string(key) == arrowSchemaKey || bytes.HasPrefix(key, []byte(sparkKeyPrefix)) {
+					f.metadata[string(key)] = string(value)
+				}
+			}
 		case 8:
 			return f, errEncrypted
 		}
@@ -108,6 +131,18 @@ func parseFooter(data []byte) (footer, error) {
 		return f, damaged("its footer does not parse")
 	}
 	return f, nil
+}
+
+func (t *thrift) keyValue() (key, value []byte) {
+	for id := range t.fields() {
+		switch id {
+		case 1:
+			key = t.bytes()
+		case 2:
+			value = t.bytes()
+		}
+	}
+	return key, value
 }
 
 func (t *thrift) element() element {
@@ -152,7 +187,7 @@ func (t *thrift) element() element {
 func (t *thrift) logical() logical {
 	var l logical
 	for member := range t.fields() {
-		l.annotation = annotation(member)
+		l.annotation = annotation(max(member, 0))
 		for id := range t.fields() {
 			switch temporal := l.annotation == asTime || l.annotation == asTimestamp; {
 			case l.annotation == asDecimal && id == 1:
@@ -167,7 +202,9 @@ func (t *thrift) logical() logical {
 				l.local = !t.bool()
 			case temporal && id == 2:
 				for unit := range t.fields() {
-					l.unit = timeUnit(unit)
+					if unit <= int(nanos) {
+						l.unit = timeUnit(unit)
+					}
 				}
 			}
 		}

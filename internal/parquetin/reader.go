@@ -33,9 +33,12 @@ type Limits struct {
 type Reader struct {
 	// AwaitRoom is called before the reader takes the memory for a page or a row, with its size. By default it does nothing.
 	AwaitRoom func(bytes int64)
+	// Source is nil for the files of a table.
+	Source *Source
 
-	limits Limits
-	source source
+	meanings meanings
+	limits   Limits
+	source   source
 	footer
 
 	batch   *column.Batch
@@ -65,7 +68,7 @@ func (r *Reader) Open(at io.ReaderAt, size int64) error {
 	if err != nil {
 		return err
 	}
-	if !slices.Equal(f.elements, last) {
+	if r.meanings.apply(&f, r.Source); !slices.Equal(f.elements, last) {
 		if err := r.adopt(f.elements); err != nil {
 			return err
 		}
@@ -119,6 +122,17 @@ func (r *Reader) Type() schema.Type { return r.batch.Root.Field.Type }
 
 // Typeless reports whether the batch's leaf at an index has Parquet's null type, and so is a string only for want of another.
 func (r *Reader) Typeless(leaf int) bool { return r.columns[leaf].plan.annotation == asNull }
+
+// Unit is what the numbers of the batch's leaf at an index count, if they are lengths of time.
+func (r *Reader) Unit(leaf int) string {
+	switch r.columns[leaf].plan.annotation {
+	case asDuration:
+		return "seconds"
+	case asMonths:
+		return "months"
+	}
+	return ""
+}
 
 // Group describes a row group.
 type Group struct {

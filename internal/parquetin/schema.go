@@ -31,6 +31,8 @@ type leafPlan struct {
 	element
 	path    string
 	convert converter
+	// unconvertible, if set, says why convert would fail.
+	unconvertible error
 	// maxDef is the file's; levels maps the file's definition levels to the batch's.
 	maxDef uint8
 	levels [256]uint8
@@ -174,7 +176,9 @@ func (w *schemaWalk) scalar(e element, p position) schema.Type {
 		w.err = damaged("column %s has no known type", p.path)
 	}
 	var t schema.Type
-	t, plan.convert = deltaType(e)
+	if t, plan.convert = deltaType(e); e.julian && t.Temporal() {
+		plan.fromJulian(t)
+	}
 	w.leaves = append(w.leaves, plan)
 	return t
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/big"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go/format"
@@ -26,15 +25,21 @@ func deltaType(e element) (schema.Type, converter) {
 	switch a := e.annotation; {
 	case a == asDecimal && (bytes || integer) && 0 <= e.scale && e.scale <= e.precision && e.precision > 0 && e.precision <= longestDecimal:
 		return decimalType(e, integer)
-	case a == asTimestamp && e.physical == format.Int64 && e.unit >= millis && e.unit <= nanos:
+	case a == asTimestamp && e.physical == format.Int64 && e.unit.known():
 		if e.local {
 			return schema.Of(schema.TimestampNTZ), toMicros(e.unit)
 		}
 		return schema.Of(schema.Timestamp), toMicros(e.unit)
-	case a == asTime && integer && e.unit >= millis && e.unit <= nanos:
+	case a == asTime && integer && e.unit.known():
 		return schema.Of(schema.String), timeOfDay(e.unit)
 	case a == asDate && e.physical == format.Int32:
 		return schema.Of(schema.Date), nil
+	case a == asDate && e.physical == format.Int64 && e.unit == millis:
+		return schema.Of(schema.Date), fromDate64
+	case a == asDuration && integer:
+		return durationType, toSeconds(e.unit)
+	case a == asInterval && e.physical == format.FixedLenByteArray && e.width() == 12:
+		return schema.Of(schema.String), intervalText
 	case a == asNull:
 		return schema.Of(schema.String), func([]byte, []byte) []byte { return nil }
 	case a == asUUID && e.width() == 16:
@@ -147,45 +152,6 @@ func decimalText(scale int) converter {
 			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(v))))
 		}
 		return append(dst, new(big.Rat).SetFrac(n, unit).FloatString(scale)...)
-	}
-}
-
-func toMicros(unit timeUnit) converter {
-	switch unit {
-	case millis:
-		return func(dst, v []byte) []byte {
-			if n := signed(v); n >= math.MinInt64/1000 && n <= math.MaxInt64/1000 {
-				return le.AppendUint64(dst, uint64(n*1000))
-			}
-			return nil
-		}
-	case nanos:
-		return func(dst, v []byte) []byte {
-			// Cutting digits off a time before 1970 rounds down, not towards zero.
-			n := signed(v)
-			return le.AppendUint64(dst, uint64(n/1000+n%1000>>63))
-		}
-	}
-	return nil
-}
-
-// fromInt96 reads nanoseconds and a Julian day. Its arithmetic wraps, as Spark's does in writing the furthest years.
-func fromInt96(dst, v []byte) []byte {
-	const epochDay, dayMicros = 2440588, 24 * 60 * 60 * 1e6
-	return le.AppendUint64(dst, uint64((signed(v[8:])-epochDay)*dayMicros+signed(v[:8])/1000))
-}
-
-func timeOfDay(unit timeUnit) converter {
-	tick := [...]time.Duration{millis: time.Millisecond, micros: time.Microsecond, nanos: time.Nanosecond}[unit]
-	return func(dst, v []byte) []byte {
-		n := signed(v)
-		if n == int64(24*time.Hour/tick) {
-			return append(dst, "24:00:00"...)
-		}
-		if n < 0 || n > int64(24*time.Hour/tick) {
-			return nil
-		}
-		return time.Unix(0, n*int64(tick)).UTC().AppendFormat(dst, "15:04:05.999999999")
 	}
 }
 

@@ -1,6 +1,7 @@
 package parquetin
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -131,7 +132,7 @@ func (v *valueReader) read(l *column.Leaf, n int) error {
 			appendString(l, text)
 			continue
 		}
-		return damaged("a value is outside the range of its type")
+		return cmp.Or(v.plan.unconvertible, damaged("a value is outside the range of its type"))
 	}
 	return nil
 }

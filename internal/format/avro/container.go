@@ -11,6 +11,7 @@ import (
 	"io"
 
 	"github.com/twmb/avro/ocf"
+	"github.com/ulikunitz/xz"
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
@@ -52,32 +53,33 @@ func newContainer(maxBlock int64) container {
 	return container{maxBlock: maxBlock, source: bufio.NewReaderSize(nil, 64<<10), codecs: map[string]ocf.BoundedDecompressor{
 		"":          uncompressed{},
 		"null":      uncompressed{},
-		"bzip2":     bzip2Codec{},
+		"bzip2":     streamCodec(func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }),
+		"xz":        streamCodec(func(r io.Reader) (io.Reader, error) { return xz.NewReader(r) }),
 		"deflate":   ocf.DeflateCodec(flate.DefaultCompression).(ocf.BoundedDecompressor),
 		"snappy":    ocf.SnappyCodec().(ocf.BoundedDecompressor),
 		"zstandard": ocf.MustZstdCodec(nil, nil).(ocf.BoundedDecompressor),
 	}}
 }
 
-// open reads the header, and returns the schema's JSON.
-func (c *container) open(in format.Input) (string, error) {
+// open reads the header, and returns its metadata.
+func (c *container) open(in format.Input) (map[string]string, error) {
 	c.store, c.room, c.granted = input.NewStream(in.Stream), in.Room, usualBlock
 	c.source.Reset(&c.store)
 	if head, err := c.read(int64(len(magic))); c.store.Err() != nil {
-		return "", err
+		return nil, err
 	} else if string(head) != magic {
-		return "", errors.New("the file is not an Avro container file; check --format")
+		return nil, errors.New("the file is not an Avro container file; check --format")
 	}
 	metadata, err := c.metadata()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if c.codec = c.codecs[metadata["avro.codec"]]; c.codec == nil {
-		return "", fmt.Errorf("the Avro codec %.20q cannot be read; use deflate, snappy, zstandard or bzip2", metadata["avro.codec"])
+		return nil, fmt.Errorf("the Avro codec %.20q cannot be read; use deflate, snappy, zstandard, bzip2 or xz", metadata["avro.codec"])
 	}
 	sync, err := c.read(16)
 	c.sync = append(c.sync[:0], sync...)
-	return metadata["avro.schema"], err
+	return metadata, err
 }
 
 func (c *container) metadata() (map[string]string, error) {
@@ -199,10 +201,15 @@ type uncompressed struct{}
 
 func (uncompressed) DecompressBounded(stored []byte, _ int64) ([]byte, error) { return stored, nil }
 
-type bzip2Codec struct{}
+// streamCodec is a codec whose library reads a stream.
+type streamCodec func(io.Reader) (io.Reader, error)
 
-func (bzip2Codec) DecompressBounded(stored []byte, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(bzip2.NewReader(bytes.NewReader(stored)), limit+1))
+func (open streamCodec) DecompressBounded(stored []byte, limit int64) ([]byte, error) {
+	stream, err := open(bytes.NewReader(stored))
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(stream, limit+1))
 	if int64(len(data)) > limit {
 		return nil, input.ErrTooLong
 	}

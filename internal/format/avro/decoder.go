@@ -8,6 +8,7 @@ import (
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
+	"github.com/silt/silt/internal/julian"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/value"
@@ -25,6 +26,8 @@ type decoder struct {
 	spelled []byte
 	err     error
 	room    format.Room
+	// clock is set for a file in Spark's old calendar.
+	clock *julian.Clock
 }
 
 func (d *decoder) fail(err error) {
@@ -125,7 +128,9 @@ func (d *decoder) scalar(s *shape, name []byte) {
 	var raw []byte
 	switch s.wire {
 	case longWire:
-		n = d.long()
+		if n = d.long(); d.clock != nil {
+			n = d.fromJulian(s, n)
+		}
 	case bytesWire:
 		raw = d.take(d.long())
 	default:

@@ -9,6 +9,7 @@ import (
 	avroschema "github.com/twmb/avro"
 
 	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/julian"
 	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/value"
 )
@@ -39,12 +40,30 @@ var clocks = map[string]struct {
 	"time-micros":            {schema.String, time.UnixMicro},
 }
 
+var sparkTicks = map[string]int64{"timestamp-millis": 1000, "timestamp-micros": 1}
+
+// fromJulian reads a number of a file in Spark's old calendar.
+func (d *decoder) fromJulian(s *shape, n int64) int64 {
+	switch {
+	case s.column.Kind == schema.Date && n == int64(int32(n)):
+		return julian.Days(n)
+	case s.tickMicros == 0 || n*s.tickMicros/s.tickMicros != n:
+		return n
+	}
+	micros, ok := d.clock.Micros(n * s.tickMicros)
+	if !ok {
+		d.fail(d.clock.Err())
+	}
+	return micros / s.tickMicros
+}
+
 // applyLogicalType ignores a logical type that is unknown or on the wrong type, as the specification asks.
 func (s *shape) applyLogicalType(node *avroschema.SchemaNode) {
 	clock, isClock := clocks[node.LogicalType]
 	switch {
 	case isClock && s.wire == longWire:
 		s.column, s.spell = schema.Of(clock.kind), clockSpeller(clock.kind, clock.time)
+		s.tickMicros = sparkTicks[node.LogicalType]
 		// As in Parquet, TIMESTAMP_NTZ takes a hint, because it raises a table's protocol.
 		if clock.kind == schema.TimestampNTZ {
 			s.column = schema.Of(schema.Timestamp)

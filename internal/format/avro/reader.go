@@ -9,6 +9,7 @@ import (
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
+	"github.com/silt/silt/internal/julian"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/schema"
 	"github.com/silt/silt/internal/value"
@@ -21,6 +22,7 @@ const minMaxBlock = 64 << 20
 type reader struct {
 	decoder
 	container container
+	zone      string
 	// schemaText is what root and columns were compiled from. Files in a row mostly share it.
 	schemaText string
 	root       *shape
@@ -31,15 +33,20 @@ type reader struct {
 
 // New returns the Avro format.
 func New(o options.Options) (format.Format, error) {
-	return &reader{decoder: decoder{options: o.Format}, container: newContainer(max(o.Format.MaxRecordBytes, minMaxBlock))}, nil
+	return &reader{decoder: decoder{options: o.Format}, zone: o.Schema.TimeZone, container: newContainer(max(o.Format.MaxRecordBytes, minMaxBlock))}, nil
 }
 
 func (r *reader) Open(in format.Input) (format.Reader, error) {
 	r.data, r.err, r.left, r.number, r.room = nil, nil, 0, 0, in.Room
-	text, err := r.container.open(in)
+	metadata, err := r.container.open(in)
 	if err != nil {
 		return nil, err
 	}
+	r.clock = nil
+	if marks := julian.ReadMarks(metadata, r.zone); marks.Dates {
+		r.clock = new(julian.NewClock(marks.Zone))
+	}
+	text := metadata["avro.schema"]
 	if r.root == nil || text != r.schemaText {
 		root, columns, err := compile(text, r.options.MaxDepth)
 		if err != nil {

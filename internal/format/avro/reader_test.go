@@ -99,19 +99,38 @@ func TestManyBlocksByFastavro(t *testing.T) {
 	oracle.Python(t, `
 import fastavro
 schema = {"type": "record", "name": "r", "fields": [{"name": "n", "type": "long"}]}
-for codec in ("null", "deflate", "bzip2"):
+for codec in ("null", "deflate", "bzip2", "xz"):
     with open(f"{args}/{codec}", "wb") as f:
         fastavro.writer(f, schema, ({"n": n} for n in range(1000)), codec=codec, sync_interval=100)`, dir, nil)
 	var want []string
 	for n := range 1000 {
 		want = append(want, fmt.Sprintf(`{"n":%d}`, n))
 	}
-	for _, codec := range []string{"null", "deflate", "bzip2"} {
+	for _, codec := range []string{"null", "deflate", "bzip2", "xz"} {
 		content, err := os.ReadFile(filepath.Join(dir, codec))
 		if got := formattest.Read(t, formattest.New(t, New, nil), formattest.File(content)); err != nil || got.Err != nil || !slices.Equal(got.Records, want) {
 			t.Errorf("%s: %d records; %v, %v", codec, len(got.Records), err, got.Err)
 		}
 	}
+}
+
+func TestSparksOldCalendar(t *testing.T) {
+	const schema = `{"type":"record","name":"r","fields":[{"name":"d","type":{"type":"int","logicalType":"date"}},
+		{"name":"ms","type":{"type":"long","logicalType":"timestamp-millis"}},
+		{"name":"local","type":{"type":"long","logicalType":"local-timestamp-millis"}}]}`
+	const day = -171_655
+	plain := file(schema, 1, long(day)+long(day*86_400_000)+long(day*86_400_000))
+	marked := func(key, value string) string {
+		return magic + long(2) + text("org.apache.spark.version") + text("3.5.1") + text("org.apache.spark."+key) + text(value) + plain[len(magic):]
+	}
+	asStored := []string{`{"d":"1500-01-10","ms":"1500-01-10T00:00:00Z","local":"1500-01-10T00:00:00"}`}
+	asMeant := []string{`{"d":"1500-01-01","ms":"1500-01-01T00:00:00Z","local":"1500-01-10T00:00:00"}`}
+	formattest.Run(t, New, []formattest.Case{
+		{Name: "legacy mode", File: marked("legacyDateTime", ""), Records: asMeant},
+		{Name: "Spark 2", File: marked("version", "2.4.8"), Records: asMeant},
+		{Name: "Spark 3", File: marked("timeZone", "UTC"), Records: asStored},
+		{Name: "another writer", File: plain, Records: asStored},
+	})
 }
 
 func FuzzReader(f *testing.F) {

@@ -40,6 +40,8 @@ type shape struct {
 	column schema.Type
 	// spell, if set, spells a logical type.
 	spell speller
+	// tickMicros is the unit of a timestamp that Spark may have written in its old calendar, or zero.
+	tickMicros int64
 	// size is that of a value whose length is fixed.
 	size int
 	// names are a record's fields or an enum's symbols.

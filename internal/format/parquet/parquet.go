@@ -48,7 +48,9 @@ type fastPath struct {
 func New(o options.Options) (format.Format, error) {
 	decoders := cmp.Or(o.Service.Parallelism, runtime.GOMAXPROCS(0))
 	limits := parquetin.Limits{RowBytes: o.Format.MaxRecordBytes, Depth: o.Format.MaxDepth, FetchBytes: max(o.Service.WorkingMemory()/8/int64(decoders), 1<<20)}
-	return &reader{options: o.Format, file: parquetin.NewReader(limits)}, nil
+	file := parquetin.NewReader(limits)
+	file.Source = &parquetin.Source{Zone: o.Schema.TimeZone}
+	return &reader{options: o.Format, file: file}, nil
 }
 
 func (r *reader) Open(in format.Input) (format.Reader, error) {
@@ -105,21 +107,23 @@ func (r *reader) Declared() schema.Type {
 	return t
 }
 
-// declare turns the file's types into those that a new column gets.
-func (r *reader) declare(t *schema.Type, leaf *int) {
+// declare turns the file's types into those that a new column gets. It returns the unit of a length of time, or of a collection of them.
+func (r *reader) declare(t *schema.Type, leaf *int) (unit string) {
 	switch t.Kind {
 	case schema.Struct:
 		for i := range t.Fields {
 			t.Fields[i].Metadata = nil
-			r.declare(&t.Fields[i].Type, leaf)
+			if unit := r.declare(&t.Fields[i].Type, leaf); unit != "" {
+				t.Fields[i].SetComment("Duration in " + unit)
+			}
 		}
 	case schema.Map:
-		if r.declare(t.Key, leaf); t.Key.Nested() || t.Key.Kind == schema.Opaque {
+		if unit = r.declare(t.Key, leaf); t.Key.Nested() || t.Key.Kind == schema.Opaque {
 			*t.Key = schema.Of(schema.String)
 		}
-		r.declare(t.Element, leaf)
+		return cmp.Or(r.declare(t.Element, leaf), unit)
 	case schema.Array:
-		r.declare(t.Element, leaf)
+		return r.declare(t.Element, leaf)
 	default:
 		// TIMESTAMP_NTZ raises a table's protocol, so it takes a hint.
 		if t.Kind == schema.TimestampNTZ {
@@ -128,8 +132,10 @@ func (r *reader) declare(t *schema.Type, leaf *int) {
 		if r.file.Typeless(*leaf) {
 			t.Kind = schema.Opaque
 		}
+		unit = r.file.Unit(*leaf)
 		*leaf++
 	}
+	return unit
 }
 
 // ready reports whether the batch has a row left, reading on if need be.
