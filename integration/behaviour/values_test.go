@@ -97,7 +97,7 @@ def write(name, took, day, **marks):
     pq.write_table(table.replace_schema_metadata({"org.apache.spark." + k: v for k, v in marks.items()}), f"{args}/{name}.parquet")
 write("a", pa.array([90], pa.duration("s")), -171655, version="3.5.1", legacyDateTime="")
 write("b", pa.array([90 * 10**9], pa.duration("ns")), -171664)`, source, nil)
-	if run := harness.Silt("load", source, table, "--column-format", "at=epoch-millis").OK(t); strings.Contains(run.Stderr, "WARN") {
+	if run := harness.Silt("load", source, table, "--column-format", "at=epoch-millis").OK(t); strings.Contains(run.Stderr, "warning") {
 		t.Errorf("clean files drew a warning: %s", run.Stderr)
 	}
 	const want = `{"at":"2026-03-04T00:00:00.123000Z","day":"1500-01-01","took":"90.000000000"}`
