@@ -48,9 +48,10 @@ func (s *screen) value(v value.Value, rule *nameRule, parses bool, depth int) (c
 			s.parse(v, rule, depth)
 			return true
 		}
-		if rule.hasExclusions() && looksLikeJSON(v.Text()) {
-			s.noteUnparsed(v.Text(), rule)
-		}
+		node := v[0]
+		node.HidesExcluded = rule.hasExclusions() && looksLikeJSON(v.Text()) && s.noteUnparsed(v.Text(), rule)
+		s.result = append(s.result, node)
+		return false
 	case v.Nested() && (parses || rule.reachesInside()):
 		return s.items(v, rule, parses, depth)
 	}
@@ -133,9 +134,9 @@ func nestsDeeper(v value.Value, levels int) bool {
 	return false
 }
 
-// noteUnparsed records JSON text that an exclusion was meant to reach into. A path such as
+// noteUnparsed reports, and records, JSON text that an exclusion was meant to reach into. A path such as
 // Body.ssn says so itself. **.ssn is due in every field, so there the text must have the name.
-func (s *screen) noteUnparsed(text []byte, rule *nameRule) {
+func (s *screen) noteUnparsed(text []byte, rule *nameRule) (found bool) {
 	lower := bytes.ToLower(text)
 	for _, due := range rule.steps {
 		if due.path.Flag != ExcludeFlag || due.anyDepth || due.next == nil {
@@ -149,7 +150,9 @@ func (s *screen) noteUnparsed(text []byte, rule *nameRule) {
 			path[i] = string(name)
 		}
 		s.matches.addUnparsed(Unparsed{Field: schema.FormatPath(path), Excluded: due.path.Path})
+		found = true
 	}
+	return found
 }
 
 // refuseNotJSON puts a null in the place of text that was to be parsed, and could not be.

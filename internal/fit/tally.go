@@ -2,6 +2,7 @@ package fit
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/silt/silt/internal/rescue"
@@ -47,7 +48,12 @@ func (p *Plan) newTally(s *slot, path []string, v value.Value, reason rescue.Rea
 	return t
 }
 
-func example(v value.Value) string { return Example(v.AppendJSON(nil)) }
+func example(v value.Value) string {
+	if slices.ContainsFunc(v, func(n value.Node) bool { return n.HidesExcluded }) {
+		return strconv.Quote(withheld)
+	}
+	return Example(v.AppendJSON(nil))
+}
 
 // Example cuts text to the length that a finding keeps.
 func Example(text []byte) string {
@@ -111,7 +117,7 @@ func (p *Plan) noteStray(s *slot, k *key, v value.Value, object uint64) {
 		t.key, t.finding.Seen, *kept = k, &Shape{}, t
 	}
 	p.count(t)
-	if reason == rescue.NewColumn && (p.config.Options.InferColumnTypes || k.rule.leadsToJSON()) {
+	if reason == rescue.NewColumn && (p.config.Options.InferColumnTypes || p.config.Traits.TypedCells || k.rule.leadsToJSON()) {
 		p.observer.observe(t.finding.Seen, v, k.rule)
 	}
 	if reason == rescue.NewColumn || reason == rescue.OverLimit {
@@ -162,29 +168,31 @@ func (p *Plan) Findings() []Finding {
 			f.Type = p.typeForMisfits(t).String()
 		case rescue.OverLimit:
 			// Keys that are really data would each make a finding: the object that holds them gets one.
-			f = t.overLimit()
-			if t.slot.parent != nil || !strings.HasPrefix(f.Example, "{") || t.key == nil {
-				if i, seen := crowded[t.slot]; seen {
-					findings[i].Rows = max(findings[i].Rows, f.Rows)
-					continue
-				}
-				crowded[t.slot] = len(findings)
+			if i, seen := crowded[t.slot]; seen {
+				findings[i].Rows = max(findings[i].Rows, f.Rows)
+				continue
 			}
+			f, crowded[t.slot] = p.overLimit(t), len(findings)
 		}
 		findings = append(findings, f)
 	}
 	return findings
 }
 
-func (t *tally) overLimit() Finding {
-	f := t.finding
+// overLimit advises a map only for an object of many keys. One of few has merely found the table full.
+func (p *Plan) overLimit(t *tally) Finding {
+	f, s, o := t.finding, t.slot, p.config.Options
 	f.RenamedFrom, f.Seen, f.Flag = "", nil, "--max-columns"
-	if t.slot.parent != nil {
-		f.Column = schema.FormatPath(t.slot.path)
-	} else if t.key == nil || !strings.HasPrefix(f.Example, "{") {
+	if s.parent == nil {
 		return f
 	}
-	f.Flag, f.Type = "--max-new-keys", schema.MapOf(schema.Of(schema.String), schema.Of(schema.String)).String()
+	columns := 0
+	for _, c := range p.root.children {
+		columns += len(c.node.Leaves)
+	}
+	if f.Column = schema.FormatPath(s.path); columns < o.MaxColumns || len(s.children)+s.strays > o.MaxNewKeys {
+		f.Flag, f.Type = "--max-new-keys", schema.MapOf(schema.Of(schema.String), schema.Of(schema.String)).String()
+	}
 	return f
 }
 

@@ -46,6 +46,8 @@ type Node struct {
 	Surplus bool
 	// NotJSON marks text that --parse-json could not read, which is rescued and has no say in a type.
 	NotJSON bool
+	// HidesExcluded marks JSON text that is not parsed, although an exclusion is meant to reach inside. No message may quote it.
+	HidesExcluded bool
 }
 
 // Value is a node followed by everything below it, depth first. It points into
