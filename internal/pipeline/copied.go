@@ -146,7 +146,7 @@ func (p *Pipeline) refuseCopy(of *precedent) error {
 	}
 	move := append([]string{"--path-prefix", of.folder.URL() + "=" + p.Source.Root()}, p.Options.Flags()...)
 	return delta.Refusal(fmt.Sprintf("%s seems to be a copy of %s, which this pipeline has loaded: they have %s of the same path and size, such as %s. "+
-		"Loading it would put those rows in the table twice, so nothing was loaded.\nIf the source has moved, record that, and load again: %s\n"+
-		"If the files are other ones, load with --allow-copied-source",
+		"Loading it would put those rows in the table twice, so nothing was loaded\nIf the files are other ones, load with --allow-copied-source\n"+
+		"If the source has moved, record that, and load again: %s",
 		p.Source.Root(), of.folder.URL(), found, first.file.Key, p.Command("adopt", move...)))
 }
