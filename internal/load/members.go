@@ -32,6 +32,15 @@ type roster struct {
 	untelling bool
 }
 
+func (r *roster) passOver(member archive.Member, role formats.Role) {
+	if r.others++; r.others == 1 {
+		if r.firstOther = spelling.Path(member.Name); member.Special {
+			r.firstOther = "the link " + r.firstOther
+		}
+	}
+	r.untelling = r.untelling || role == formats.Untelling
+}
+
 // readArchive reads the unit as an archive. If it is none, the error is that of the format, which could not open it.
 func (d *decoder) readArchive(ctx, uploads context.Context, source *source, unopened error) error {
 	if d.archive == nil {
@@ -39,15 +48,17 @@ func (d *decoder) readArchive(ctx, uploads context.Context, source *source, unop
 	}
 	defer d.archive.Close()
 	u := d.unit
+	// Unless the user or the archive's name says that it is of the format, it may just lie beside the data.
+	expected := d.config.Options.Format.Name != "" || formats.Named(u.file.Key) != ""
 	err := d.readMembers(ctx, uploads, source, formats.Data)
 	switch {
 	case errors.Is(err, archive.ErrNone), errors.Is(err, archive.ErrWorkbook) && d.kind.Name == formats.Excel:
 		return unopened
 	// Beside a.csv, notes.txt is a note. Alone, it is what the user meant by --format csv, or the sender by orders.csv.zip.
-	case err == nil && u.members.read == 0 && u.members.untelling && (d.config.Options.Format.Name != "" || formats.Named(u.file.Key) != ""):
+	case err == nil && expected && u.members.read == 0 && u.members.untelling:
 		err = d.readMembers(ctx, uploads, source, formats.Untelling)
 	}
-	if err == nil && u.members.read == 0 && u.members.others+u.members.litter > 0 {
+	if err == nil && expected && u.members.read == 0 && u.members.others+u.members.litter > 0 {
 		return u.members.nothingToRead(d.kind.Name)
 	}
 	return err
@@ -88,9 +99,7 @@ func (d *decoder) readMembers(ctx, uploads context.Context, source *source, want
 		case role == formats.Litter:
 			sum.members.litter++
 		case role != wanted || member.Special:
-			sum.members.others++
-			sum.members.firstOther = cmp.Or(sum.members.firstOther, d.member)
-			sum.members.untelling = sum.members.untelling || role == formats.Untelling
+			sum.members.passOver(member, role)
 		default:
 			u.reading = reading{pending: sum.pending}
 			if err := d.readMember(ctx, uploads, member); err != nil {

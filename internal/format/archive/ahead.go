@@ -3,6 +3,8 @@ package archive
 import (
 	"io"
 	"slices"
+
+	"github.com/silt/silt/internal/format"
 )
 
 const leastAhead, mostAhead = 64 << 10, 4 << 20
@@ -12,8 +14,14 @@ const leastAhead, mostAhead = 64 << 10, 4 << 20
 type readAhead struct {
 	at   io.ReaderAt
 	size int64
+	// most is the largest request.
+	most int64
 	// blocks has the last used first. There are two, since a workbook's cells and its strings are read side by side.
 	blocks [2]block
+}
+
+func newReadAhead(in format.Input, memory int64) *readAhead {
+	return &readAhead{at: in.At, size: in.Size, most: max(leastAhead, min(mostAhead, memory/32))}
 }
 
 type block struct {
@@ -47,7 +55,7 @@ func (r *readAhead) seek(offset int64) error {
 	case offset >= b.start && offset < b.end():
 		return nil
 	case offset == b.end():
-		size = min(max(size, 4*int64(len(b.data))), mostAhead)
+		size = min(max(size, 4*int64(len(b.data))), r.most)
 	}
 	size = min(size, r.size-offset)
 	b.start, b.data = offset, slices.Grow(b.data[:0], int(size))[:size]

@@ -44,7 +44,8 @@ type Zip struct{ files []*zip.File }
 
 // OpenZip reads the list of a zip's members, and spends the sizes that it states. No member may then give more.
 func OpenZip(in format.Input, o options.Options, allowance *input.Allowance) (*Zip, error) {
-	listing := &rationed{ReaderAt: &readAhead{at: in.At, size: in.Size}, limit: o.Service.WorkingMemory() / 4 / listingCost, room: in.Room}
+	memory := o.Service.WorkingMemory()
+	listing := &rationed{ReaderAt: newReadAhead(in, memory), limit: memory / 4 / listingCost, room: in.Room}
 	reader, err := zip.NewReader(listing, in.Size)
 	switch {
 	case listing.exceeded():

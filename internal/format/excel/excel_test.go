@@ -110,7 +110,7 @@ func TestCells(t *testing.T) {
 		{Name: "a formula with no result", File: column(`<c><v>1</v></c>`, `<c><f>1+1</f><v/></c>`).file(), Records: values("1"), Says: "no saved result"},
 		{Name: "a result that stands in", File: column(`<c><f>1+1</f><v>0</v></c>`).with("xl/workbook.xml", outline(`<calcPr fullCalcOnLoad="1"/>`, "")).file(),
 			Records: values("0"), Says: "calculated again"},
-		{Name: "an error", File: column(`<c t="e"><v>#N/A</v></c>`).file(), Records: values(`"#N/A"`), Says: "--null-value"},
+		{Name: "an error", File: column(`<c t="e"><v>#N/A</v></c>`).file(), Records: values(`"#N/A"`), Says: "--null-value '#N/A'"},
 		{Name: "an error that is null", File: column(`<c t="e"><v>#N/A</v></c>`).file(), Flags: map[string]string{"null-value": "#N/A"}, Records: values("null")},
 	})
 }

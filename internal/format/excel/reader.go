@@ -6,7 +6,10 @@ package excel
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/grid"
@@ -16,13 +19,21 @@ import (
 
 const (
 	otherSheets grid.Notice = "only the first sheet was read, though others hold data too; to say which to read, give --sheet NAME"
-	errorCells  grid.Notice = "cells hold errors such as #N/A or #DIV/0!, which were read as text; to read one of them as null, give --null-value '#N/A'"
 	noResult    grid.Notice = "formulas have no saved result, and were read as null; open the workbook in a spreadsheet program, and save it"
 	zeroResult  grid.Notice = "formulas have the saved result 0 in a workbook that asks to be calculated again, so it may only stand in for the true one; " +
 		"open the workbook in a spreadsheet program, and save it"
 	paddedNumbers grid.Notice = "numbers that are shown with leading zeros were read without them; if they are codes, have them stored as text"
 	mergedRows    grid.Notice = "cells beneath the header are merged across rows, and only the first of those rows has the value"
 )
+
+// errorNotice names the error only if it is one of Excel's own, since there is a warning for each text.
+func errorNotice(cell []byte) grid.Notice {
+	const known = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC!"
+	if !slices.Contains(strings.Fields(known), string(cell)) {
+		return "cells hold errors, which were read as text"
+	}
+	return grid.Notice(fmt.Sprintf("cells hold the error %s, which was read as text; to read it as null, give --null-value '%[1]s'", cell))
+}
 
 // reader is the Excel format, and the reader of its current file.
 type reader struct {

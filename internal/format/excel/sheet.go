@@ -213,7 +213,7 @@ func (s *sheet) appendValue(c *storedCell) (kind value.Kind, err error) {
 		return value.Bool, nil
 	case stored == "e":
 		if kind = value.String; string(text) != s.book.options.Format.NullValue {
-			s.notice(errorCells)
+			s.notice(errorNotice(text))
 		}
 	case stored == "d":
 		kind, text = isoMoment(text, s.book.formatOf(c.style))

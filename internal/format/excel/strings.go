@@ -16,8 +16,12 @@ import (
 	"github.com/silt/silt/internal/format/xml"
 )
 
-// Strings are kept in pages of so many, so that the table never grows by copying itself.
-const stringsPerPage = 1024
+const (
+	// Strings are kept in pages of so many, so that the table never grows by copying itself.
+	stringsPerPage = 1024
+	// otherBuffers is what a load takes however small its memory limit.
+	otherBuffers = 16 << 20
+)
 
 // sharedStrings is the table that text cells refer to by number. It is read only as far as
 // the cells so far need, which for a look at a sheet's first rows is mostly not far.
@@ -94,7 +98,7 @@ func (s *sharedStrings) readNext() error {
 
 func (s *sharedStrings) keep(text []byte) error {
 	f := &s.filling
-	size, limit := s.held+f.size()+int64(len(text)), s.book.options.Service.WorkingMemory()/2
+	size, limit := s.held+f.size()+int64(len(text)), (s.book.options.Service.WorkingMemory()-otherBuffers)/2
 	if size > limit || int64(len(f.text)+len(text)) > math.MaxUint32 {
 		return fmt.Errorf("the workbook's distinct texts must be held in memory, and take more than the %s that there is room for; raise --memory-limit",
 			display.Bytes(limit))

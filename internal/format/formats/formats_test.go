@@ -16,6 +16,10 @@ func TestDetect(t *testing.T) {
 		"a.csv notes.txt":                        "csv",
 		"a.log v1.2/index":                       "text",
 		"readme.json":                            "json",
+		"a.csv.xz b.csv.zip c.zip d.tar.gz":      "csv",
+		"a.zip b.tgz":                            "",
+		"a.xlsx ~$a.xlsx notes.txt":              "excel",
+		"a.csv layout.xlsx":                      "csv",
 	} {
 		if got, err := Detect(strings.Fields(keys)); got != want || err != nil {
 			t.Errorf("%s: %q, %v", keys, got, err)
