@@ -82,14 +82,14 @@ func object(keys int) string {
 
 func TestKeysPastTheLimitsAreRescued(t *testing.T) {
 	for flag, c := range map[string]struct {
-		record, last string
-		columns      int
+		record, last, hints string
+		columns             int
 	}{
-		"--max-columns":  {object(2100), `"k2099":2099`, 2001},
-		"--max-new-keys": {`{"id":1,"m":` + object(250) + `}`, `"k249":249`, 3},
+		"--max-columns":  {object(2100), `"k2099":2099`, "", 2001},
+		"--max-new-keys": {`{"id":1,"m":` + object(250) + `}`, `"k249":249`, "m.k0 INT", 3},
 	} {
 		t.Run(flag, func(t *testing.T) {
-			l := load(t, files{"a.json": c.record}.folder(t), 0, "--infer-column-types")
+			l := load(t, files{"a.json": c.record}.folder(t), 0, "--infer-column-types", "--schema-hints="+c.hints)
 			l.expectSaid(t, flag, "MAP")
 			rescued, _ := l.SQL(t, "select _rescued_data from t")[0]["_rescued_data"].(string)
 			if columns := len(l.Schema(t)); columns > c.columns || !strings.Contains(rescued, c.last) {

@@ -31,7 +31,7 @@ type Inference struct {
 	Spellings map[string]fit.Spelling
 	// Crowded are the objects that have too many keys to become structs.
 	Crowded map[string]bool
-	// Contents says what the columns hold that are strings only because types are not inferred.
+	// Contents says what the columns hold that are strings only because types are not inferred, or because they have too many keys.
 	Contents map[string]schema.Content
 }
 
@@ -199,10 +199,8 @@ func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) 
 	// An option that names a field inside another opens it, as a record is opened: its members become columns, typed or not.
 	opened := !scalar && (shape.LeadsToJSON || column.FormatsInside(in.Options.ColumnFormats, path))
 	switch {
-	case !in.infersTypes() && !opened:
-		if content := shape.Content(); content != schema.Words && in.Contents != nil {
-			in.Contents[schema.FormatPath(path)] = content
-		}
+	case !in.InfersTypes() && !opened:
+		in.noteContent(path, shape.Content())
 		return in.leaf(text, path, column.Unguarded, "text is the default; --infer-column-types infers")
 	case !in.Traits.Markup && countTrue(scalar, shape.Object, shape.Array, shape.Key != nil) > 1:
 		return in.leaf(text, path, column.Unguarded, "the values are of mixed kinds")
@@ -217,6 +215,7 @@ func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) 
 	case shape.Object:
 		members := in.members(shape)
 		if in.crowded(path, shape, len(members)) {
+			in.noteContent(path, schema.Objects)
 			return in.leaf(text, path, column.Unguarded, "it has more keys than --max-new-keys, so it is kept as JSON text")
 		}
 		t := in.structOf(members, nil, false, path)
@@ -238,7 +237,14 @@ func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) 
 	return in.leaf(shape.Class.Type(), path, column.Guessed, "every value in the sample fits it")
 }
 
-func (p Policy) infersTypes() bool {
+func (in *inferrer) noteContent(path []string, content schema.Content) {
+	if content != schema.Words && in.Contents != nil {
+		in.Contents[schema.FormatPath(path)] = content
+	}
+}
+
+// InfersTypes is false where a new column is a string whatever its values are.
+func (p Policy) InfersTypes() bool {
 	return p.Options.InferColumnTypes || p.Traits.Typed || p.Traits.TypedCells
 }
 

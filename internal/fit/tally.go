@@ -172,26 +172,19 @@ func (p *Plan) Findings() []Finding {
 				findings[i].Rows = max(findings[i].Rows, f.Rows)
 				continue
 			}
-			f, crowded[t.slot] = p.overLimit(t), len(findings)
+			f, crowded[t.slot] = t.overLimit(), len(findings)
 		}
 		findings = append(findings, f)
 	}
 	return findings
 }
 
-// overLimit advises a map only for an object of many keys. One of few has merely found the table full.
-func (p *Plan) overLimit(t *tally) Finding {
-	f, s, o := t.finding, t.slot, p.config.Options
+func (t *tally) overLimit() Finding {
+	f := t.finding
 	f.RenamedFrom, f.Seen, f.Flag = "", nil, "--max-columns"
-	if s.parent == nil {
-		return f
-	}
-	columns := 0
-	for _, c := range p.root.children {
-		columns += len(c.node.Leaves)
-	}
-	if f.Column = schema.FormatPath(s.path); columns < o.MaxColumns || len(s.children)+s.strays > o.MaxNewKeys {
-		f.Flag, f.Type = "--max-new-keys", schema.MapOf(schema.Of(schema.String), schema.Of(schema.String)).String()
+	if t.slot.parent != nil {
+		f.Column, f.Flag = schema.FormatPath(t.slot.path), "--max-new-keys"
+		f.Type = schema.MapOf(schema.Of(schema.String), schema.Of(schema.String)).String()
 	}
 	return f
 }

@@ -85,7 +85,8 @@ func (j *job) explainLimit(w *warning, fate string) string {
 	evolves := o.Evolution != options.RescueNewColumns && o.Evolution != options.NoEvolution
 	switch {
 	case w.Type == "" && evolves:
-		return fmt.Sprintf("the table may have no more than %d columns, so further fields were %s Raise --max-columns, or leave fields out with --exclude-columns.", o.MaxColumns, fate)
+		return fmt.Sprintf("the table may have no more than %d columns, so further fields were %s Raise --max-columns, or leave fields out with --exclude-columns. "+
+			"Keys that are really data are best sent inside one object, which can be a MAP.", o.MaxColumns, fate)
 	case w.Type == "":
 		return "more fields have no column than can be named here, so they were " + fate
 	}
@@ -99,11 +100,19 @@ func (j *job) explainLimit(w *warning, fate string) string {
 
 // explainSpelling is for a column that has just been made, so only a retype can still change it.
 func explainSpelling(column string, s fit.Spelling) string {
-	return fmt.Sprintf("%s is inferred as STRING. %s", column, s.Advice())
+	text := fmt.Sprintf("%s is inferred as STRING. %s. ", column, s.Advice())
+	meant, flags, known := s.Meant()
+	switch {
+	case !known:
+		return text + "The column stays a STRING until a retype gives it another type, with the same flags"
+	case len(flags) > 0:
+		return text + "To change the column (give the load the same flags): " + retype(column, meant.String(), flags...)
+	}
+	return text + "To change the column, and rescue such values: " + retype(column, meant.String())
 }
 
-func retype(column, ddl string) string {
-	return display.Command("silt", "retype", "TABLE", column+" "+ddl)
+func retype(column, ddl string, flags ...string) string {
+	return display.Command(append([]string{"silt", "retype", "TABLE", column + " " + ddl}, flags...)...)
 }
 
 // listFlag spells a flag with one more item in its list, since a value given anew takes the place of the old.

@@ -85,15 +85,7 @@ func (j *job) explainColumns(dst []Column, t schema.Type, path []string) []Colum
 }
 
 func (j *job) why(path []string) string {
-	has := func(t schema.Type) bool {
-		at := &t
-		for _, step := range path {
-			if at = at.Child(step); at == nil {
-				return false
-			}
-		}
-		return true
-	}
+	has := func(t schema.Type) bool { return t.At(path) != nil }
 	name := schema.FormatPath(path)
 	switch {
 	case has(j.own):

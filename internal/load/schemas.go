@@ -33,7 +33,7 @@ type schemaState struct {
 }
 
 func (j *job) readTable() (err error) {
-	j.table = schema.StructOf()
+	j.table, j.contents = schema.StructOf(), map[string]schema.Content{}
 	if j.request.Table.Schema != "" {
 		if j.table, err = schema.ParseJSON(j.request.Table.Schema); err != nil {
 			return refusef("reading the table's schema: %w", err)
@@ -195,7 +195,7 @@ func (j *job) adoptOptions(ctx context.Context) error {
 	return j.update(ctx, func() ([]schema.Change, error) {
 		if j.inferred != nil && j.stored == nil {
 			j.data, _ = evolve.Union(j.data, j.inferred.Type)
-			j.contents = j.inferred.Contents
+			j.contents = maps.Clone(j.inferred.Contents)
 		}
 		var differences []schema.Change
 		j.data, differences = evolve.Union(j.data, j.given)
@@ -244,7 +244,8 @@ func (j *job) evolve(ctx context.Context, growth *evolve.Growth, pending []*file
 		if len(added) > 0 && o.Evolution == options.FailOnNewColumns {
 			return nil, &NewColumnsError{Changes: added, pinned: o.Pinned != "", noTable: j.request.Table.Schema == ""}
 		}
-		j.data, j.contents = grown, growth.Contents
+		j.data = grown
+		maps.Copy(j.contents, growth.Contents)
 		return added, nil
 	})
 	if err != nil {

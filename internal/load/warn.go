@@ -2,6 +2,7 @@ package load
 
 import (
 	"fmt"
+	"iter"
 	"log/slog"
 	"maps"
 	"slices"
@@ -79,12 +80,14 @@ func (w *warner) report(j *job) {
 		switch {
 		case c.Kind == schema.Widened:
 			w.log.Warn(fmt.Sprintf("%s is widened from %s to %s. A table with a widened column can't be read by delta-rs, nor by other engines that lack Delta's typeWidening feature", c.Column, c.From, c.To))
-		case c.RenamedFrom != "":
+		// Where several files bring a column in the place of one, nothing tells which is its new name.
+		case c.RenamedFrom != "" && !slices.ContainsFunc(j.evolved, func(rival schema.Change) bool { return rival.RenamedFrom == c.RenamedFrom && rival != c }):
 			w.log.Warn(fmt.Sprintf("%s: %s went null as new column %s appeared, which is a likely rename. To read both into one column: %s",
 				c.File, c.RenamedFrom, c.Column, display.Command("silt", "retype", "TABLE", "--rename", c.Column+"="+c.RenamedFrom)))
 		}
 	}
 	w.reportSpellings(j)
+	w.reportKeptAsText(j)
 	w.reportColumnFormats(j)
 	said := 0
 	for _, warning := range j.warnings() {
@@ -106,10 +109,30 @@ func (w *warner) reportSpellings(j *job) {
 	if j.inferred == nil {
 		return
 	}
-	columns := slices.Sorted(maps.Keys(j.inferred.Spellings))
-	for _, name := range columns[:min(len(columns), maxWarnings)] {
+	for _, name := range j.newStrings(maps.Keys(j.inferred.Spellings)) {
 		w.log.Warn(explainSpelling(name, j.inferred.Spellings[name]))
 	}
+}
+
+// reportKeptAsText is no warning: nothing is amiss with such a column, but its type may surprise.
+func (w *warner) reportKeptAsText(j *job) {
+	if !j.policy.InfersTypes() {
+		return
+	}
+	for _, name := range j.newStrings(maps.Keys(j.contents)) {
+		w.log.Info(fmt.Sprintf("%s has more keys than --max-new-keys (%d), so it is kept as JSON text. To make it a MAP: %s",
+			name, j.config.Options.Schema.MaxNewKeys, retype(name, "MAP<STRING, STRING>")))
+	}
+}
+
+// newStrings picks the first few of some columns that the batch adds to the table as strings.
+func (j *job) newStrings(columns iter.Seq[string]) []string {
+	found := slices.DeleteFunc(slices.Sorted(columns), func(column string) bool {
+		path, _ := schema.ParsePath(column)
+		added := j.layout.table.At(path)
+		return added == nil || added.Kind != schema.String || j.table.At(path) != nil
+	})
+	return found[:min(len(found), maxWarnings)]
 }
 
 func (w *warner) reportNotices(files []*file) {

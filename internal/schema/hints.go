@@ -47,6 +47,17 @@ func (t Type) Child(step string) *Type {
 	return nil
 }
 
+// At is the type at the end of a path, or nil. It points into t.
+func (t Type) At(path []string) *Type {
+	at := &t
+	for _, step := range path {
+		if at = at.Child(step); at == nil {
+			return nil
+		}
+	}
+	return at
+}
+
 // ApplyHints returns a struct with the hinted columns set, and made if they are missing.
 //
 // A step called element, key or value leads into an array or map, unless the parent
