@@ -3,12 +3,14 @@ package parquet_test
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/silt/silt/internal/column/columntest"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/parquetin"
 )
@@ -67,6 +69,18 @@ func TestATablesOwnFilesKeepTheirIntegers(t *testing.T) {
 	data, reader := byPython(t, nil, nestedDurations), parquetin.NewReader(smallLimits)
 	if err := reader.Open(bytes.NewReader(data), int64(len(data))); err != nil || strings.Contains(reader.Type().String(), "DECIMAL") {
 		t.Errorf("got %s, %v", reader.Type(), err)
+	}
+}
+
+// A rewrite drops the footer's mark, so it must not keep the days that the mark explained.
+func TestATablesOwnFilesLeaveSparksOldCalendar(t *testing.T) {
+	data := byPython(t, nil, bare+`spark([-171655], pa.date32(), version='3.5.1', legacyDateTime='')`)
+	reader := parquetin.NewReader(smallLimits)
+	if err := errors.Join(reader.Open(bytes.NewReader(data), int64(len(data))), reader.Read()); err != nil {
+		t.Fatal(err)
+	}
+	if rows := columntest.JSON(reader.Batch()); !slices.Equal(rows, []string{`{"c":"1500-01-01"}`}) {
+		t.Errorf("got %s", rows)
 	}
 }
 
