@@ -26,18 +26,33 @@ func (d *decoder) checkHeader() error {
 		d.nameCells(headed, cells)
 		return nil
 	}
-	if slices.ContainsFunc(cells, func(name string) bool { return !grid.IsMadeUp(name) && d.knows(d.layout.table, name) }) {
-		return nil
+	f := d.unit.file
+	if !d.knowsAny(d.layout.table, cells) {
+		if err := d.judgeStranger(f, cells, d.cellColumns(d.layout.table)); err != nil {
+			return err
+		}
 	}
-	if columns := d.cellColumns(d.layout.table); isStrange(cells, columns) {
-		return d.headerless(d.unit.file, len(cells) == len(columns))
+	if f.unrelated.Load() {
+		d.unit.notice("the header has no name that the table knows, so its columns are all new; check --sep, and that the file belongs to this table")
 	}
 	return nil
 }
 
-// isStrange judges a header that shares no name with some columns: it has as many cells, or looks like data, and they do not.
-func isStrange(cells, columns []string) bool {
-	return len(cells) > 0 && len(columns) > 0 && !grid.LooksLikeData(columns) && (len(cells) == len(columns) || grid.LooksLikeData(cells))
+// judgeStranger deals with a header that shares no name with the columns. It is a row if it has as many cells, or looks like data.
+func (j *job) judgeStranger(f *file, cells, columns []string) error {
+	if len(cells) == 0 || len(columns) == 0 {
+		return nil
+	}
+	// Where the columns look like data, it is their file that had lost its header.
+	if asWide := len(cells) == len(columns); !grid.LooksLikeData(columns) && (asWide || grid.LooksLikeData(cells)) {
+		return j.headerless(f, asWide)
+	}
+	f.unrelated.Store(true)
+	return nil
+}
+
+func (j *job) knowsAny(columns schema.Type, cells []string) bool {
+	return slices.ContainsFunc(cells, func(name string) bool { return !grid.IsMadeUp(name) && j.knows(columns, name) })
 }
 
 // knows reports whether a column or an option has a cell's name.
@@ -107,12 +122,11 @@ func (j *job) failHeaderless(peeked []*file) {
 	known := schema.StructOf()
 	for _, f := range peeked {
 		cells := fieldNames(f.shape)
-		if !slices.ContainsFunc(cells, func(name string) bool {
-			return !grid.IsMadeUp(name) && (j.knows(known, name) || j.knows(j.given, name))
-		}) &&
-			isStrange(cells, j.cellColumns(known)) {
-			f.reading = reading{status: Failed, err: j.headerless(f, len(cells) == len(known.Fields))}
-			continue
+		if !j.knowsAny(known, cells) && !j.knowsAny(j.given, cells) {
+			if err := j.judgeStranger(f, cells, j.cellColumns(known)); err != nil {
+				f.reading = reading{status: Failed, err: err}
+				continue
+			}
 		}
 		for _, name := range cells {
 			if known.Find(name) < 0 {

@@ -3,6 +3,8 @@ package csv
 import (
 	"bytes"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,51 +68,59 @@ func hasTrailingSeparators(rows grid.Sample, width int) bool {
 		!slices.ContainsFunc(rows, func(row grid.Sketch) bool { return row.Cells <= width })
 }
 
-// doubtOneColumn looks, in a file of one column, for a character that every line has equally often.
+// doubtOneColumn looks, in a file of one column, for a character that the lines have as often as the first does.
 func (r *reader) doubtOneColumn(rows grid.Sample) {
-	var common map[rune]int
-	allValues := true
-	for i, row := range rows {
-		r.line(row.Start)
-		counts := r.countSeparators(r.cells[0])
-		if i == 0 {
-			common = counts
-		}
-		for c, count := range common {
-			if counts[c] != count {
-				delete(common, c)
-			}
-		}
-		allValues = allValues && len(bytes.Trim(r.cells[0], "0123456789+-./: TZ")) == 0 && bytes.ContainsRune(r.cells[0], ':')
-	}
-	if r.given.sep != "" {
-		// Whoever named the separator has seen that the cells have spaces.
-		delete(common, ' ')
-	}
-	if len(rows) < 2 || len(common) == 0 || allValues {
+	r.line(rows[0].Start)
+	// A time of day has its colons on every line too.
+	if len(rows) < 2 || clockTime.Match(r.cells[0]) {
 		return
 	}
-	var likeliest rune
-	for c, count := range common {
-		if most := common[likeliest]; likeliest == 0 || likeliest == ' ' || c != ' ' && (count > most || count == most && c < likeliest) {
-			likeliest = c
+	first, agreeing := r.countSeparators(r.cells[0]), map[string]int{}
+	for _, row := range rows[1:] {
+		r.line(row.Start)
+		for sep, count := range r.countSeparators(r.cells[0]) {
+			if count == first[sep] {
+				agreeing[sep]++
+			}
 		}
 	}
-	r.Notice(grid.Notice(fmt.Sprintf("the file was read as one column, but each line has %q equally often; if that is the separator, give %s",
-		likeliest, display.Command("--sep", strings.Trim(strconv.Quote(string(likeliest)), `"`)))))
+	// Any text has spaces, so they count only if every line agrees, and not once the user has named the separator.
+	spaced := r.given.sep == "" && max(agreeing[" "], agreeing[spaceRun]) == len(rows)-1
+	delete(agreeing, " ")
+	delete(agreeing, spaceRun)
+	likeliest := " "
+	for _, sep := range slices.Sorted(maps.Keys(agreeing)) {
+		if agreeing[sep]*first[sep] > agreeing[likeliest]*first[likeliest] {
+			likeliest = sep
+		}
+	}
+	if 2*agreeing[likeliest] < len(rows)-1 {
+		if likeliest = " "; !spaced {
+			return
+		}
+	}
+	r.Notice(grid.Notice(fmt.Sprintf("the file was read as one column, but its lines have %q equally often; if that is the separator, give %s",
+		likeliest, display.Command("--sep", strings.Trim(strconv.Quote(likeliest), `"`)))))
 }
 
-// countSeparators counts a line's characters outside quotes that could set cells apart. A run of spaces counts once.
-func (r *reader) countSeparators(line []byte) map[rune]int {
+var clockTime = regexp.MustCompile(`^([\d/.-]+[ T])?\d\d?:\d\d(:\d\d)?[\d.+Z:-]*$`)
+
+// spaceRun stands for one space or more, as between aligned columns.
+const spaceRun = " +"
+
+// countSeparators counts a line's characters outside quotes that could set cells apart.
+func (r *reader) countSeparators(line []byte) map[string]int {
 	const insideValues = `.-_/\@+'"()[]{}%$&=?#`
-	counts, quoted, last := map[rune]int{}, false, ' '
-	for _, c := range string(bytes.Trim(line, " ")) {
+	counts, quoted, last := map[string]int{}, false, ' '
+	for _, c := range string(line) {
 		switch {
 		case c == rune(r.quote):
 			quoted = !quoted
-		case quoted, c == 0, c == ' ' && last == ' ', c == unicode.ReplacementChar, strings.ContainsRune(insideValues, c):
+		case quoted, c == 0, c == unicode.ReplacementChar, strings.ContainsRune(insideValues, c):
 		case !unicode.In(c, unicode.Letter, unicode.Number, unicode.Mark):
-			counts[c]++
+			if counts[string(c)]++; c == ' ' && last != ' ' {
+				counts[spaceRun]++
+			}
 		}
 		last = c
 	}

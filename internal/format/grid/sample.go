@@ -33,7 +33,7 @@ type Sketch struct {
 	leads bool
 	// wordy: the first cell is several words, or a label.
 	wordy bool
-	// label: the first cell ends with a colon.
+	// label: the first cell ends with a colon, or is a label, a tab and a value.
 	label bool
 	// remark: the row starts with #, or with a code fence.
 	remark bool
@@ -47,7 +47,7 @@ func SketchOf(cells [][]byte) Sketch {
 	first := bytes.TrimSpace(cells[0])
 	row := Sketch{
 		Cells: len(cells), names: true, leads: len(first) > 0,
-		wordy: bytes.ContainsAny(first, " :\t"), label: bytes.HasSuffix(first, []byte(":")),
+		wordy: bytes.ContainsAny(first, " :\t"), label: bytes.HasSuffix(first, []byte(":")) || bytes.Count(first, []byte("\t")) == 1,
 		remark: bytes.HasPrefix(first, []byte("#")) || bytes.HasPrefix(first, []byte("```")),
 	}
 	for i, cell := range cells {

@@ -54,7 +54,7 @@ func (r *reader) notObject(end int, kind value.Kind) error {
 		length := end - w.Pos
 		var err error
 		end, err = r.scan(func(b []byte, i int) int {
-			if next := skipBlanks(b, i+length); at(b, next) == '{' && next == i+length {
+			if next := r.nextOnLine(b, i, i+length); next != none {
 				return next
 			}
 			return lineEnd(b, i+length)

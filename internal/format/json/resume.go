@@ -17,7 +17,11 @@ const none = math.MinInt
 
 // nextOnLine finds the next record on the line of one that starts at i and failed to parse at failedAt.
 func (r *reader) nextOnLine(b []byte, i, failedAt int) int {
-	for start := i + 1; ; start++ {
+	from := i + 1
+	if b[i] != '{' && b[i] != '[' {
+		from = max(from, failedAt)
+	}
+	for start := from; ; start++ {
 		skip := bytes.IndexAny(b[start:], "{\r\n")
 		if start += skip; skip < 0 && !r.window.EOF {
 			return ^len(b)

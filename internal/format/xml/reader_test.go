@@ -40,6 +40,17 @@ func TestValues(t *testing.T) {
 	})
 }
 
+func TestAttributesAroundTheRows(t *testing.T) {
+	const file = `<batch id="B&amp;7" xmlns="urn:b"><shop no="4"><r>1</r></shop><shop id="5"><r>2</r></shop></batch>`
+	keep := func(names string) map[string]string { return map[string]string{"keep-envelope": names} }
+	run(t, []formattest.Case{
+		{Name: "not kept", File: file, Records: []string{`{"_VALUE":"1"}`, `{"_VALUE":"2"}`}, Says: "--keep-envelope id,no,shop.id"},
+		{Name: "kept", File: file, Flags: keep("batch.id,_no"), Records: []string{`{"batch.id":"B&7","_no":"4","_VALUE":"1"}`, `{"batch.id":"B&7","_VALUE":"2"}`}},
+		{Name: "mistyped", File: file, Flags: keep("nr"), Records: []string{`{"_VALUE":"1"}`, `{"_VALUE":"2"}`}, Says: "nr, which is not among"},
+		{Name: "around no row", File: `<rs><shop no="4"></shop><r>1</r></rs>`, Records: []string{`{"_VALUE":"1"}`}, Says: "outside"},
+	})
+}
+
 func TestMalformedRows(t *testing.T) {
 	good := `{"a":"2"}`
 	run(t, []formattest.Case{
