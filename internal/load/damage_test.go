@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/silt/silt/internal/schema"
 )
 
 // Either the rows are right, or the load warns or fails; and a file with no damage gets no warning.
@@ -190,7 +192,7 @@ func wellFormedOrTold(kind, text string, sep rune) damaged {
 		return damaged{kind: kind, text: text, mustTell: true}
 	}
 	for i := range header {
-		header[i] = cmp.Or(strings.TrimSpace(header[i]), fmt.Sprint("_c", i))
+		header[i] = schema.CleanName(cmp.Or(strings.TrimSpace(header[i]), fmt.Sprint("_c", i)))
 	}
 	return damaged{kind: kind, text: text, rows: rowsOf(table)}
 }

@@ -38,7 +38,7 @@ func (d *decoder) checkRecords() error {
 	}
 	advice := "Check --format, and that the file is whole"
 	if u.corruptReason == format.ArrayRecord {
-		advice = "To load each line whole, in the column value, give the load --format text, and run: " + replay(u.file, "--format", "text")
+		advice = "To load each line whole, in the column value (if all files are like it, give the load the same flag): " + replay(u.file, "--format", "text")
 	}
 	return fmt.Errorf("nothing in the file parses as %s (%s); in the first, %s. %s", d.kind.Name, display.Count(d.flaws.unparsed, "record"), u.corruptReason, advice)
 }

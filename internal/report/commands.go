@@ -3,7 +3,6 @@
 package report
 
 import (
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -69,13 +68,4 @@ func Rate(rescued, rows int64) float64 {
 		return 0
 	}
 	return min(float64(rescued)/float64(rows), 1)
-}
-
-// CheckRate returns a complaint if the rate is past --max-rescued-rate. A negative limit is none.
-func CheckRate(rescued, rows int64, limit float64) []string {
-	// The margin keeps a rate that equals its limit, such as 7 in 1,000 against 0.7%, from failing by rounding.
-	if rate := Rate(rescued, rows); limit >= 0 && rate > limit*(1+1e-12) {
-		return []string{fmt.Sprintf("%s of rows have rescued data, and --max-rescued-rate is %s", display.Percent(rate), display.Percent(limit))}
-	}
-	return nil
 }

@@ -22,15 +22,18 @@ func (f *Foreseen) Add(path string, findings []rescue.Finding) {
 func (f *Foreseen) Rescues(columns schema.Type) []Rescue {
 	rescues := f.tally.explain(columns)
 	for i := range rescues {
-		switch r := &rescues[i]; {
+		r := &rescues[i]
+		switch words, complete := rescue.FlagWords(r.flag); {
 		case r.castable && r.Reason == rescue.TypeMismatch:
 			r.Advice = "To convert such values: --cast"
 		case r.RenamedFrom != "":
 			r.Advice = "If it is " + r.RenamedFrom + " renamed: " + display.Command("--rename", renamePair(r.Column, r.RenamedFrom))
+		case complete:
+			r.Advice = "To load such values: " + display.Command(words...)
 		case r.flag != "":
-			r.Advice = "To load such values: " + r.flag
-		case r.holds != r.ColumnType && r.Reason != rescue.Corrupt && r.Reason != rescue.Surplus:
-			r.Advice = "To hold such values, by a hint or silt retype: " + display.Command(r.Column+" "+r.holds)
+			r.Advice = "To load such values: " + r.flag + ", with the value that suits them"
+		case r.holds != r.ColumnType && r.Reason.InRate() && r.Reason != rescue.Surplus && r.Reason != rescue.NotJSON:
+			r.Advice = "To hold such values, in --schema-hints for a new column or else in a retype: " + display.Command(r.Column+" "+r.holds)
 		}
 	}
 	return rescues

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/silt/silt/internal/display"
@@ -41,6 +42,10 @@ func explanation(reason rescue.Reason, columnType string) string {
 		return "differs from its key=value folder"
 	case rescue.Corrupt:
 		return "does not parse"
+	case rescue.ShortRow:
+		return "is null in rows that have fewer cells than the header"
+	case rescue.NotJSON:
+		return "is not JSON, which --parse-json expects"
 	}
 	return strings.ReplaceAll(string(reason), "_", " ")
 }
@@ -79,7 +84,14 @@ func (r *Rescue) steps() []step {
 	switch r.Reason {
 	case rescue.TypeMismatch, rescue.Rounded:
 		return r.misfitSteps(retype)
-	case rescue.NewColumn, rescue.EmptyObject:
+	case rescue.EmptyObject:
+		// A column made now would have to be text, and so would the fields that come later.
+		return []step{{advice: "Nothing needs doing: it gets a column with its first field"}}
+	case rescue.ShortRow:
+		return []step{{advice: "If the files were cut short, have them written again in full, and then", reread: true}}
+	case rescue.NotJSON:
+		return []step{{advice: "The text is in the rescued data; only the files' producer can mend it, unless it is just deeper than --max-depth"}}
+	case rescue.NewColumn:
 		if r.ColumnType == "" {
 			retype.advice = "To give it a column"
 		}
@@ -103,21 +115,23 @@ func (r *Rescue) steps() []step {
 		if r.subject == rescue.NotUTF8 {
 			return []step{{advice: "If they are Western European text, to read them so (or else name their own --encoding)", flags: []string{"--encoding", "windows-1252"}, reread: true}}
 		}
-		return []step{{advice: "Correct the files, or add the option that reads them to this", reread: true}}
+		return []step{{advice: "Once the files are corrected, or with the option that reads them added", reread: true}}
 	}
 	return nil
 }
 
 // misfitSteps puts the change of type first, because it alone also mends what running workers load next.
+// But values that are only spelled in another way, such as 12,50, are better read than turned into text.
 func (r *Rescue) misfitSteps(retype step) []step {
 	keep := step{advice: "To keep " + r.ColumnType + " and convert them (give the load the same flag)", ddl: r.ColumnType}
-	switch {
+	switch words, complete := rescue.FlagWords(r.flag); {
 	case r.ColumnType == "" || r.holds == r.ColumnType:
 		return []step{retype}
 	case r.castable && r.Reason == rescue.TypeMismatch:
 		keep.flags = []string{"--cast"}
-	case r.flag == "--decimal-comma":
-		keep.flags = []string{r.flag}
+	case complete:
+		keep.flags = words
+		return []step{keep, retype}
 	case r.flag != "":
 		keep = step{advice: fmt.Sprintf("To keep %s, give their pattern as %s to the load, and to a retype to %[1]s", r.ColumnType, r.flag)}
 	default:
@@ -150,10 +164,24 @@ func (p *Pipeline) spell(r *Rescue, s step) Remedy {
 		if r.rereadable < r.Files {
 			remedy.Advice += fmt.Sprintf(" (but for %s, cleaned from the source or appended to)", display.Count(r.Files-r.rereadable, "file"))
 		}
-		lines = append(lines, p.commands.Line("replay", append(r.selector(), flags...)...))
+		lines = append(lines, p.commands.Line("replay", slices.Concat(r.selector(), p.otherFormats(flags), flags)...))
 	}
 	remedy.Command = strings.Join(lines, " && ")
 	return remedy
+}
+
+// otherFormats repeats the load's own --column-format beside a new one, which would otherwise take its place.
+func (p *Pipeline) otherFormats(flags []string) (repeated []string) {
+	const name = "column-format"
+	if sources := p.head.Manifest.Sources; len(sources) > 0 && slices.Contains(flags, "--"+name) {
+		column, _, _ := strings.Cut(flags[len(flags)-1], "=")
+		for format := range strings.Lines(sources[0].Options[name]) {
+			if !strings.HasPrefix(format, column+"=") {
+				repeated = append(repeated, "--"+name, strings.TrimSpace(format))
+			}
+		}
+	}
+	return repeated
 }
 
 // obstacleToReplay says why a replay of a rescue's files would be refused, or would lose rows.
