@@ -21,7 +21,7 @@ var troubles = []trouble{
 	{name: "money", flags: typed, loads: then("csv", "n\n1.5\n", "n\n\"($1,234.50)\"\n"),
 		query: "n", want: map[string]string{"--lenient-numbers": "-1234.5 1.5", "'n STRING'": "($1,234.50) 1.5"}},
 	{name: "epoch milliseconds", flags: "--schema-hints 'ts TIMESTAMP'", loads: then("json", `{"ts":"2026-03-03T00:00:00Z"}`, `{"ts":1772582400000}`),
-		query: "ts::VARCHAR[:10]", want: map[string]string{"ts=epoch-millis": "2026-03-03 2026-03-04", "'ts STRING'": "1772582400 2026-03-03"}},
+		query: "ts.concat('').left(10)", want: map[string]string{"ts=epoch-millis": "2026-03-03 2026-03-04", "'ts STRING'": "1772582400 2026-03-03"}},
 	{name: "a local date, with no rescue column", flags: "--schema 'd DATE, e DATE' --column-format e=yyyyMMdd", loads: then("csv", "d,e\n2026-03-03,20260101\n", "d,e\n25/03/2026,20260102\n"),
 		query: "d::VARCHAR || '/' || e::VARCHAR", want: map[string]string{"d=dd/MM/yyyy": "2026-03-03/2026-01-01 2026-03-25/2026-01-02", "'d STRING'": "2026-03-03/2026-01-01 25/03/2026/2026-01-02"}},
 	{name: "inside an array", flags: typed, loads: then("json", `{"l":[{"q":1}]}`, `{"l":[{"q":"x"}]}`),

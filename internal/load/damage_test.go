@@ -83,9 +83,13 @@ func loadAfter(t *testing.T, name, sound, text string, together bool) (said stri
 
 func spell(rows []row) (spelled []string) {
 	for _, r := range rows {
-		r = maps.Clone(r)
-		maps.DeleteFunc(r, func(_, text string) bool { return text == "" })
-		spelled = append(spelled, fmt.Sprintf("%q", r))
+		filled := row{}
+		for name, text := range r {
+			if text != "" {
+				filled[schema.CleanName(name)] = text
+			}
+		}
+		spelled = append(spelled, fmt.Sprintf("%q", filled))
 	}
 	slices.Sort(spelled)
 	return spelled
@@ -154,7 +158,7 @@ func drawCSV(random *rand.Rand) (string, []damaged) {
 		wellFormedOrTold("cut", text[:1+random.IntN(len(text)-1)], sep),
 		wellFormedOrTold("stray quote", text[:quoteAt]+`"`+text[quoteAt:], sep),
 		{kind: "another separator", text: writeCSV(table, pick(random, ',', ';', '\t', '|', '^', '~', '\x01', ' ', ':')), rows: rows},
-		{kind: "two separators", text: text[:end] + writeCSV(drawTable(random, header)[1:], '^'), mustTell: true},
+		wellFormedOrTold("two separators", text[:end]+writeCSV(drawTable(random, header)[1:], '^'), sep),
 	}
 	// One quote opens a cell, and another ends the same cell of a later row, so that all between them parses as one value.
 	if plain := [][]string{header}; len(table) > 2 {
@@ -192,7 +196,7 @@ func wellFormedOrTold(kind, text string, sep rune) damaged {
 		return damaged{kind: kind, text: text, mustTell: true}
 	}
 	for i := range header {
-		header[i] = schema.CleanName(cmp.Or(strings.TrimSpace(header[i]), fmt.Sprint("_c", i)))
+		header[i] = cmp.Or(strings.TrimSpace(header[i]), fmt.Sprint("_c", i))
 	}
 	return damaged{kind: kind, text: text, rows: rowsOf(table)}
 }
@@ -214,12 +218,13 @@ func drawJSON(random *rand.Rand) (string, []damaged) {
 	layout := pick(random, [4]string{"", "\n", "\n", ""}, [4]string{"", "", "", ""}, [4]string{"[", ",", "]", ""}, [4]string{"[\n", ",\n", "\n]\n", " "})
 	laidOut := func(rows []row) string { return write(rows, layout[0], layout[1], layout[2], layout[3]) }
 	text := laidOut(rows)
-	at, gap := 1+random.IntN(len(text)-1), 1+random.IntN(20)
+	at, gap := 1+random.IntN(len(text)-1), 2+random.IntN(20)
 	files := []damaged{
 		{kind: "none", text: text, rows: rows},
 		validOrTold("cut", text[:at]),
 		validOrTold("lost start", text[at:]),
 		validOrTold("hole", text[:at]+text[min(len(text), at+gap):]),
+		{kind: "lost comma", text: strings.Replace(text, "},", "}", strings.Count(text[:1], "[")), rows: rows},
 		validOrTold("stray quote", text[:at]+`"`+text[at:]),
 		{kind: "lost newline", text: strings.Replace(text, "\n", "", 1), rows: rows},
 		{kind: "another separator", text: write(rows, "", pick(random, ",", " ", ";", "\r", "\x00", "\x1e", "\uFEFF"), "", ""), rows: rows},

@@ -153,7 +153,7 @@ func TestRescuedData(t *testing.T) {
 		`{"s":{"a":1,"A":2},"N":3}`:       `"s":{"A":2},"N":3`,
 		`{"l":[1,"x"],"m":{"k":1,"k":2}}`: `"l":[1,"x"],"m":{"k":1,"k":2}`,
 		`{"_file_path":1,"n":NaN}`:        `"_file_path_2":1,"n":"NaN"`,
-		"{\"n\":\"caf\xe9\"}":             `"_corrupt_record":"{\"n\":\"caf\\xe9\"}"`,
+		"{\"n\":\"caf\xe9\"}\n{\"n\":9}":  `"_corrupt_record":"{\"n\":\"caf\\xe9\"}"`,
 	} {
 		r := newRig(t, pinned, "rescued-data-column=kept")
 		r.load(r.put("a.json", record))

@@ -20,8 +20,8 @@ const (
 	tiedSeparators grid.Notice = "more than one separator fits equally well; if the wrong one was taken, give --sep"
 	rowsInCell     grid.Notice = "a quoted cell runs over lines that look like rows of their own, and was loaded as one value; " +
 		"if quotes mean nothing in the file, give --quote ''"
-	emptySurplus grid.Notice = "some rows have empty cells past the header while others have none, so a separator inside a cell, " +
-		"or a lost line break, may have shifted their values; such a cell needs quotes"
+	emptySurplus grid.Notice = "a row has empty cells past the header, which is not the file's habit, so a separator inside a cell, " +
+		"or a lost line break, may have shifted its values; such a cell needs quotes"
 	escapedSeparator grid.Notice = `rows with too many cells have a backslash before a separator; if that is an escape, give --escape '\'`
 )
 
@@ -62,10 +62,9 @@ func (r *reader) doubtWideRow() {
 	}
 }
 
-// hasTrailingSeparators reports whether the rows are all wider than the header. One row alone tells only if it has one cell more.
+// hasTrailingSeparators reports whether the rows are all wider than the header. One row alone shows no habit.
 func hasTrailingSeparators(rows grid.Sample, width int) bool {
-	return (len(rows) > 1 || len(rows) == 1 && rows[0].Cells == width+1) &&
-		!slices.ContainsFunc(rows, func(row grid.Sketch) bool { return row.Cells <= width })
+	return len(rows) > 1 && !slices.ContainsFunc(rows, func(row grid.Sketch) bool { return row.Cells <= width })
 }
 
 // doubtOneColumn looks, in a file of one column, for a character that the lines have as often as the first does.
