@@ -24,7 +24,7 @@ func TestAdviceOnEncodingTouchesOnlyItsFiles(t *testing.T) {
 			bad = append(bad, fmt.Sprint("more", n))
 		}
 		for _, name := range bad {
-			put(t, source, name+".json", "{\"v\":\"Zo\xeb\"}")
+			put(t, source, name+".json", "{\"v\":\"Al\"}\n{\"v\":\"Zo\xeb\"}")
 		}
 		for _, name := range good {
 			put(t, source, name+".json", `{"v":"Zoë"}`)
@@ -37,7 +37,7 @@ func TestAdviceOnEncodingTouchesOnlyItsFiles(t *testing.T) {
 		shell(t, t.TempDir(), audit.Rescues[0].Command)
 		files := len(bad) + len(good) + 1
 		expectRows(t, oracle.Delta(table).DuckDB(t, "select v, count(*) as n, count(distinct _source_file) as files from t group by v"),
-			fmt.Sprintf(`{"files":%d,"n":%[1]d,"v":"Zoë"}`, files), `{"files":1,"n":1,"v":null}`)
+			fmt.Sprintf(`{"files":%d,"n":%[1]d,"v":"Zoë"}`, files), fmt.Sprintf(`{"files":%d,"n":%[1]d,"v":"Al"}`, len(bad)), `{"files":1,"n":1,"v":null}`)
 
 		// A ledger that is rebuilt from the table has the same files, and no others.
 		put(t, source, "a b.json", `{"v":"new"}`)

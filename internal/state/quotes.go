@@ -17,7 +17,7 @@ type Quotes struct {
 	Scrubbed int64 `json:"scrubbed,omitempty"`
 }
 
-// Unchecked, as OtherCommits, has the quotes compared again.
+// Unchecked is the value of OtherCommits that has the quotes compared again.
 const Unchecked = -1
 
 // The accounts of rescued values are another package's JSON. The ledger knows only where they have their examples.
