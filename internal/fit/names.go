@@ -38,6 +38,7 @@ type ruleBook struct {
 }
 
 func (b *ruleBook) rule(steps []*step, inJSON bool) *nameRule {
+	steps = slices.Clip(steps)
 	// A ** may stand for no level at all, so the step after it is due as well.
 	for i := 0; i < len(steps); i++ {
 		if steps[i].anyDepth && !slices.Contains(steps, steps[i].next) {
@@ -103,6 +104,11 @@ func (r *nameRule) follow(name string) *nameRule {
 		if along != nil {
 			steps = append(slices.DeleteFunc(slices.Clone(along.steps), func(s *step) bool { return slices.Contains(steps, s) }), steps...)
 		}
+	}
+	// What is said of a column holds for a field that is read into it under another name.
+	if target := r.book.rule(steps, r.inJSON).columnFor(""); target != "" {
+		others := slices.DeleteFunc(slices.Clone(r.steps), func(s *step) bool { return s.path.Flag == renameFlag })
+		steps = advance(steps, others, strings.ToLower(target))
 	}
 	return r.book.rule(steps, r.inJSON)
 }

@@ -1,59 +1,70 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rescue"
 	"github.com/silt/silt/internal/schema"
 )
 
-// checkPartitionBy refuses to make a table that is partitioned, for good, by a column that
-// nothing fills. An option can make such a column: --partition-columns, a hint or --schema.
+// checkPartitionBy refuses to make a table that is partitioned, for good, by a column that nothing fills.
 func (j *job) checkPartitionBy(ctx context.Context) error {
-	o := j.config.Options.Schema
 	if j.request.Table.Schema != "" {
 		return nil
 	}
-	for _, name := range o.PartitionBy {
-		source, listed := name, slices.ContainsFunc(o.PartitionColumns, func(key string) bool { return namesColumn(key, name) })
-		if i := j.given.Find(name); i >= 0 {
-			source = j.given.Fields[i].SourceName()
-		} else if !listed {
-			continue
-		}
-		if j.matches.Excludes(source) {
-			return refuseNullPartition(name, "--exclude-columns keeps it out")
-		}
-		isKey := func(key string) bool { return namesColumn(key, name) }
-		hasFolder := slices.ContainsFunc(j.folderKeys(), isKey)
-		if hasFolder && (listed || o.PartitionColumns == nil) {
-			continue
-		}
-		fields, err := j.fieldsUntil(ctx, isKey)
-		switch {
-		case err != nil:
+	for _, name := range j.config.Options.Schema.PartitionBy {
+		why, err := j.whyUnfilled(ctx, name)
+		if err != nil {
 			return err
-		case slices.ContainsFunc(fields, isKey), len(fields) == 0 && !listed:
-		case hasFolder:
-			return refuseNullPartition(name, "--partition-columns leaves out the folders of that name")
-		default:
-			why := fmt.Sprintf("no file is in a folder %s=…, and no record has such a field", source)
-			if near, similar := options.Nearest(name, append(fields, j.folderKeys()...)); similar {
-				why += "; the nearest is " + near
-			}
-			return refuseNullPartition(name, why)
+		} else if why != "" {
+			return refusal{options.Usagef("--partition-by %s would put every row in one null partition, because %s. "+
+				"A table's partitioning can't be changed, so none was made", name, why)}
 		}
 	}
 	return nil
 }
 
-func refuseNullPartition(column, why string) error {
-	return refusal{options.Usagef("--partition-by %s would put every row in one null partition, because %s. "+
-		"A table's partitioning can't be changed, so none was made", column, why)}
+// whyUnfilled is empty unless an option makes a column that no row would have a value for. Inference makes no such column.
+func (j *job) whyUnfilled(ctx context.Context, name string) (string, error) {
+	o := j.config.Options.Schema
+	isKey := func(key string) bool { return namesColumn(key, name) }
+	listed, given := slices.ContainsFunc(o.PartitionColumns, isKey), j.given.Find(name)
+	if given >= 0 {
+		name = j.given.Fields[given].SourceName()
+	} else if !listed {
+		return "", nil
+	}
+	hasFolder := slices.ContainsFunc(j.folderKeys(), isKey)
+	if j.matches.Excludes(name) {
+		return "--exclude-columns keeps it out", nil
+	} else if hasFolder && (listed || o.PartitionColumns == nil) {
+		return "", nil
+	}
+	isField := isKey
+	if o.Pinned != "" && o.ReaderCaseSensitive && !j.kind.Traits.FoldNames {
+		isField = func(field string) bool { return schema.CleanName(field) == schema.CleanName(name) }
+	}
+	fields, err := j.fieldsUntil(ctx, isField)
+	switch found := slices.ContainsFunc(fields, isField); {
+	case err != nil, found && given < 0, len(fields) == 0 && !listed:
+		return "", err
+	case found:
+		return j.whyNothingFits(ctx, j.given.Fields[given])
+	case hasFolder:
+		return "--partition-columns leaves out the folders of that name", nil
+	}
+	why := fmt.Sprintf("no file is in a folder %s=…, and no record has such a field", name)
+	if near, similar := options.Nearest(name, append(fields, j.folderKeys()...)); similar {
+		why += "; the nearest is " + near
+	}
+	return why, nil
 }
 
 // namesColumn reports whether a source's name is that of a column, as it stands or cleaned up.
@@ -74,36 +85,56 @@ func (j *job) folderKeys() []string {
 	return keys
 }
 
-// fieldsUntil reads the names of the records' top-level fields, until it meets a wanted one.
-// That is almost always in the first rows of the first file.
-func (j *job) fieldsUntil(ctx context.Context, wanted func(field string) bool) ([]string, error) {
-	j.layout = j.peekLayout()
-	seen := &fit.Shape{}
-	var fields []string
-	for _, limit := range []int64{headRows, -1} {
-		for _, f := range filter(j.files, func(f *file) bool { return !f.done }) {
-			peeked := &file{File: f.File, rowLimit: limit}
-			if j.kind.Traits.Typed {
-				peeked.rowLimit = 0
-			}
-			if _, err := j.pass(ctx, []*file{peeked}, passMode{peek: true}); err != nil {
-				return nil, err
-			}
-			if peeked.shape == nil {
-				continue
-			}
-			for _, field := range peeked.shape.Fields {
-				seen.Field(field.Name)
-			}
-			for _, field := range seen.Fields[len(fields):] {
-				fields = append(fields, field.Name)
-			}
-			if slices.ContainsFunc(fields, wanted) {
-				return fields, nil
-			}
+// peekUntil reads up to limit rows of one file after another, until it has seen enough. That is almost always so after the first.
+func (j *job) peekUntil(ctx context.Context, limit int64, enough func(*reading) bool) error {
+	for _, f := range filter(j.files, func(f *file) bool { return !f.done }) {
+		peeked := &file{File: f.File, rowLimit: limit}
+		if _, err := j.pass(ctx, []*file{peeked}, passMode{peek: true}); err != nil || enough(&peeked.reading) {
+			return err
 		}
 	}
-	return fields, nil
+	return nil
+}
+
+// fieldsUntil reads the names of the records' top-level fields, until it meets a wanted one.
+func (j *job) fieldsUntil(ctx context.Context, wanted func(field string) bool) (fields []string, err error) {
+	j.layout = j.peekLayout()
+	limits := []int64{headRows, -1}
+	if j.kind.Traits.Typed {
+		limits = []int64{0}
+	}
+	seen, found := map[string]bool{}, false
+	for i := 0; i < len(limits) && !found && err == nil; i++ {
+		err = j.peekUntil(ctx, limits[i], func(r *reading) bool {
+			for _, field := range cmp.Or(r.shape, &fit.Shape{}).Fields {
+				seen[field.Name], found = true, found || wanted(field.Name)
+			}
+			return found
+		})
+	}
+	return slices.Sorted(maps.Keys(seen)), err
+}
+
+// whyNothingFits is empty unless the first rows of every file all have a value that does not fit a column.
+func (j *job) whyNothingFits(ctx context.Context, column schema.Field) (why string, err error) {
+	if column.Type.Kind == schema.String || j.config.Options.Schema.Evolution == options.AddAndWiden {
+		return "", nil
+	}
+	kept := schema.Field{Name: column.Name + "_rescued", Type: schema.Of(schema.String)}
+	j.layout = &layout{fit: j.fitConfig(schema.StructOf(column, kept))}
+	j.layout.fit.Options.RescuedDataColumn = kept.Name
+	err = j.peekUntil(ctx, headRows, func(r *reading) bool {
+		i := slices.IndexFunc(r.findings, func(f fit.Finding) bool { return f.Reason == rescue.TypeMismatch && f.Rows == r.rows })
+		if i >= 0 && why == "" {
+			misfit := r.findings[i]
+			why = fmt.Sprintf("its values, such as %s, do not fit %s.%s", misfit.Example, misfit.ColumnType, flagRemedy(&warning{Finding: misfit}))
+		} else if i < 0 && r.rows > 0 {
+			why = ""
+			return true
+		}
+		return false
+	})
+	return strings.TrimSuffix(why, "."), err
 }
 
 // warnOfUnfilledColumns tells of the mistakes that checkPartitionBy refuses, where the table exists or can be mended.
