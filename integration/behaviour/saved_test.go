@@ -74,7 +74,7 @@ func TestWhatIsAmbiguousNamesItsFlag(t *testing.T) {
 		"day or month first":    {"name,price,day\nBo,1.5,03/04/2026\n", "--date-format", 0},
 		"Windows code page":     {"name,price,day\nZo\xeb,1.5,2026-03-04\n", "--encoding", 0},
 		"UTF-16 without a mark": {utf16(unicode.LittleEndian, clean)[2:], "--encoding UTF-16LE", 4},
-		"no header":             {"Bo,1.5,2026-03-04\nCy,2.5,2026-03-05\n", "--header=false", 0},
+		"no header":             {"Bo,1.5,2026-03-04\nCy,2.5,2026-03-05\n", "--header=false", 4},
 		"backslash escapes":     {"name,price,day\n\"B\\\"o\",1.5,2026-03-04\n", "--escape", 0},
 		"a workbook":            {"PK\x03\x04\x14\x00", "save it as CSV", 4},
 	} {

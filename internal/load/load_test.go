@@ -157,7 +157,8 @@ func TestRescuedData(t *testing.T) {
 	} {
 		r := newRig(t, pinned, "rescued-data-column=kept")
 		r.load(r.put("a.json", record))
-		row, _ := decode(t, r.rows()[0]).(map[string]decoded)
+		rows := r.rows()
+		row, _ := decode(t, rows[len(rows)-1]).(map[string]decoded)
 		same(t, record, fmt.Sprint(row["kept"]), fmt.Sprintf(`{%s,"_file_path":"%s"}`, want, r.files[0].URL))
 	}
 }

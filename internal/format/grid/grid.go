@@ -140,8 +140,7 @@ func (g *Grid) PassOver(cells [][]byte) bool {
 		g.Notice(repeatedHeader)
 		return true
 	case len(first) > 0 && first[0] == '#':
-		// A colour or a ticket's number also starts with #, but has no space after it and is followed by the other cells.
-		prose := len(first) == 1 || first[1] == ' ' || first[1] == '#'
+		prose := isRemark(first)
 		if fits := len(cells) >= g.Named() && len(cells) <= g.width; !fits && (prose || len(cells) == 1) {
 			g.Notice(remarkPassed)
 			return true
@@ -151,6 +150,11 @@ func (g *Grid) PassOver(cells [][]byte) bool {
 	}
 	g.afterTotals = g.width > 1 && isTotals(first)
 	return false
+}
+
+// isRemark tells "# note" from a colour or a ticket's number, which have no space after the #.
+func isRemark(cell []byte) bool {
+	return string(cell) == "#" || bytes.HasPrefix(cell, []byte("# ")) || bytes.HasPrefix(cell, []byte("##"))
 }
 
 // IsPlainData is a quick test that spares most rows the others: it starts with a digit, which the header does not.

@@ -156,6 +156,10 @@ func (r *Reader) peekData() error {
 		if next.line > r.line+1 {
 			r.Notice(BlankRows)
 		}
+		// A row's empty last cells make it no shorter. Only a lone "# remark" is left as it is, so as not to pass for a row.
+		for len(next.cells) < r.Named() && (len(next.cells) > 1 || !isRemark(next.cells[0])) {
+			next.cells = append(next.cells, nil)
+		}
 		if !r.isComment(next) && !r.PassOver(next.cells) {
 			return nil
 		}

@@ -58,6 +58,8 @@ func TestRowsOfTypedCells(t *testing.T) {
 		{Name: "totals", File: "a,b\nGrand Total,3", Records: []string{`{"a":"Grand Total","b":3}`}, Says: "--skip-footer"},
 		{Name: "past the header", File: "a,b\n1,2,3", Records: []string{`{"a":1,"b":2,"_c2":3}`}, Says: "more cells"},
 		{Name: "one row of data", File: "2,Bo", Says: "--header=false"},
+		{Name: "a remark", File: "id,name\n1,Ann\n# note\n2", Records: both, Says: "--comment"},
+		{Name: "a lone error", File: "a,b\n#N/A", Records: []string{`{"a":"#N/A","b":null}`}},
 		{Name: "empty"},
 	})
 }
