@@ -53,6 +53,21 @@ func (f files) tar() string {
 	return out.String()
 }
 
+// sharingOneMember lists a zip's only member twice, as a bomb does to unpack the same bytes again and again.
+func sharingOneMember(packed string) string {
+	list, end := strings.LastIndex(packed, "PK\x01\x02"), strings.LastIndex(packed, "PK\x05\x06")
+	ending := []byte(packed[end:])
+	ending[8], ending[10], ending[12] = 2, 2, 2*ending[12] // the two counts of members, and the size of their list
+	return packed[:end] + packed[list:end] + string(ending)
+}
+
+// withMethod marks a zip's last member as compressed in another way.
+func withMethod(packed string, method byte) string {
+	changed := []byte(packed)
+	changed[strings.LastIndex(packed, "PK\x01\x02")+10] = method
+	return string(changed)
+}
+
 func mustPack(err error) {
 	if err != nil {
 		panic(err)
@@ -129,6 +144,8 @@ func TestAnArchiveLoadsWholeOrNotAtAll(t *testing.T) {
 		"disguised.tar": {with("z.csv", packed).tar(), "member z.csv: it is an archive inside an archive"},
 		"locked.zip":    {good.zipWith(zip.FileHeader{Flags: 1}), "member a.csv: it is encrypted"},
 		"other.zip":     {files{"a.json": "{}"}.zip(), "holds no csv file, but 1 other member such as a.json"},
+		"method.zip":    {withMethod(good.zip(), 9), "member b.csv: it is compressed with zip's method 9 Deflate64"},
+		"overlap.zip":   {sharingOneMember(files{"a.csv": large["b.csv"][:1000]}.zipWith(zip.FileHeader{})), "members overlap"},
 		"bomb.zip":      {large.zip(), "--max-expansion"},
 		"bomb.tgz":      {gz(large.tar()), "--max-expansion"},
 		"members.zip":   {with("b.csv.gz", gz(large["b.csv"])).zip(), "--max-expansion"},

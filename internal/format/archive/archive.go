@@ -158,7 +158,7 @@ func (r *Reader) hold(stream io.Reader, expected int64) (format.Input, error) {
 		data = append(make([]byte, 0, size), data...)
 		n, err := io.ReadFull(stream, data[len(data):size])
 		// The streams explain their own ends, so these errors are ReadFull's.
-		if data = data[:len(data)+n]; err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // see above
+		if data = data[:len(data)+n]; err == io.EOF || err == io.ErrUnexpectedEOF {
 			in := r.in
 			in.Size, in.Stream, in.At = int64(len(data)), bytes.NewReader(data), bytes.NewReader(data)
 			return in, nil

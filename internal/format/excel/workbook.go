@@ -21,7 +21,7 @@ import (
 
 var (
 	errOldWorkbook = errors.New("the file is an old workbook (.xls), or one with a password, and neither is read; save it as .xlsx with no password")
-	errNoWorkbook  = errors.New("the file is no .xlsx workbook, whatever its name; if it is text, name its format, as in --format csv")
+	errNoWorkbook  = errors.New("the file is no .xlsx workbook, whatever its name; if it is compressed, unpack it, and if it is text, name its format, as in --format csv")
 )
 
 // workbook is what the small parts say of the large ones.
