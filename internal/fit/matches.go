@@ -55,7 +55,7 @@ func NewMatches(o options.Schema) (*Matches, error) {
 		m.searches[name] = &search{}
 	}
 	var err error
-	m.top, err = newNameRules(o, nil)
+	m.top, err = newNameRules(o, ruleBook{})
 	return m, err
 }
 

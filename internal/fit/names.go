@@ -35,6 +35,8 @@ type nameRule struct {
 type ruleBook struct {
 	rules   map[string]*nameRule
 	matches *Matches
+	// markup spells an attribute with _ before its name.
+	markup bool
 }
 
 func (b *ruleBook) rule(steps []*step, inJSON bool) *nameRule {
@@ -93,6 +95,10 @@ func (r *nameRule) follow(name string) *nameRule {
 	folded := strings.ToLower(name)
 	// Of two renames the later counts, so the source's own spelling comes last.
 	steps := advance(advance(nil, r.steps, schema.CleanName(folded)), r.steps, folded)
+	// **.email is to find that name wherever it stands, and so as an attribute too.
+	if attribute, is := strings.CutPrefix(folded, "_"); is && r.book.markup {
+		steps = advance(steps, slices.DeleteFunc(slices.Clone(r.steps), func(s *step) bool { return !s.followsAnyDepth() }), attribute)
+	}
 	// A flat name such as "user.email" is also read as the path that it spells.
 	if first, rest, dotted := strings.Cut(folded, "."); dotted {
 		along := r.book.rule(advance(nil, r.steps, first), false)

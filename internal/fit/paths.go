@@ -40,7 +40,7 @@ type step struct {
 }
 
 // newNameRules returns the rule for a whole record.
-func newNameRules(o options.Schema, matches *Matches) (*nameRule, error) {
+func newNameRules(o options.Schema, book ruleBook) (*nameRule, error) {
 	var paths []namePath
 	for _, name := range listedNames(o) {
 		paths = append(paths, namePath{Name: name})
@@ -67,7 +67,8 @@ func newNameRules(o options.Schema, matches *Matches) (*nameRule, error) {
 			number += len(names) + 1
 		}
 	}
-	return (&ruleBook{rules: map[string]*nameRule{}, matches: matches}).rule(first, false), nil
+	book.rules = map[string]*nameRule{}
+	return book.rule(first, false), nil
 }
 
 // listedNames are those that are expected to match something.

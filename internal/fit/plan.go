@@ -98,7 +98,7 @@ func NewPlan(c Config) (*Plan, error) {
 	} else {
 		c.Options.ParseJSON = nil
 	}
-	names, err := newNameRules(c.Options, c.Matches)
+	names, err := newNameRules(c.Options, ruleBook{matches: c.Matches, markup: c.Traits.Markup})
 	if err != nil {
 		return nil, err
 	}
