@@ -18,7 +18,8 @@ type Config struct {
 	// Source and Table are local paths or URLs. Source may hold a glob.
 	Source, Table string
 	// Options are keyed by a flag's name without its dashes, or by Auto Loader's name:
-	// {"infer-column-types": "true"}. SILT_* variables are not read.
+	// {"infer-column-types": "true"}. SILT_* variables are not read. The limits that only set an
+	// exit code, such as "max-failed-files", have no effect: the Result has the counts to judge by.
 	Options map[string]string
 	// Logger may be nil, for no logs.
 	Logger *slog.Logger
@@ -29,6 +30,8 @@ type Result struct {
 	Files, Rows, RescuedRows, CorruptRows int64
 	// FailedFiles could not be read. They added no row, and are not an error.
 	FailedFiles int64
+	// FailedInAll counts the files that are still failed, those of earlier runs included.
+	FailedInAll int64
 	NewColumns  []string
 	// The versions are -1 while there is no table or no schema.
 	TableVersion, SchemaVersion int64
@@ -55,6 +58,6 @@ func Run(ctx context.Context, c Config) (Result, error) {
 	}
 	return Result{
 		Files: s.Files, Rows: s.Rows, RescuedRows: s.RescuedRows, CorruptRows: s.CorruptRows, FailedFiles: s.FailedFiles,
-		NewColumns: s.NewColumns, TableVersion: s.TableVersion, SchemaVersion: s.SchemaVersion,
+		FailedInAll: s.FailedInAll, NewColumns: s.NewColumns, TableVersion: s.TableVersion, SchemaVersion: s.SchemaVersion,
 	}, err
 }

@@ -109,3 +109,16 @@ func TestALoadStoppedBeforeItsEndFails(t *testing.T) {
 		t.Errorf("got %q", result.Stderr)
 	}
 }
+
+func TestTheNoteOfAStopHasNoSecret(t *testing.T) {
+	f := newFolder(t)
+	f.write("a.json", `{"n":1}`)
+	f.silt("load", "in", "t").OK(t)
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	t.Cleanup(refusing.Close)
+	f.silt("load", "abfss://landing@acct.dfs.core.windows.net/in?sv=2024&sig=hush&endpoint="+refusing.URL, "t").Run(t).Expect(t, 1)
+	note, err := os.ReadFile(filepath.Join(f.dir, "t", "_silt", "default", "last_run.json"))
+	if err != nil || !strings.Contains(string(note), "403") || strings.Contains(string(note), "hush") {
+		t.Errorf("got %s, %v", note, err)
+	}
+}

@@ -26,7 +26,7 @@ func filesCommand() command {
 		example: "silt files ./orders\nsilt files s3://lake/orders --state failed,changed --json",
 		options: stateOptions,
 		flags: func(flags *pflag.FlagSet) {
-			flags.StringVar(&typed, "state", "", "Only files in these `STATES`: loaded, failed, missing, skipped or changed")
+			flags.StringVar(&typed, "state", "", "Only files in these `STATES`: loaded, failed, missing, skipped, changed or stuck")
 		},
 		run: func(ctx context.Context, in *invocation) error {
 			wanted, err := parseStates(typed)

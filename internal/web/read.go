@@ -16,6 +16,8 @@ const (
 	patience = 5 * time.Second
 	// restFactor keeps a page that is left open from spending more than a small share of a worker's time on a long ledger.
 	restFactor = 20
+	// A reading may have been slow only because its store hung. So no rest is longer than this, and this for each file of the ledger.
+	longestRest, restPerFile = 15 * time.Second, 100 * time.Microsecond
 )
 
 var errSlow = errors.New("the reading has not ended yet")
@@ -39,12 +41,17 @@ type ledger struct {
 	history []report.Version
 	others  []report.Other
 	readAt  time.Time
+	files   int64
 }
+
+func (head) longestRest() time.Duration { return longestRest }
+
+func (l ledger) longestRest() time.Duration { return longestRest + time.Duration(l.files)*restPerFile }
 
 func newReader(c Config) *reader {
 	var seen atomic.Bool
 	r := &reader{ledgers: map[string]*shared[ledger]{}}
-	r.head = &shared[head]{log: c.Log, longestRest: 15 * time.Second, read: func(ctx context.Context) (head, error) {
+	r.head = &shared[head]{log: c.Log, read: func(ctx context.Context) (head, error) {
 		// A connection that stays dead is given up, so that the page recovers with its store.
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		defer cancel()
@@ -61,7 +68,7 @@ func newReader(c Config) *reader {
 	// One ledger is read at a time, so that five spans take no more memory than one.
 	var turn sync.Mutex
 	for _, span := range spans {
-		r.ledgers[span.Name] = &shared[ledger]{log: c.Log, longestRest: 10 * time.Minute, read: func(ctx context.Context) (ledger, error) {
+		r.ledgers[span.Name] = &shared[ledger]{log: c.Log, read: func(ctx context.Context) (ledger, error) {
 			turn.Lock()
 			defer turn.Unlock()
 			return r.readLedger(ctx, span)
@@ -75,7 +82,7 @@ func (r *reader) readLedger(ctx context.Context, span span) (ledger, error) {
 	if err != nil {
 		return ledger{}, err
 	}
-	l := ledger{readAt: time.Now()}
+	l := ledger{readAt: time.Now(), files: h.reports.Glance(report.Limits{}).Files}
 	var since time.Time
 	if span.length > 0 {
 		since = l.readAt.Add(-span.length)
@@ -89,10 +96,9 @@ func (r *reader) readLedger(ctx context.Context, span span) (ledger, error) {
 }
 
 // shared is a reading that all visitors share: one at a time, with a rest after each that succeeds.
-type shared[T any] struct {
-	read        func(context.Context) (T, error)
-	longestRest time.Duration
-	log         *slog.Logger
+type shared[T interface{ longestRest() time.Duration }] struct {
+	read func(context.Context) (T, error)
+	log  *slog.Logger
 
 	mu   sync.Mutex
 	last *reading[T]
@@ -130,7 +136,7 @@ func (s *shared[T]) current(ctx context.Context) *reading[T] {
 		began := time.Now()
 		r.value, r.err = s.read(context.WithoutCancel(ctx))
 		took := time.Since(began)
-		rest := min(restFactor*took, s.longestRest)
+		rest := min(restFactor*took, r.value.longestRest())
 		if r.err != nil {
 			s.log.Warn("The status page could not read the pipeline: " + r.err.Error())
 			// An error is kept only for the visitor who gave up waiting for it, and is about to come back.

@@ -11,6 +11,7 @@ import (
 	"github.com/silt/silt/internal/lastrun"
 	"github.com/silt/silt/internal/report"
 	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/table"
 )
 
 // span is a stretch of time that the page can be limited to.
@@ -91,7 +92,7 @@ func (p *Page) view(ctx context.Context, span span) *view {
 		now = p.config.Now()
 	}
 	if err != nil {
-		v.Status, v.unread = p.stuck(unreadable(err, now)), true
+		v.Status, v.unread = p.unreadable(err, now), true
 		return v
 	}
 	reports := *h.reports
@@ -100,7 +101,7 @@ func (p *Page) view(ctx context.Context, span span) *view {
 	}
 	switch v.Status = reports.Glance(report.Limits{}); {
 	case h.gone:
-		v.Status = p.stuck("the table is gone: it was there when this page last read it. Restore it, or load its files again")
+		v.Status = p.stuck("the table is gone: it was there when this page last read it", "Restore the table, or load its files again")
 		return v
 	case v.Status.TableVersion < 0:
 		return v
@@ -110,7 +111,7 @@ func (p *Page) view(ctx context.Context, span span) *view {
 	case errors.Is(err, errSlow):
 		v.Missing = "The ledger is still being read, so the files, totals and charts are not here yet."
 	case err != nil:
-		v.Status, v.unread = p.stuck(unreadable(err, now)), true
+		v.Status, v.unread = p.unreadable(err, now), true
 	default:
 		v.Status, v.ReadAt, v.ReloadAfter = reports.StatusFrom(l.audit, h.limits), l.readAt, reloadAfter
 		if v.Status.Others = l.others; !v.Status.LastCommit.IsZero() {
@@ -120,7 +121,7 @@ func (p *Page) view(ctx context.Context, span span) *view {
 	return v
 }
 
-func unreadable(err error, now lastrun.Note) string {
+func (p *Page) unreadable(err error, now lastrun.Note) *report.Status {
 	reason := "the table can't be read: " + err.Error()
 	if errors.Is(err, errSlow) {
 		reason = fmt.Sprintf("the table's store has not answered within %v", patience)
@@ -128,13 +129,16 @@ func unreadable(err error, now lastrun.Note) string {
 	if now.Error != "" && !strings.Contains(now.Error, err.Error()) {
 		reason += ". In this process, " + now.Error
 	}
-	return reason
+	if table.Permanent(err) {
+		return p.stuck(reason, "Do what the reason says. No load can go on until then")
+	}
+	return p.stuck(reason, "Check that the store is up, and that this process can reach it and may read the table. Nothing is lost meanwhile")
 }
 
 // stuck is the status of a pipeline of which nothing else is known.
-func (p *Page) stuck(reason string) *report.Status {
+func (p *Page) stuck(reason, advice string) *report.Status {
 	verdict := report.Verdict{Health: report.Stuck, HealthReason: p.config.Commands.Fill(reason)}
-	return &report.Status{Verdict: verdict, Table: p.config.Commands.Table, TableVersion: -1}
+	return &report.Status{Verdict: verdict, Table: p.config.Commands.Table, TableVersion: -1, Next: []report.Remedy{{Advice: advice}}}
 }
 
 func newDetails(l ledger, s *report.Status, commands report.Commands) *details {
