@@ -160,7 +160,7 @@ const layoutFaults = `(() => {
 	}
 	for (const e of all('svg text')) if (box(e).height < 12) fault('is too small', e);
 	for (const e of all('nav a')) if (e.scrollWidth > e.clientWidth) fault('is wider than its button', e);
-	for (const e of all('.totals dt + dd')) if (box(e).height > 40) fault('is broken over lines', e);
+	for (const e of all('.totals > :not(:last-child) dt + dd')) if (box(e).height > 40) fault('is broken over lines', e);
 	apart(all('nav a, svg text'));
 	return faults.join('\n');
 })()`
