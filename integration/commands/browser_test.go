@@ -3,6 +3,7 @@ package commands
 import (
 	"bufio"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -172,6 +173,9 @@ func (b *browser) checkLayout(name string) {
 		b.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 700, "deviceScaleFactor": 1, "mobile": width < 500}, nil)
 		if faults := b.eval(layoutFaults); faults != "" {
 			b.Errorf("%s at %d px:\n%s", name, width, faults)
+		}
+		if flag.Lookup("test.artifacts").Value.String() != "true" {
+			continue
 		}
 		var picture struct{ Data []byte }
 		b.call("Page.captureScreenshot", object{"captureBeyondViewport": true, "optimizeForSpeed": true}, &picture)
