@@ -33,6 +33,8 @@ type file struct {
 	envelopes int
 	// broken reports that the last record was corrupt, and may have taken a closing bracket with it.
 	broken bool
+	// padding counts the bytes between records that were no space.
+	padding int64
 	// sawRecord reports that some record has been met, and sawNUL that some NUL byte has been passed over.
 	sawRecord, sawNUL bool
 	// lines counts the line breaks before the offset `counted` of the window.
@@ -172,6 +174,8 @@ const (
 	byteOrderMark   = "\uFEFF"
 )
 
+var errOnlyNULs = errors.New("the file has NUL bytes and no record where it starts, as a crash or an unfinished copy leaves it; write it again")
+
 // skipPadding passes those, or else reads the record that only starts like one.
 func (r *reader) skipPadding() (value.Value, error) {
 	w := &r.window
@@ -182,6 +186,10 @@ func (r *reader) skipPadding() (value.Value, error) {
 	rest := bytes.TrimLeft(w.Buf[w.Pos:], "\x00\x1a\x1e"+byteOrderMark)
 	if len(rest) == len(w.Buf)-w.Pos {
 		return r.record()
+	}
+	// A disk image, or a compressed run of zeros, is not searched to its end.
+	if r.padding += int64(len(w.Buf) - len(rest) - w.Pos); !r.sawRecord && r.padding > r.options.MaxRecordBytes {
+		return nil, errOnlyNULs
 	}
 	w.Pos = len(w.Buf) - len(rest)
 	return nil, nil
@@ -199,7 +207,7 @@ func (r *reader) end() error {
 	case open && !r.broken:
 		return &format.Corrupt{Reason: "the file ends before its array of records is closed, so it may have been cut short"}
 	case r.sawNUL && !r.sawRecord && r.in.Part == nil:
-		return errors.New("the file has NUL bytes and no record, as a crash or an unfinished copy leaves it; write it again")
+		return errOnlyNULs
 	}
 	r.envelope.wanted.EndFile(r.in.Notice, "fields beside --records-path")
 	return io.EOF

@@ -34,6 +34,7 @@ func TestWhatStandsBetweenRecords(t *testing.T) {
 		{Name: "NULs", File: a + "\n" + strings.Repeat("\x00", 500) + b + "\x00\x00", Flags: map[string]string{"max-record-bytes": "20"}, Records: both},
 		{Name: "record separators and Ctrl-Z", File: "\x1e" + a + "\n\x1e" + b + "\n\x1a", Records: both},
 		{Name: "only NULs", File: strings.Repeat("\x00", 50), Says: "NUL bytes and no record"},
+		{Name: "endless NULs", File: strings.Repeat("\x00", 500) + a, Flags: map[string]string{"max-record-bytes": "100"}, Says: "NUL bytes and no record"},
 		{Name: "two broken ones", File: `{"n":x}{"n":y}` + b, Records: []string{`corrupt: {"n":x}`, `corrupt: {"n":y}`, b}},
 		{Name: "a lost start", File: `1,"m":{"n":5}}` + a + b, Records: []string{`corrupt: 1,"m":{"n":5}}`, a, b}},
 		{Name: "a cut item of an array", File: `[{"n":"cu,` + a + "," + b + "]", Records: []string{`corrupt: {"n":"cu`, a, b}},
