@@ -1,6 +1,8 @@
 package commands
 
 import (
+	"errors"
+	"io/fs"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -61,6 +63,11 @@ func TestPageOnABucketAsEachProgramServesIt(t *testing.T) {
 
 	unlistable.Store(true)
 	b.await(notifierPage, "stuck", "the source can't be listed")
+	// A notifier may have no right to write, so it leaves no note.
+	harness.Notifier(source, table, "--queue", queue.Send, "--once").With(standin.Env()...).Run(t).Expect(t, 1)
+	if _, err := lake.Store(t, "orders").Stat(t.Context(), "_silt/default/last_run.json"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("looking for a note gave %v", err)
+	}
 	unlistable.Store(false)
 
 	upload("cut.json.gz", "\x1f\x8b\x08")
