@@ -39,6 +39,8 @@ type Input struct {
 	// Notice tells the user of something passed over. The text is the same for
 	// every file of its kind, so that it is said once, with a count.
 	Notice func(text string)
+	// Excludes, if set, says whether a top-level name is kept out of the table. A format must not give such a field another name.
+	Excludes func(name string) bool
 	// Room is nil if there is always room.
 	Room Room
 }

@@ -156,6 +156,9 @@ func (d *decoder) open(in format.Input) (err error) {
 			return stop{refusal{err}}
 		}
 	}
+	if len(d.config.Options.Schema.ExcludeColumns) > 0 {
+		in.Excludes = d.matches.Excludes
+	}
 	if d.reader, err = d.format.Open(in); err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (r *reader) Open(in format.Input) (format.Reader, error) {
 
 func (r *reader) start(in format.Input) error {
 	r.url, r.peeked, r.cutShort, r.laterPart, r.lineNumber = in.URL, false, false, false, 0
-	r.Start(in.Notice)
+	r.Start(in)
 	if err := r.window.Open(in, r.options); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (r *reader) Line() int64 { return r.lineNumber }
 
 func (r *reader) Close() {
 	r.window.Close()
-	r.Start(nil)
+	r.Start(format.Input{})
 	r.buf, r.text = nil, nil
 }
 

@@ -43,7 +43,7 @@ func (r *reader) startPart(in format.Input) error {
 	linesAbove := r.passed
 	r.passed, r.cutShort, r.laterPart = 0, in.Part.End < in.Size, in.Part.Start > 0
 	r.restart()
-	r.Start(in.Notice)
+	r.Start(in)
 	if in.Part.Start > 0 {
 		return nil
 	}

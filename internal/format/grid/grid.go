@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rescue"
 	"github.com/silt/silt/internal/schema"
@@ -24,6 +25,8 @@ type Grid struct {
 
 	tell    func(string)
 	noticed []Notice
+	// excludes is nil if no name is.
+	excludes func(name string) bool
 	// afterTotals: the last data row started as a row of totals does.
 	afterTotals bool
 	// hollow: the header looks like data and has no row beneath it, so it declares no column.
@@ -50,9 +53,9 @@ func positionalNames(o options.Schema) (names [][]byte) {
 	return names
 }
 
-// Start forgets the last file. Notices go to tell, which may be nil.
-func (g *Grid) Start(tell func(string)) {
-	g.tell, g.noticed, g.afterTotals, g.hollow = tell, g.noticed[:0], false, false
+// Start forgets the last file.
+func (g *Grid) Start(in format.Input) {
+	g.tell, g.excludes, g.noticed, g.afterTotals, g.hollow = in.Notice, in.Excludes, g.noticed[:0], false, false
 }
 
 // HeaderIndex guesses at a title only where the user has said nothing of the first rows.
@@ -79,7 +82,7 @@ func (g *Grid) FindHeader(rows Sample) int {
 
 // ReadHeader names the cells by a row of the file.
 func (g *Grid) ReadHeader(cells [][]byte) {
-	g.header.read(cells)
+	g.header.read(cells, g.excludes)
 	g.width = len(cells)
 }
 

@@ -32,7 +32,7 @@ func trim(cell []byte) []byte {
 	return bytes.TrimSpace(bytes.TrimPrefix(cell, []byte("\uFEFF")))
 }
 
-func (h *header) read(cells [][]byte) {
+func (h *header) read(cells [][]byte, excludes func(string) bool) {
 	if slices.EqualFunc(cells, h.spelled, func(cell, spelled []byte) bool { return bytes.Equal(trim(cell), spelled) }) {
 		return
 	}
@@ -45,6 +45,12 @@ func (h *header) read(cells [][]byte) {
 		}
 	}
 	h.name(h.spelled)
+	for i, name := range h.spelled {
+		// As ssn_2, the second ssn would get past --exclude-columns ssn.
+		if excludes != nil && len(name) > 0 && !bytes.Equal(name, h.names[i]) && excludes(string(name)) {
+			h.names[i] = name
+		}
+	}
 	h.declare(named)
 	h.startsWithDigit = len(h.spelled[0]) > 0 && h.spelled[0][0] <= '9'
 }

@@ -50,7 +50,7 @@ func NewReader(o options.Options) *Reader { return &Reader{Grid: New(o)} }
 
 // Open finds the header of a file's rows.
 func (r *Reader) Open(in format.Input, source Rows) error {
-	r.Start(in.Notice)
+	r.Start(in)
 	r.source, r.ahead, r.ended, r.line = source, nil, false, int64(r.options.SkipRows)
 	rows, err := r.sample()
 	if err != nil || len(rows) == 0 {
