@@ -66,6 +66,7 @@ func flagRemedy(w *warning) string {
 
 // columnRemedy says how the values can get a place in the table.
 func (j *job) columnRemedy(w *warning) string {
+	flags, complete := rescue.FlagWords(w.Flag)
 	switch {
 	case w.RenamedFrom != "":
 		return fmt.Sprintf(" It is a likely rename of %s: %s.", w.RenamedFrom, display.Command("--rename", w.Column+"="+w.RenamedFrom))
@@ -74,6 +75,9 @@ func (j *job) columnRemedy(w *warning) string {
 		return ""
 	case w.Dropped:
 		return " To keep them: --rescued-data-column _rescued_data."
+	// Where a flag reads the values, the column need not become text for their sake.
+	case complete && w.Reason == rescue.TypeMismatch && !w.Castable && !slices.Contains(j.layout.partitionBy, w.Column):
+		return " To move these into the column: " + retype(w.Column, w.ColumnType, flags...)
 	case w.Type != "" && w.Type != w.ColumnType:
 		return " To give them a column that fits: " + retype(w.Column, w.Type)
 	}
