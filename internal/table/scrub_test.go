@@ -45,7 +45,7 @@ func (s site) quotes(text string) bool {
 			if name := run.Parts[0].Name; parts[name] {
 				delete(parts, name)
 				for e, err := range ledger.Scan(s.Context(), []state.Run{run}, "", "") {
-					if s.ok(err); strings.Contains(e.Findings, text) {
+					if s.ok(err); strings.Contains(e.Findings+e.Reason, text) {
 						return true
 					}
 				}
@@ -113,4 +113,22 @@ func TestABatchFromBeforeAScrubCannotBringAQuoteBackForGood(t *testing.T) {
 			t.Error("the example is still stored")
 		}
 	})
+}
+
+func TestAFailuresReasonGoesWithTheFilesRows(t *testing.T) {
+	for name, afterwards := range map[string]func(site){
+		"deleted":      site.removeAll,
+		"loaded again": func(s site) { s.load(s.open(), "a") },
+	} {
+		s := newSite(t)
+		s.load(s.open(), "a")
+		s.commit(s.begin(s.open()), Change{Entries: []state.Entry{{URL: "a", State: state.Failed, Version: "v2", Reason: "line 1 is secret"}}}, "")
+		if afterwards(s); !s.quotes("secret") {
+			t.Fatalf("%s: the reason was never stored", name)
+		}
+		_, err := s.open().Vacuum(t.Context(), VacuumOptions{})
+		if s.ok(err); s.quotes("secret") {
+			t.Errorf("%s: the reason is still stored", name)
+		}
+	}
 }
