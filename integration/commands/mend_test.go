@@ -43,7 +43,7 @@ func TestEveryKindOfPrintedCommandMendsWhatItNames(t *testing.T) {
 		"type":     {"json", `{"n":1}`, `{"n":"x"}`, "", false, "n", `"1" "x"`},
 		"cast":     {"json", `{"n":1}`, `{"n":"2"}`, "", true, "n", `1 2`},
 		"rounded":  {"json", `{"n":1.5}`, `{"n":2.25}`, "--schema-hints=n DECIMAL(4,1)", false, "n::double", `1.5 2.25`},
-		"comma":    {"csv", "n;m\n1.5;a", "n;m\n2,5;b", "", true, "n", `1.5 2.5`},
+		"comma":    {"csv", "n;m\n1.5;a", "n;m\n2,5;b", "", false, "n", `1.5 2.5`},
 		"element":  {"json", `{"n":[1]}`, `{"n":["x"]}`, "", false, "n[1]", `"1" "x"`},
 		"case":     {"json", `{"n":1}`, `{"N":2}`, "", false, "n", `1 2`},
 		"renamed":  {"json", `{"n":1}`, `{"total":2}`, "", false, "n", `1 2`},

@@ -1,8 +1,6 @@
 package commands
 
 import (
-	"errors"
-	"io/fs"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -65,8 +63,8 @@ func TestPageOnABucketAsEachProgramServesIt(t *testing.T) {
 	b.await(notifierPage, "stuck", "the source can't be listed")
 	// A notifier may have no right to write, so it leaves no note.
 	harness.Notifier(source, table, "--queue", queue.Send, "--once").With(standin.Env()...).Run(t).Expect(t, 1)
-	if _, err := lake.Store(t, "orders").Stat(t.Context(), "_silt/default/last_run.json"); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("looking for a note gave %v", err)
+	if got := harness.Silt("status", table).With(standin.Env()...).OK(t).Stdout; strings.Contains(got, "Forbidden") {
+		t.Errorf("a notifier left a note: %s", got)
 	}
 	unlistable.Store(false)
 
