@@ -26,6 +26,8 @@ type trouble struct {
 	loads []files
 	// corrected is written after the advice is given, where that says to correct the files first.
 	corrected files
+	// thenLoad runs the load again after the command, where that is to let it go on.
+	thenLoad bool
 	// want has, for a part of each command that must be suggested, what query gives after it.
 	query string
 	want  map[string]string
@@ -75,16 +77,20 @@ func (c trouble) arrange(t *testing.T) (s site, said string) {
 	s = newSite(t)
 	for _, written := range c.loads {
 		s.write(written)
-		said = s.here("silt load in \"it's t\" " + c.flags)
+		said = c.load(s)
 	}
 	return s, said + s.here(`silt rescued "it's t"; silt status "it's t"`)
 }
+
+func (c trouble) load(s site) string { return s.here(`silt load in "it's t" ` + c.flags) }
 
 func (c trouble) try(s site, command string) {
 	s.t.Helper()
 	s.write(c.corrected)
 	before := s.ask(c.query)
-	s.elsewhere(command)
+	if s.elsewhere(command); c.thenLoad {
+		c.load(s)
+	}
 	after := s.ask(c.query)
 	parts := slices.DeleteFunc(slices.Collect(maps.Keys(c.want)), func(part string) bool { return !strings.Contains(command, part) })
 	if len(parts) == 0 {
@@ -160,4 +166,16 @@ func (s site) ask(expression string) string {
 		values = append(values, fmt.Sprint(row["v"]))
 	}
 	return strings.Join(values, " ")
+}
+
+func TestTheAdviceForALostLedgerRebuildsIt(t *testing.T) {
+	s := newSite(t)
+	s.write(files{"a.json": `{"n":1}`})
+	s.here(`silt load in "it's t" && rm -r "it's t/_silt"`)
+	s.write(files{"b.json": `{"n":2}`})
+	s.elsewhere(mending.FindString(s.here(`silt load in "it's t"`)))
+	said := s.here(`silt load in "it's t" --pipeline default-new`)
+	if got := s.ask("n"); got != "1 2" {
+		t.Errorf("the table has %s, after:\n%s", got, said)
+	}
 }

@@ -112,7 +112,9 @@ func (p *process) build(c command) *cobra.Command {
 			return nil
 		}
 		if at := slices.IndexFunc(strings.Fields(c.use)[1:], func(name string) bool { return strings.Contains(name, "TABLE") }); at >= 0 && at < len(args) {
-			in.commands = report.NewCommands(args[at], in.options.State)
+			if in.commands = report.NewCommands(args[at], in.options.State); at > 0 {
+				in.commands.Source = args[0]
+			}
 		}
 		service := !cmd.HasParent() || in.options.Service.Watch
 		if in.prepare(c.loads, service); service {

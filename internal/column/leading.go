@@ -142,11 +142,13 @@ func nearestDouble(n uint64, power int) (double uint64, ok bool) {
 		return 0, false
 	}
 	// In the product's units, the double is at most `off` from the number, and half of n's last digit is product/2n.
-	// Any n of up to 15 digits passes, but a branch on that would often be mispredicted.
-	beside := int64(product<<53)>>53 + 2
-	off := uint64(max(beside, -beside)) + 2
-	if n >= 1e17 || off*(n>>4+1) >= product>>5 {
-		return 0, false
+	// Any n of up to 15 digits passes. The branch is at 12, which prices and full doubles each stay on one side of.
+	if n >= 1e12 {
+		beside := int64(product<<53)>>53 + 2
+		off := uint64(max(beside, -beside)) + 2
+		if n >= 1e17 || off*(n>>4+1) >= product>>5 {
+			return 0, false
+		}
 	}
 	// The mantissa's leading one, and any carry from rounding, add to the exponent.
 	exponent := uint64(p.exponent-spare+63+bias-1) - short

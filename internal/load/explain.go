@@ -108,7 +108,7 @@ func explainSpelling(column string, s fit.Spelling) string {
 	meant, flags, known := s.Meant()
 	switch {
 	case !known:
-		return text + "The column stays a STRING until a retype gives it another type, with the same flags"
+		return text + "The column stays a STRING until a retype gives it another type"
 	case len(flags) > 0:
 		return text + "To change the column (give the load the same flags): " + retype(column, meant.String(), flags...)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rescue"
 	"github.com/silt/silt/internal/schema"
@@ -37,7 +38,10 @@ func (d *decoder) checkRecords() error {
 		return format.ErrBadSplit // The other parts may be better.
 	}
 	advice := "Check --format, and that the file is whole"
-	if u.corruptReason == format.ArrayRecord {
+	switch u.corruptReason {
+	case input.NotUTF8:
+		advice = "If it is Western European text (give the load the same flag): " + replay(u.file, "--encoding", "windows-1252")
+	case format.ArrayRecord:
 		advice = "To load each line whole, in the column value (if all files are like it, give the load the same flag): " + replay(u.file, "--format", "text")
 	}
 	return fmt.Errorf("nothing in the file parses as %s (%s); in the first, %s. %s", d.kind.Name, display.Count(d.flaws.unparsed, "record"), u.corruptReason, advice)

@@ -19,6 +19,8 @@ type Commands struct {
 	// anywhere is Table as a command spells it, so that it means the same from any folder.
 	anywhere string
 	flags    []string
+	// Source is empty where the command that was run names none.
+	Source string
 }
 
 // NewCommands takes the table and the state's options as they were given.
@@ -52,14 +54,24 @@ func (c Commands) Line(verb string, args ...string) string {
 	return display.Command(slices.Concat([]string{"silt", verb, c.anywhere}, args, c.flags)...)
 }
 
-var placeholder = regexp.MustCompile(`\bsilt [a-z]+ TABLE\b`)
+var placeholder = regexp.MustCompile(`\bsilt ([a-z]+|adopt SOURCE) TABLE\b`)
 
 // Fill puts the table into each `silt verb TABLE` of a message, written where the table's name was not known.
+// `silt adopt SOURCE TABLE` starts a pipeline of its own, so it gets the locations and none of this one's flags.
 func (c Commands) Fill(message string) string {
 	if c.Table == "" {
 		return message
 	}
-	return placeholder.ReplaceAllStringFunc(message, func(found string) string { return c.Line(strings.Fields(found)[1]) })
+	return placeholder.ReplaceAllStringFunc(message, func(found string) string {
+		words := strings.Fields(found)
+		if words[2] == "TABLE" {
+			return c.Line(words[1])
+		}
+		if words[3] = c.anywhere; c.Source != "" {
+			words[2] = Anywhere(c.Source)
+		}
+		return display.Command(words...)
+	})
 }
 
 // Rate is the share of rows that have rescued data.

@@ -17,7 +17,10 @@ type lostState struct{ error }
 
 func (l lostState) Unwrap() error { return l.error }
 
-const rebuildAdvice = "rebuild the ledger from the table's rows with 'silt adopt SOURCE TABLE --pipeline NEW --path-column _source_file' and load with --pipeline NEW"
+func (t *Table) rebuildAdvice() string {
+	return fmt.Sprintf("rebuild the ledger from the table's rows as a new pipeline, and from then on load with --pipeline %[1]s: "+
+		"silt adopt SOURCE TABLE --pipeline %[1]s --path-column _source_file", fmt.Sprintf("%.60s-new", t.Pipeline))
+}
 
 func (t *Table) stateMissing(s *delta.Snapshot, cause error) error {
 	advice := "Restore it, correct --checkpoint-location"
@@ -25,7 +28,7 @@ func (t *Table) stateMissing(s *delta.Snapshot, cause error) error {
 		advice = fmt.Sprintf("It was last kept in %s: give that as --checkpoint-location", stored)
 	}
 	return lostState{stop("the state of pipeline %q is missing from %s (%v), so Silt can't tell which files are in the table. %s, or %s",
-		t.Pipeline, t.State.URL(""), cause, advice, rebuildAdvice)}
+		t.Pipeline, t.State.URL(""), cause, advice, t.rebuildAdvice())}
 }
 
 func (t *Table) checkSameTable(id string, s *delta.Snapshot) error {
@@ -81,7 +84,7 @@ func (t *Table) checkNeverCommitted(ctx context.Context, s *delta.Snapshot) erro
 		}
 		return lostState{stop("the table has no txn marker for pipeline %q, although the state in %s shows that files were loaded. Either that state is another "+
 			"pipeline's, or the marker expired (delta.setTransactionRetentionDuration) and another engine dropped it. If it expired, %s",
-			t.Pipeline, t.State.URL(""), rebuildAdvice)}
+			t.Pipeline, t.State.URL(""), t.rebuildAdvice())}
 	}
 	return nil
 }
