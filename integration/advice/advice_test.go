@@ -44,6 +44,9 @@ func TestEverySuggestedCommandMakesTheTableBetter(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			s, said := c.arrange(t)
+			if strings.Contains(said, " TABLE") {
+				t.Errorf("a command lacks its table:\n%s", said)
+			}
 			for _, command := range distinct(looking.FindAllString(said, -1)) {
 				s.elsewhere(command)
 			}

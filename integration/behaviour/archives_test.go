@@ -285,3 +285,20 @@ func TestAZipOfTooManyMembersIsRefused(t *testing.T) {
 	}
 	load(t, files{"x.zip": members.zipWith(zip.FileHeader{})}.folder(t), 4, "--memory-limit=64m").expectSaid(t, "so many members")
 }
+
+func TestAMemberThatHasLostItsHeaderFailsAFirstLoad(t *testing.T) {
+	const headed, headerless = "name,secret\nAnn,foo\n", "Bo,hunter\nCy,swordfish\n"
+	for _, members := range []files{{"a.csv": headed, "b.csv": headerless}, {"a.csv": headerless, "b.csv": headed}} {
+		l := load(t, files{"x.zip": members.zip()}.folder(t), 4, "--exclude-columns=secret")
+		if l.expectSaid(t, "lost its header"); l.Summary.Rows > 0 || strings.Contains(l.log, "hunter") {
+			t.Errorf("%d rows, and:\n%s", l.Summary.Rows, l.log)
+		}
+	}
+}
+
+func TestJoinedZipsFail(t *testing.T) {
+	// With the first, both have their lists at the same offset.
+	for _, second := range []string{"n\n2\n", "n\n2\n3\n4444\n"} {
+		load(t, files{"x.csv.zip": files{"a.csv": "n\n1\n"}.zip() + files{"b.csv": second}.zip()}.folder(t), 4).expectSaid(t, "several zips joined")
+	}
+}

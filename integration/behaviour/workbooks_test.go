@@ -118,3 +118,16 @@ func TestWhatIsNoXlsxSaysWhatItIs(t *testing.T) {
 	}.folder(t), 4)
 	l.expectSaid(t, "old workbook (.xls), or one with a password", "OpenDocument", "binary workbook", "--format csv")
 }
+
+func TestADayThatHasLostItsFormatIsNoEpoch(t *testing.T) {
+	source := t.TempDir()
+	oracle.Python(t, `
+import openpyxl
+book = openpyxl.Workbook()
+for row in [["at", "day", "json"], [46000, 46000, '{"n": 1, "ssn": "x"}']]:
+    book.active.append(row)
+book.save(args)`, filepath.Join(source, "a.xlsx"), nil)
+	l := load(t, source, 0, "--schema-hints=at TIMESTAMP, day DATE", "--parse-json=json", "--exclude-columns=json.ssn")
+	l.expectSaid(t, "'at STRING'", "'day STRING'")
+	expectRows(t, oracle.Sorted(l.DuckDB(t, `SELECT "at", day, json.n AS n, _rescued_data LIKE '{"at":46000,"day":46000,%' AS rescued FROM t`)), `{"at":null,"day":null,"n":1,"rescued":true}`)
+}

@@ -88,7 +88,15 @@ func (in *invocation) finish(s engine.Summary, started time.Time, err error) err
 	if err != nil && s.Files+s.FailedFiles == 0 && (!in.json || options.IsUsage(err)) {
 		return err
 	}
+	in.fillAdvice(s.Failures)
 	return errors.Join(err, in.print(s, func(p *display.Printer) { printSummary(p, s, time.Since(started), in.commands) }))
+}
+
+// fillAdvice puts the table into the commands that reasons suggest.
+func (in *invocation) fillAdvice(failures []engine.Failure) {
+	for i := range failures {
+		failures[i].Reason = in.commands.Fill(failures[i].Reason)
+	}
 }
 
 // listed is the most names, files or findings that a summary spells out.

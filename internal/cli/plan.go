@@ -85,6 +85,7 @@ func runPlan(ctx context.Context, in *invocation, rows int) error {
 		return err
 	}
 	result := newPlan(forecast, o)
+	in.fillAdvice(result.Failures)
 	result.Command = p.Command("load", o.Flags()...)
 	var printErr error
 	err = in.print(result, func(p *display.Printer) {

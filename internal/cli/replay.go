@@ -51,6 +51,9 @@ func runReplay(ctx context.Context, in *invocation, request repair.ReplayRequest
 	config.DryRun = dryRun
 	result, err := repair.Replay(ctx, config, request)
 	if err == nil {
+		for i := range result.Failures {
+			result.Failures[i].Reason = in.commands.Fill(result.Failures[i].Reason)
+		}
 		err = in.print(result, func(p *display.Printer) { printReplayed(p, result) })
 	}
 	if err == nil && result.FailedFiles > 0 {

@@ -76,6 +76,9 @@ func (r *Rules) decimalFor(t schema.Type, kind value.Kind, text []byte) schema.T
 func (r *Rules) Holder(t schema.Type, kind value.Kind, text []byte) schema.Type {
 	wider, ok := r.Widen(t, kind, text)
 	switch class := r.Classify(kind, text); {
+	case t.Kind == schema.Date && kind == value.Integer && len(text) < len("315532800"):
+		// As epoch seconds it would be a moment in the 1970s.
+		return schema.Of(schema.String)
 	case ok && wider.Integral():
 		return schema.Of(schema.Long)
 	case ok:

@@ -26,6 +26,8 @@ const (
 
 // Rules are the user's choices about reading scalars. They are safe for concurrent use.
 type Rules struct {
+	// noEpochs turns off the reading of integers as epoch seconds where no format asks for it.
+	noEpochs                                    bool
 	cast, decimalComma, lenient, inferTimestamp bool
 	// strict calls a value Rounded whenever a digit of it is lost, where a load lets a time drop its nanoseconds.
 	strict bool

@@ -2,6 +2,7 @@ package column
 
 import (
 	"math"
+	"regexp"
 	"time"
 
 	"github.com/silt/silt/internal/schema"
@@ -145,13 +146,25 @@ func (r *Rules) readDays(text []byte) (moment, bool) {
 	return moment{seconds: seconds}, ok && fit == Exact && seconds >= firstSecond && seconds < endSecond
 }
 
+var compactDate = regexp.MustCompile(`^(19|20)\d\d(0[1-9]|1[012])(0[1-9]|[12]\d|3[01])$`)
+
+// WithoutEpochs returns rules under which a number is no time, unless a format says so.
+func (r *Rules) WithoutEpochs() *Rules {
+	other := *r
+	other.noEpochs = true
+	return &other
+}
+
 func (r *Rules) readEpoch(kind value.Kind, text []byte) (moment, bool) {
 	switch {
 	case r.epochGiven && (kind == value.Integer || kind == value.Number || kind == value.Text || kind == value.String):
 	case r.onlyFormat || r.datePattern.onlyDigits() || r.timestampPattern.onlyDigits():
 		// 20261345 is a bad date, not a moment in 1970.
 		return moment{}, false
-	case kind != value.Integer && (kind != value.Number || !r.cast):
+	case r.noEpochs, kind != value.Integer && (kind != value.Number || !r.cast):
+		return moment{}, false
+	case len(text) == len("yyyyMMdd") && compactDate.Match(text):
+		// 20260304 is far likelier a day than a moment in August 1970.
 		return moment{}, false
 	}
 	n, ok := scanNumber(text)

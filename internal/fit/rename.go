@@ -2,6 +2,8 @@ package fit
 
 import (
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/schema"
@@ -72,6 +74,10 @@ func (r *renameSearch) likely() *slot {
 // renamedFrom is the column that a new field has likely replaced. Of several fields that could have, only the one in its place counts.
 func (p *Plan) renamedFrom(t *tally) *slot {
 	from := t.rename.likely()
+	// A column for each year or day, such as 2021 and then 2022, has not been renamed.
+	if from != nil && t.key != nil && strings.IndexFunc(t.key.name, unicode.IsLetter) < 0 {
+		return nil
+	}
 	if from != nil && from != t.rename.displaced && slices.ContainsFunc(p.tallies, func(rival *tally) bool { return rival != t && rival.rename.likely() == from }) {
 		return nil
 	}

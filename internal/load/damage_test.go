@@ -190,7 +190,8 @@ func wellFormedOrTold(kind, text string, sep rune) damaged {
 	// A separator at the header's end needs no cell beneath it.
 	header := table[0]
 	named := len(header)
-	for ; named > 0 && header[named-1] == ""; named-- {
+	for named > 0 && header[named-1] == "" {
+		named--
 	}
 	if slices.ContainsFunc(table, func(cells []string) bool { return len(cells) < named || len(cells) > len(header) }) {
 		return damaged{kind: kind, text: text, mustTell: true}

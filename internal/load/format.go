@@ -29,9 +29,29 @@ func (j *job) chooseFormat(ctx context.Context) (err error) {
 		if j.kind, err = j.lookupFormat(name); err != nil {
 			return refusal{err}
 		}
+		j.warnOfIdleOptions()
 	}
 	j.policy = evolve.Policy{Options: j.config.Options.Schema, Traits: j.kind.Traits, Reserved: append(names(j.own), rescue.CorruptRecordKey)}
 	return nil
+}
+
+// warnOfIdleOptions tells of those that would change what is loaded, but that the format does not heed.
+func (j *job) warnOfIdleOptions() {
+	o := j.config.Options
+	for _, option := range []struct {
+		flag   string
+		given  bool
+		heeded []string
+	}{
+		{"--sheet", o.Format.Sheet != "", []string{"excel"}},
+		{"--skip-footer", o.Format.SkipFooter > 0, []string{"csv", "excel"}},
+		{"--keep-envelope", len(o.Format.KeepEnvelope) > 0, []string{"json", "xml"}},
+		{"--exclude-columns", j.kind.Name == "text" && len(o.Schema.ExcludeColumns) > 0 && len(o.Schema.ParseJSON) == 0, nil},
+	} {
+		if option.given && !slices.Contains(option.heeded, j.kind.Name) && j.warner.fresh("idle "+option.flag) {
+			j.config.Log.Warn(fmt.Sprintf("%s has no effect on %s files", option.flag, j.kind.Name))
+		}
+	}
 }
 
 func (j *job) detectFormat(ctx context.Context) (string, error) {

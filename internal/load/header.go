@@ -1,6 +1,7 @@
 package load
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,19 +19,21 @@ import (
 // checkHeader fails a file whose header is likely a row. Under --header=false it names the cells as the table does, if it can.
 func (d *decoder) checkHeader() error {
 	headed, ok := d.reader.(format.Headed)
-	if !ok || d.peek {
+	if !ok {
 		return nil
 	}
-	cells := headed.CellNames()
-	if !d.config.Options.Format.Header {
-		d.nameCells(headed, cells)
-		return nil
+	f, cells := d.unit.file, headed.CellNames()
+	if d.member != "" {
+		f.holdsMembers.Store(true)
 	}
-	f := d.unit.file
-	if !d.knowsAny(d.layout.table, cells) {
-		if err := d.judgeStranger(f, cells, d.cellColumns(d.layout.table)); err != nil {
-			return err
-		}
+	switch {
+	case d.peek:
+		return d.compareMembers(cells)
+	case !d.config.Options.Format.Header:
+		return d.nameCells(headed, cells)
+	}
+	if err := d.judgeHeader(f, cells, d.layout.table); err != nil {
+		return err
 	}
 	if f.unrelated.Load() {
 		d.unit.notice("the header has no name that the table knows, so its columns are all new; check --sep, and that the file belongs to this table")
@@ -38,21 +41,56 @@ func (d *decoder) checkHeader() error {
 	return nil
 }
 
-// judgeStranger deals with a header that shares no name with the columns. It is a row if it has as many cells, or looks like data.
-func (j *job) judgeStranger(f *file, cells, columns []string) error {
+// judgeHeader takes a header for a row if it has no known name and as many cells as there are columns,
+// or if it looks like data and has few known names, since a value such as "type" may be one by chance.
+func (j *job) judgeHeader(f *file, cells []string, known schema.Type) error {
+	shared := 0
+	for _, name := range cells {
+		if !grid.IsMadeUp(name) && (j.knows(known, name) || j.knows(j.given, name)) {
+			if shared++; 2*shared >= len(cells) || shared == 1 && !grid.LooksLikeData(cells) {
+				return nil
+			}
+		}
+	}
+	columns := j.cellColumns(known)
 	if len(cells) == 0 || len(columns) == 0 {
 		return nil
 	}
-	// Where the columns look like data, it is their file that had lost its header.
-	if asWide := len(cells) == len(columns); !grid.LooksLikeData(columns) && (asWide || grid.LooksLikeData(cells)) {
+	// Where the columns look like data, it is their file that had lost its header, or all have dates for names.
+	asWide := len(cells) == len(columns)
+	if isRow := shared == 0 && (asWide || grid.LooksLikeData(cells)) || shared > 0 && (asWide || grid.IsValue([]byte(cells[0]))); isRow && !grid.LooksLikeData(columns) {
 		return j.headerless(f, asWide)
 	}
-	f.unrelated.Store(true)
+	if shared == 0 {
+		f.unrelated.Store(true)
+	}
 	return nil
 }
 
-func (j *job) knowsAny(columns schema.Type, cells []string) bool {
-	return slices.ContainsFunc(cells, func(name string) bool { return !grid.IsMadeUp(name) && j.knows(columns, name) })
+// compareMembers judges an archive's members by each other, while there are no columns yet. Either may be the one that has lost its header.
+func (d *decoder) compareMembers(cells []string) error {
+	u := d.unit
+	if d.member == "" || len(cells) == 0 || !d.config.Options.Format.Header {
+		return nil
+	}
+	if u.firstHeader == nil {
+		u.firstHeader = cells
+		return nil
+	}
+	if d.judgeHeader(u.file, cells, withNames(schema.StructOf(), u.firstHeader)) != nil || d.judgeHeader(u.file, u.firstHeader, withNames(schema.StructOf(), cells)) != nil {
+		return errors.New("its first row and that of the archive's first member have no names in common, so one of them has likely lost its header; " +
+			"write the archive again, with a header in each member")
+	}
+	return nil
+}
+
+func withNames(t schema.Type, names []string) schema.Type {
+	for _, name := range names {
+		if t.Find(name) < 0 {
+			t.Add(name, schema.Of(schema.String))
+		}
+	}
+	return t
 }
 
 // knows reports whether a column or an option has a cell's name.
@@ -79,35 +117,37 @@ func (j *job) cellColumns(t schema.Type) (columns []string) {
 	return columns
 }
 
-// mayNameByTable is false where the options name cells by position, or leave out one whose position the table does not show.
-func (j *job) mayNameByTable() bool {
-	o := j.config.Options.Schema
-	return o.Pinned == "" && len(o.ExcludeColumns) == 0
-}
-
-func (d *decoder) nameCells(headed format.Headed, cells []string) {
+func (d *decoder) nameCells(headed format.Headed, cells []string) error {
+	o, columns := d.config.Options.Schema, d.cellColumns(d.table)
 	switch {
 	case len(cells) == 0:
 	case d.knows(d.layout.table, grid.MadeUp(len(cells))):
 		d.unit.notice("the file's rows have fewer cells than those of other files, and there is no header to say which are missing; check that it is whole")
-	case d.mayNameByTable() && !slices.ContainsFunc(cells, func(name string) bool { return d.knows(d.table, name) }):
-		if columns := d.cellColumns(d.table); len(columns) == len(cells) {
-			headed.NameCells(columns)
-		}
+	case o.Pinned != "" || len(columns) == 0 || slices.ContainsFunc(cells, func(name string) bool { return d.knows(d.table, name) }):
+		// The options name the cells, or the table knows them by position.
+	case len(o.ExcludeColumns) > 0:
+		return errors.New("with no header, the cells that --exclude-columns is to keep out can't be found by name; " +
+			"write the file again with a header, or add their positions to --exclude-columns, where _c0 is the first cell")
+	case len(columns) == len(cells):
+		headed.NameCells(columns)
 	}
+	return nil
 }
 
 // headerless quotes none of the row, which may hold what --exclude-columns is to keep out.
 func (j *job) headerless(f *file, asWide bool) error {
+	o := j.config.Options.Schema
 	advice := "write the file again with one. Under --header=false and silt replay, its cells would be named _c0, _c1..."
 	switch {
-	case asWide && j.config.Options.Schema.Pinned != "":
+	case f.holdsMembers.Load():
+		advice = "write the archive again with one. Under --header=false and silt replay, its other members' headers would be rows"
+	case asWide && o.Pinned != "":
 		advice = "to read its cells into the columns of --schema, in their order: " + replay(f, "--header=false")
-	case asWide && j.mayNameByTable():
+	case asWide && len(o.ExcludeColumns) == 0:
 		advice = "to read its cells into the table's columns, in their order: " + replay(f, "--header=false")
 	}
-	return fmt.Errorf("the first row has no name that the table knows, so it is likely data. "+
-		"If it is a header after all, name one of its columns in --schema-hints, --rename or --schema, and replay the file. If there is no header, %s", advice)
+	return fmt.Errorf("the first row is likely data, since it does not have the names that the table knows. "+
+		"If it is a header after all, name its columns in --schema-hints, --rename or --schema, and replay the file. If there is no header, %s", advice)
 }
 
 // failHeaderless is checkHeader for the files that a first schema is guessed from, which have only each other to go by.
@@ -116,22 +156,21 @@ func (j *job) failHeaderless(peeked []*file) {
 		return
 	}
 	peeked = filter(peeked, func(f *file) bool { return f.loaded() && f.shape != nil })
-	// The headers that look like names go first.
-	isData := func(f *file) bool { return grid.LooksLikeData(fieldNames(f.shape)) }
-	peeked = append(filter(peeked, func(f *file) bool { return !isData(f) }), filter(peeked, isData)...)
+	// The headers that look like names go first, and of those the one that most files have.
+	spelled := func(f *file) string { return strings.ToLower(strings.Join(fieldNames(f.shape), "\n")) }
+	votes := map[string]int{}
+	for _, f := range peeked {
+		if !grid.LooksLikeData(fieldNames(f.shape)) {
+			votes[spelled(f)]++
+		}
+	}
+	slices.SortStableFunc(peeked, func(a, b *file) int { return votes[spelled(b)] - votes[spelled(a)] })
 	known := schema.StructOf()
 	for _, f := range peeked {
-		cells := fieldNames(f.shape)
-		if !j.knowsAny(known, cells) && !j.knowsAny(j.given, cells) {
-			if err := j.judgeStranger(f, cells, j.cellColumns(known)); err != nil {
-				f.reading = reading{status: Failed, err: err}
-				continue
-			}
-		}
-		for _, name := range cells {
-			if known.Find(name) < 0 {
-				known.Add(name, schema.Of(schema.String))
-			}
+		if err := j.judgeHeader(f, fieldNames(f.shape), known); err != nil {
+			f.reading = reading{status: Failed, err: err}
+		} else {
+			known = withNames(known, fieldNames(f.shape))
 		}
 	}
 }

@@ -56,6 +56,8 @@ type file struct {
 	dropped atomic.Bool
 	// unrelated reports that its header had no name that the table knew, which a later pass could no longer tell.
 	unrelated atomic.Bool
+	// holdsMembers reports that it is an archive, once a member's header has been read.
+	holdsMembers atomic.Bool
 
 	done bool
 	// reading is what the last pass made of it.

@@ -71,6 +71,10 @@ func (j *job) fitConfig(columns schema.Type) fit.Config {
 		Type: columns, Options: j.config.Options.Schema, Rules: j.rules, Traits: j.kind.Traits, Matches: j.matches,
 		NewParser: func() fit.JSONParser { return &json.Parser{} }, MaxDepth: j.config.Options.Format.MaxDepth,
 	}
+	if j.kind.Traits.TypedCells {
+		// In a sheet, 46000 among times is a day that has lost its format.
+		c.Rules = j.rules.WithoutEpochs()
+	}
 	if j.stored != nil {
 		c.Contents = j.stored.Contents
 	}

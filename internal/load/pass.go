@@ -49,6 +49,8 @@ type unit struct {
 	part *format.Part
 	// fetch is set if the bytes are fetched ahead.
 	fetch *fetch
+	// firstHeader is that of an archive's first member, in a peek.
+	firstHeader []string
 	reading
 }
 

@@ -38,10 +38,12 @@ func (d *decoder) checkRecords() error {
 		return format.ErrBadSplit // The other parts may be better.
 	}
 	advice := "Check --format, and that the file is whole"
-	switch u.corruptReason {
-	case input.NotUTF8:
+	switch {
+	case d.member != "":
+		// A flag would apply to the archive's other members too.
+	case u.corruptReason == input.NotUTF8:
 		advice = "If it is Western European text (give the load the same flag): " + replay(u.file, "--encoding", "windows-1252")
-	case format.ArrayRecord:
+	case u.corruptReason == format.ArrayRecord && len(d.config.Options.Schema.ExcludeColumns) == 0:
 		advice = "To load each line whole, in the column value (if all files are like it, give the load the same flag): " + replay(u.file, "--format", "text")
 	}
 	return fmt.Errorf("nothing in the file parses as %s (%s); in the first, %s. %s", d.kind.Name, display.Count(d.flaws.unparsed, "record"), u.corruptReason, advice)

@@ -113,7 +113,8 @@ func (r *Rescue) steps() []step {
 		return []step{{advice: "The column has the folder's value; leave the key out of --partition-columns to load the record's"}}
 	case rescue.Surplus, rescue.Corrupt:
 		if r.subject == rescue.NotUTF8 {
-			return []step{{advice: "If they are Western European text, to read them so (or else name their own --encoding)", flags: []string{"--encoding", "windows-1252"}, reread: true}}
+			const advice = "If they are Western European text throughout, with no part or member in UTF-8, to read them so (or else name their own --encoding)"
+			return []step{{advice: advice, flags: []string{"--encoding", "windows-1252"}, reread: true}}
 		}
 		return []step{{advice: "Once the files are corrected, or with the option that reads them added", reread: true}}
 	}

@@ -2,10 +2,12 @@ package archive
 
 import (
 	"compress/bzip2"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,7 +59,9 @@ func OpenZip(in format.Input, o options.Options, allowance *input.Allowance) (*Z
 	case err != nil:
 		return nil, input.Damaged("archive", err)
 	}
-	listing.lifted = true
+	if listing.lifted = true; isJoined(listing, in.Size-int64(len(reader.Comment))) {
+		return nil, input.Damaged("archive", errors.New("it is several zips joined, and only one would be read"))
+	}
 	reader.RegisterDecompressor(methodBzip2, func(r io.Reader) io.ReadCloser { return io.NopCloser(bzip2.NewReader(r)) })
 	reader.RegisterDecompressor(zstd.ZipMethodWinZip, zstdMethod)
 	unclaimed := uint64(in.Size)
@@ -71,6 +75,18 @@ func OpenZip(in format.Input, o options.Options, allowance *input.Allowance) (*Z
 		unclaimed -= f.CompressedSize64
 	}
 	return &Zip{reader.File}, nil
+}
+
+// isJoined reports that the zip which ends at an offset does not start where the file does. Its last
+// record says where the list of members is, counted from its own start, and that list must lie just before.
+func isJoined(file io.ReaderAt, end int64) bool {
+	const zip64Records = 56 + 20
+	var last [22]byte
+	if n, _ := file.ReadAt(last[:], end-int64(len(last))); n < len(last) || string(last[:4]) != "PK\x05\x06" {
+		return false
+	}
+	size, start := binary.LittleEndian.Uint32(last[12:]), binary.LittleEndian.Uint32(last[16:])
+	return max(size, start) < math.MaxUint32 && end-int64(len(last))-int64(size)-int64(start) > zip64Records
 }
 
 // Open returns the content of a member, whose name may be in any case, or nil if there is none.

@@ -17,6 +17,8 @@ type dialect struct {
 	// sep is empty until it has been found.
 	sep           string
 	quote, escape byte
+	// null is a --null-value that has the escape in it, such as \N. It is told before escapes are undone, since \\N is text.
+	null string
 	// spaced files put a space after each separator, which is no part of the cell.
 	spaced bool
 }
@@ -32,6 +34,9 @@ func newDialect(o options.Format) (dialect, error) {
 	}
 	if d.escape == d.quote {
 		d.escape = absent
+	}
+	if d.escape != absent && strings.Contains(o.NullValue, o.Escape) {
+		d.null = o.NullValue
 	}
 	if strings.ContainsAny(d.sep, "\r\n"+o.Quote+o.Escape) || !utf8.ValidString(d.sep) {
 		return d, errors.New("--sep must be text with no line break, quote or escape character in it")

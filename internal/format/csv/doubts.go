@@ -25,30 +25,38 @@ const (
 	escapedSeparator grid.Notice = `rows with too many cells have a backslash before a separator; if that is an escape, give --escape '\'`
 )
 
-// doubtQuotes looks at a scanned record that has line breaks inside quotes. If each of its lines would be a whole row
-// on its own, the quotes are likely two strays, as in a row with `"Open ended` and a later one with `12"`.
+// doubtQuotes looks at a scanned record that has line breaks inside quotes. If most of its lines would be whole rows
+// on their own, the quotes are likely two strays, as in a row with `"Open ended` and a later one with `12"`.
 func (r *reader) doubtQuotes() {
 	sep, numbered := []byte(r.sep), grid.IsValue(r.cells[0])
-	width, lines := 0, 0
-	for _, cell := range r.cells {
-		width++
-		for at := bytes.IndexAny(cell, "\r\n"); at >= 0; at = bytes.IndexAny(cell, "\r\n") {
-			// A doubled quote shows a writer that knows what quotes mean.
-			if width+bytes.Count(cell[:at], sep) != r.Width() || lines == 0 && bytes.IndexByte(cell[:at], r.quote) >= 0 {
-				return
-			}
-			cell, width, lines = bytes.TrimLeft(cell[at:], "\r\n"), 1, lines+1
-			// Prose has a space after its commas, and does not start with a number where the rows do.
-			first, rest, _ := bytes.Cut(cell, sep)
-			if !r.spaced && bytes.HasPrefix(rest, []byte(" ")) || numbered && len(first) > 0 && !grid.IsValue(first) {
-				return
-			}
-			if !bytes.ContainsAny(cell, "\r\n") {
-				width += bytes.Count(cell, sep)
-			}
+	// width counts the cells that the line in hand would have, and prose says that it starts as no row would.
+	width, prose, lines, rows := 0, false, 0, 0
+	endLine := func() {
+		if lines++; width == r.Width() && !prose {
+			rows++
 		}
 	}
-	if lines > 0 && width == r.Width() && width > 1 {
+	for _, cell := range r.cells {
+		width++
+		at := bytes.IndexAny(cell, "\r\n")
+		if at < 0 {
+			continue
+		}
+		// A doubled quote shows a writer that knows what quotes mean.
+		if lines == 0 && bytes.IndexByte(cell[:at], r.quote) >= 0 {
+			return
+		}
+		for ; at >= 0; at = bytes.IndexAny(cell, "\r\n") {
+			width += bytes.Count(cell[:at], sep)
+			endLine()
+			cell, width = bytes.TrimLeft(cell[at:], "\r\n"), 1
+			// Prose has no tabs, has a space after its commas, and does not start with a number where the rows do.
+			first, rest, _ := bytes.Cut(cell, sep)
+			prose = r.sep != "\t" && (!r.spaced && bytes.HasPrefix(rest, []byte(" ")) || numbered && len(first) > 0 && !grid.IsValue(first))
+		}
+		width += bytes.Count(cell, sep)
+	}
+	if endLine(); 2*rows > lines && r.Width() > 1 {
 		r.Notice(rowsInCell)
 	}
 }

@@ -17,6 +17,9 @@ func TestImplausibleResultsNameTheirFlag(t *testing.T) {
 	formattest.Run(t, New, []formattest.Case{
 		{Name: "two stray quotes", File: "id\tname\n1\t\"Open ended\n2\tBo\n3\t12\"\n", Says: "--quote ''",
 			Records: []string{`{"id":"1","name":"Open ended\n2\tBo\n3\t12"}`}},
+		{Name: "two stray quotes around an odd row", File: "id\tname\n1\t\"Open\nA2\n3\t Cy\n4\t12\"\n", Says: "--quote ''",
+			Records: []string{`{"id":"1","name":"Open\nA2\n3\t Cy\n4\t12"}`}},
+		{Name: "UTF-8 under another encoding", File: "a\nZoë\n", Flags: flags{"encoding": "windows-1252"}, Says: "looks like UTF-8", Records: []string{`{"a":"ZoÃ«"}`}},
 		{Name: "a letter in a cell", File: "id,name\n1,\"Hello\nAnn,hi\"\n", Records: []string{`{"id":"1","name":"Hello\nAnn,hi"}`}},
 		{Name: "spaces", File: "a b\n1 \"x y\"\n", Says: "--sep ' '", Records: []string{`{"a b":"1 \"x y\""}`}},
 		{Name: "aligned", File: "a   b\n10  2\n", Says: "--sep ' '", Records: []string{`{"a   b":"10  2"}`}},
@@ -50,6 +53,9 @@ func TestWhatIsNoRow(t *testing.T) {
 		{Name: "a footer", File: "id,name\n1,Ann\n2,Bo\nTotal,3,\"x\n\n\n", Flags: footer("1"), Records: both},
 		{Name: "a footer with a blank row", File: "id,name\n1,Ann\n2,Bo\n\n\"Made\nby\"", Flags: footer("2"), Records: both},
 		{Name: "a lost footer", File: "id,name\n1,Ann\n2,Bo\n", Flags: footer("1"), Says: "looks like data", Records: []string{ann}},
+		{Name: "a lost footer, under names", File: "name,id\nAnn,1\nBo,2\n", Flags: footer("1"), Says: "looks like data", Records: []string{`{"name":"Ann","id":"1"}`}},
+		{Name: "a trailer", File: "id,name\n1,Ann\nTRAILER,1\n", Flags: footer("1"), Records: []string{ann}},
+		{Name: "totals in the second cell", File: ",a,b\n,Total,1\n", Says: "totals", Records: []string{`{"_c0":null,"a":"Total","b":"1"}`}},
 		{Name: "all footer", File: "id,name\n1,Ann\n", Flags: footer("5"), Says: "every row"},
 	})
 }
@@ -59,6 +65,8 @@ func TestEscapesAndSeparators(t *testing.T) {
 		{Name: "separator", File: `a|b` + "\n" + `Kay\|Orr|\\` + "\n", Flags: flags{"escape": `\`}, Records: []string{`{"a":"Kay|Orr","b":"\\"}`}},
 		{Name: "line breaks", File: "a|b\n5\" x\\\ny|z\\\r\\\nw\n\\\"q|\\N\n", Flags: flags{"escape": `\`, "null-value": `\N`},
 			Records: []string{`{"a":"5\" x\ny","b":"z\r\nw"}`, `{"a":"\"q","b":null}`}},
+		{Name: "null and its escaped spelling", File: "a|b\n\\N|\\N\n\\\\N|x\n", Flags: flags{"escape": `\`, "null-value": `\N`},
+			Records: []string{`{"a":null,"b":null}`, `{"a":"\\N","b":"x"}`}},
 		{Name: "an open quote in the first line", File: "1\t\"x, y\n2\tz\n", Flags: flags{"header": "false"},
 			Records: []string{"corrupt: 1\t\"x, y", `{"_c0":"2","_c1":"z"}`}},
 		{Name: "W3C", File: "#Version: 1.0\n#Fields: id name\n1\tAnn\n#Fields: name id\nBo\t2\n", Records: []string{ann, `{"name":"Bo","id":"2"}`}},

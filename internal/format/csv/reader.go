@@ -46,6 +46,9 @@ func New(o options.Options) (format.Format, error) {
 		return nil, err
 	}
 	r := &reader{options: o.Format, given: given, excludes: len(o.Schema.ExcludeColumns) > 0}
+	if given.null != "" {
+		o.Format.NullValue = ""
+	}
 	r.Grid, r.comment, r.maxCells = grid.New(o), []byte(o.Format.Comment), max(minMaxCells, o.Schema.MaxColumns)
 	return r, input.CheckEncoding(o.Format.Encoding)
 }
@@ -54,7 +57,7 @@ func (r *reader) Open(in format.Input) (format.Reader, error) {
 	var err error
 	if in.Part != nil {
 		err = r.startPart(in)
-	} else if err = r.start(in); err == nil && r.peekData() == io.EOF { //nolint:errorlint // It is never wrapped.
+	} else if err = r.start(in); err == nil && r.peekData() == io.EOF {
 		r.Rowless()
 	}
 	if err == io.EOF {

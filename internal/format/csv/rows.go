@@ -150,7 +150,7 @@ func (s *scanner) blankRow(p int) bool {
 	if len(s.cells) == 1 {
 		return grid.IsBlank(bytes.TrimLeft(s.buf[p:s.end], padding))
 	}
-	return grid.AllBlank(s.cells)
+	return !s.hasNull && grid.AllBlank(s.cells)
 }
 
 // look scans the record at p as peek would, but without reading on. A comment, or a line whose quotes are broken,

@@ -45,6 +45,8 @@ type scanner struct {
 	bareQuote bool
 	// spansLines reports a line break that only quotes keep inside its cell.
 	spansLines bool
+	// hasNull reports a cell that was emptied because it is the dialect's null.
+	hasNull bool
 }
 
 func (s *scanner) reset(buf []byte, eof bool) {
@@ -54,7 +56,7 @@ func (s *scanner) reset(buf []byte, eof bool) {
 
 // scan reads the record that starts at p.
 func (s *scanner) scan(p int) outcome {
-	s.unescaped, s.breaks, s.escapedBreaks, s.bareQuote = s.unescaped[:0], 0, 0, false
+	s.unescaped, s.breaks, s.escapedBreaks, s.bareQuote, s.hasNull = s.unescaped[:0], 0, 0, false, false
 	s.cells = s.cells[:0]
 	for plain := len(s.sep) == 1 && !s.spaced; ; {
 		if plain {
@@ -167,6 +169,10 @@ func (s *scanner) unescape(p, q int) int {
 // joined is a cell's text: what has been copied since an offset of s.unescaped, and then the rest.
 func (s *scanner) joined(copied int, rest []byte) []byte {
 	if len(s.unescaped) == copied {
+		if s.null != "" && string(rest) == s.null {
+			s.hasNull = true
+			return nil
+		}
 		return rest
 	}
 	s.unescaped = append(s.unescaped, rest...)

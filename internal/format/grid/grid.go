@@ -4,6 +4,7 @@ package grid
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 
 	"github.com/silt/silt/internal/format"
@@ -151,6 +152,9 @@ func (g *Grid) PassOver(cells [][]byte) bool {
 			g.Notice(remarkLoaded)
 		}
 	}
+	for i := 1; len(first) == 0 && i < len(cells); i++ {
+		first = cells[i]
+	}
 	g.afterTotals = g.width > 1 && isTotals(first)
 	return false
 }
@@ -178,9 +182,12 @@ func isTotals(cell []byte) bool {
 	return bytes.EqualFold(cell, []byte(word)) || bytes.EqualFold(cell, []byte("grand "+word))
 }
 
+var footerWord = regexp.MustCompile(`^[A-Z]+$|:$|(?i)\b(totals?|subtotal|sum|count|rows|records|lines|trailer|footer|end|generated|exported|printed|page)\b`)
+
 // Footer is told of each row that --skip-footer passes over. A file that has lost its footer would lose a row instead.
 func (g *Grid) Footer(cells [][]byte) {
-	if len(cells) == g.width && g.width > 1 && IsValue(cells[0]) {
+	// Ann,3 is a row, where TRAILER,3 and Total,3 are not.
+	if len(cells) == g.width && g.width > 1 && !footerWord.Match(cells[0]) && !slices.ContainsFunc(cells, IsBlank) && slices.ContainsFunc(cells, IsValue) {
 		g.Notice(dataInFooter)
 	}
 }

@@ -27,7 +27,8 @@ func (s sheet) Open(in format.Input) (format.Reader, error) {
 func (sheet) Close() {}
 
 func (s *sheetRows) Next() (cells []Cell, line int64, err error) {
-	for ; int(s.line) < len(s.lines) && s.lines[s.line] == ""; s.line++ {
+	for int(s.line) < len(s.lines) && s.lines[s.line] == "" {
+		s.line++
 	}
 	if int(s.line) == len(s.lines) {
 		return nil, 0, io.EOF

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -64,6 +65,24 @@ func lookUp(name string) (encoding.Encoding, error) {
 		return e, nil
 	}
 	return nil, fmt.Errorf("unknown encoding %q: --encoding takes names such as UTF-8, UTF-16LE, windows-1252 and Shift_JIS", name)
+}
+
+// doubtEncoding tells of a file that is plainly UTF-8 where --encoding names another: other text is hardly ever valid UTF-8 by chance.
+func (w *Window) doubtEncoding(name string, notice func(string)) error {
+	if e, _ := lookUp(name); e == unicode.UTF8 || notice == nil || hasPrefix(w.Buf, marks[0].mark) {
+		return nil
+	}
+	if err := w.refill(); err != nil {
+		return err
+	}
+	lines := w.Buf
+	if !w.EOF {
+		lines = lines[:bytes.LastIndexByte(lines, '\n')+1]
+	}
+	if utf8.Valid(lines) && utf8.RuneCount(lines) < len(lines) {
+		notice("the file looks like UTF-8, but was read as " + name + ", which garbles its accents; load it without --encoding")
+	}
+	return nil
 }
 
 // decodeStart decodes the file by its byte order mark, or else by the given name.

@@ -54,7 +54,7 @@ func (w *Window) Open(in format.Input, o options.Format) error {
 	w.limit, w.room, w.decoded = o.MaxRecordBytes, in.Room, false
 	var err error
 	if in.Part == nil || in.Part.Start == 0 {
-		err = w.start(in.Size, o)
+		err = w.start(in, o)
 	} else {
 		err = w.readFrom(&w.store)
 	}
@@ -65,8 +65,8 @@ func (w *Window) Open(in format.Input, o options.Format) error {
 }
 
 // start learns from a file's first bytes how it is compressed and encoded.
-func (w *Window) start(size int64, o options.Format) error {
-	w.allowance = NewAllowance(size, o)
+func (w *Window) start(in format.Input, o options.Format) error {
+	w.allowance = NewAllowance(in.Size, o)
 	w.allowance.trusting = o.MaxExpansion >= defaultExpansion
 	if err := w.unpacker.Open(&w.store, &w.allowance, w.room); err != nil {
 		return err
@@ -75,6 +75,9 @@ func (w *Window) start(size int64, o options.Format) error {
 		return errArchive
 	}
 	if err := w.readFrom(&w.unpacker); err != nil {
+		return err
+	}
+	if err := w.doubtEncoding(o.Encoding, in.Notice); err != nil {
 		return err
 	}
 	return w.decodeStart(o.Encoding)

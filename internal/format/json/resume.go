@@ -21,24 +21,28 @@ func (r *reader) nextOnLine(b []byte, i, failedAt int) int {
 	if b[i] != '{' && b[i] != '[' {
 		from = max(from, failedAt)
 	}
-	for start := from; ; start++ {
+	for start, searched := from, 0; ; start++ {
 		skip := bytes.IndexAny(b[start:], "{\r\n")
 		if start += skip; skip < 0 && !r.window.EOF {
 			return ^len(b)
 		} else if skip < 0 || b[start] != '{' {
 			return none
 		}
-		switch is, known := r.isRecord(b, i, start, failedAt); {
-		case !known:
+		is, known := r.isRecord(b, i, start, failedAt)
+		if !known {
 			return ^len(b)
-		case !is:
-			continue
 		}
-		// A record that is broken but not cut ends at its own brace, and there may be another such before the good one.
-		if end := balancedEnd(b[:start], i); b[i] == '{' && end >= 0 && at(b, skipBetween(b, end)) == '{' {
-			return end
+		// A record that is broken but not cut ends at its own brace, and the next may be broken too.
+		// Looking for that each time the distance has doubled keeps a line of such records linear.
+		if b[i] == '{' && (is || start-i > 2*searched) {
+			if end := balancedEnd(b[:start], i); end >= 0 && at(b, skipBetween(b, end)) == '{' {
+				return end
+			}
+			searched = start - i
 		}
-		return start
+		if is {
+			return start
+		}
 	}
 }
 

@@ -27,6 +27,16 @@ func TestARecordCutAnywhereOnALine(t *testing.T) {
 	}
 }
 
+// Searching the rest of the line from each of these would take hours.
+func TestALineOfBrokenRecordsIsNotRescanned(t *testing.T) {
+	const count = 100_000
+	for _, file := range []string{strings.Repeat(`{"n":x}`, count), "[" + strings.Repeat(`{"n":x},`, count) + "]", strings.Repeat(`{"n":"x`+a, count/2)} {
+		if got := formattest.Read(t, formattest.New(t, New, nil), formattest.File(file)); got.Err != nil || len(got.Records) != count {
+			t.Errorf("%.20s…: %d records, error %v", file, len(got.Records), got.Err)
+		}
+	}
+}
+
 func TestWhatStandsBetweenRecords(t *testing.T) {
 	both := []string{a, b}
 	formattest.Run(t, New, []formattest.Case{
