@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 )
@@ -14,6 +15,7 @@ func peakMemory(state *os.ProcessState) int64 {
 // process to sync would wait for, and this process's peak memory, from which Linux starts a child's.
 func settle() {
 	syscall.Sync()
+	runtime.GC() // A pooled buffer, such as the generator of input leaves, outlives one collection.
 	debug.FreeOSMemory()
 	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) // Without it a peak can only read too high.
 }
