@@ -11,7 +11,7 @@ builds:
     goarch: [amd64, arm64]
     # A snapshot keeps its paths, and so shares the build cache with the tests.
     flags: ["-trimpath={{ not .IsSnapshot }}"]
-    ldflags: ["-s -w -X github.com/silt/silt/internal/cli.version={{ .Version }}"]
+    ldflags: ["-s -w -X github.com/silt/silt/internal/ui/cli.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
   - <<: *build
     id: notifier

@@ -7,7 +7,7 @@ COPY internal internal
 ARG TARGETOS TARGETARCH VERSION=devel
 RUN --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X github.com/silt/silt/internal/cli.version=$VERSION" -o /out/ ./cmd/...
+    -ldflags "-s -w -X github.com/silt/silt/internal/ui/cli.version=$VERSION" -o /out/ ./cmd/...
 
 # Alpine brings the root certificates, and the wget that health checks on ECS and Compose need.
 FROM alpine:3.22

@@ -15,11 +15,11 @@ test: tools ## Run the tests; those that lack a tool are skipped (with CI=true t
 	go test -timeout 20m ./...
 
 test-jvm: jvm-tools ## Have Spark read and change Silt's tables, also while Silt loads them
-	go test -timeout 30m -count 1 -tags jvm -run Spark ./integration/spark ./internal/parquetout
+	go test -timeout 30m -count 1 -tags jvm -run Spark ./integration/spark ./internal/parquet/parquetout
 
 test-race: tools ## Run the concurrent packages' tests and some simulated runs under the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -timeout 20m -race $(concurrent)
-	CGO_ENABLED=1 SILT_SIM_SEEDS=1-10 go test -race -run TestSeeds ./internal/simulation
+	CGO_ENABLED=1 SILT_SIM_SEEDS=1-10 go test -race -run TestSeeds ./internal/testkit/simulation
 
 test-trino: tools ## Check that Trino reads Silt's tables as delta-rs does (installs 750 MB)
 	@scripts/install-tools trino

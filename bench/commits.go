@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/silt/silt/internal/state"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/state"
 )
 
 func init() {
@@ -25,7 +25,7 @@ func liveFiles(ctx context.Context, b *bench) error {
 	const commits = 400
 	var contenders []contender
 	for _, files := range []int{1000, int(100_000 * b.scale)} {
-		data := storage.NewLocal(filepath.Join(b.scratch, fmt.Sprint(len(contenders))))
+		data := stores.NewLocal(filepath.Join(b.scratch, fmt.Sprint(len(contenders))))
 		t, err := openTable(data)
 		for i := 0; err == nil && i < 10; i++ {
 			_, err = commitChange(ctx, t, adding(files/10))

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/bench/corpus"
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 // tableName is the folder, in the scratch folder, that the last load wrote.

@@ -13,12 +13,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/silt/silt/bench/corpus"
-	"github.com/silt/silt/internal/discovery"
-	"github.com/silt/silt/internal/engine"
-	loading "github.com/silt/silt/internal/load"
+	"github.com/silt/silt/discovery"
+	loading "github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/queue"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/storage"
 )
 
 func init() {
@@ -46,7 +47,7 @@ func crowd(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	files, data := storage.NewMemory("landing"), storage.NewMemory("lake")
+	files, data := stores.NewMemory("landing"), stores.NewMemory("lake")
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	group, running := errgroup.WithContext(ctx)
@@ -89,7 +90,7 @@ func (w *crowdWorker) deliver(ctx context.Context, files storage.Store, key stri
 }
 
 func (w *crowdWorker) work(ctx context.Context, files, data storage.Store) error {
-	files, data = storage.Intercept(files, w.request), storage.Intercept(data, w.request)
+	files, data = stores.Intercept(files, w.request), stores.Intercept(data, w.request)
 	o, log := options.Default(), slog.New(slog.DiscardHandler)
 	o.Files.TriggerInterval = 0
 	source, err := discovery.NewSource(files, discovery.Filter{})
@@ -100,21 +101,21 @@ func (w *crowdWorker) work(ctx context.Context, files, data storage.Store) error
 	if err != nil {
 		return err
 	}
-	_, err = engine.Work(ctx, engine.Config{
+	_, err = worker.Work(ctx, worker.Config{
 		Options: o, Source: source, SourceName: source.Root(), Table: t, Log: log,
-		NewLoader: func(progress func(int64)) (engine.Loader, error) {
-			return loading.New(loading.Config{Options: o, Source: files, Data: data, Schemas: storage.Sub(data, "_state"), Log: log, Progress: progress})
+		NewLoader: func(progress func(int64)) (worker.Loader, error) {
+			return loading.New(loading.Config{Options: o, Source: files, Data: data, Schemas: stores.Sub(data, "_state"), Log: log, Progress: progress})
 		},
 	}, w.queue)
 	return err
 }
 
 // request spends half the round trip on the way there and half on the way back.
-func (w *crowdWorker) request(_ context.Context, r storage.Request, do func() error) error {
+func (w *crowdWorker) request(_ context.Context, r stores.Request, do func() error) error {
 	time.Sleep(roundTrip / 2)
 	err := do()
 	time.Sleep(roundTrip / 2)
-	if r.Op == storage.OpCreate && strings.HasPrefix(r.Key, "_delta_log/") && strings.HasSuffix(r.Key, ".json") {
+	if r.Op == stores.OpCreate && strings.HasPrefix(r.Key, "_delta_log/") && strings.HasSuffix(r.Key, ".json") {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if err == nil {

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
 )
 
 // roundTrip stands for the distance to a cloud's object storage.
@@ -57,7 +57,7 @@ func listingPage(keys []string, contents [][]byte, prefix, after string) []byte 
 	page := []byte("<ListBucketResult>")
 	first := sort.Search(len(keys), func(i int) bool { return keys[i] > after && keys[i] >= prefix })
 	for i := first; i < len(keys) && strings.HasPrefix(keys[i], prefix); i++ {
-		if i-first == storage.PageSize {
+		if i-first == stores.PageSize {
 			return fmt.Appendf(page, "<IsTruncated>true</IsTruncated><NextContinuationToken>%s</NextContinuationToken></ListBucketResult>", keys[i-1])
 		}
 		page = fmt.Appendf(page, `<Contents><Key>%s</Key><LastModified>2026-01-01T00:00:00.000Z</LastModified><ETag>"1"</ETag><Size>%d</Size></Contents>`, keys[i], len(contents[i]))

@@ -10,9 +10,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/silt/silt/internal/state"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/state"
+	"github.com/silt/silt/storage"
 )
 
 const batchFiles = 1000
@@ -43,7 +44,7 @@ func largeLedger(name func(int) string) func(context.Context, *bench) error {
 				return err
 			}
 		}
-		folder := storage.NewLocal(source).URL("")
+		folder := stores.NewLocal(source).URL("")
 		if err := fillLedger(ctx, filepath.Join(b.scratch, "full"), entries, func(i int) string { return folder + name(i) }); err != nil {
 			return err
 		}
@@ -66,7 +67,7 @@ func largeLedger(name func(int) string) func(context.Context, *bench) error {
 
 // fillLedger records files in batches that shrink, which leaves runs in every tier as a long life would.
 func fillLedger(ctx context.Context, dir string, entries int, url func(int) string) error {
-	t, err := openTable(storage.NewLocal(dir))
+	t, err := openTable(stores.NewLocal(dir))
 	if err != nil {
 		return err
 	}
@@ -91,7 +92,7 @@ func fillLedger(ctx context.Context, dir string, entries int, url func(int) stri
 }
 
 func openTable(data storage.Store) (*table.Table, error) {
-	return table.Open(table.Config{Data: data, State: storage.Sub(data, table.StatePrefix("default")), Pipeline: "default"})
+	return table.Open(table.Config{Data: data, State: stores.Sub(data, table.StatePrefix("default")), Pipeline: "default"})
 }
 
 func commitChange(ctx context.Context, t *table.Table, change func(*table.Batch) table.Change) (table.Result, error) {

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 // scenario is one thing to measure. It returns an error when a run fails, gives

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/bench/corpus"
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 // bench is what every scenario is given: the flags, and an empty folder of its own.

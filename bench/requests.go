@@ -14,7 +14,7 @@ import (
 
 	"github.com/silt/silt/internal/cloud"
 	"github.com/silt/silt/internal/queue"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
 )
 
 func init() {
@@ -132,7 +132,7 @@ func (b *bill) upload(ctx context.Context, files int, announce bool) error {
 		key := fileName(b.uploaded)
 		b.uploaded++
 		group.Go(func() error {
-			if err := storage.Put(ctx, b.files, key, content); err != nil || !announce {
+			if err := stores.Put(ctx, b.files, key, content); err != nil || !announce {
 				return err
 			}
 			object, err := b.files.Stat(ctx, key)

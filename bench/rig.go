@@ -16,9 +16,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/silt/silt/bench/corpus"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/internal/testkit/tools"
+	"github.com/silt/silt/storage"
 )
 
 // rig is MinIO with a source and a table, and whatever a scenario starts beside it.
@@ -155,7 +156,7 @@ func (r *rig) stream(ctx context.Context, first, count int) ([]time.Time, error)
 	for i, content := range contents {
 		due[i] = start.Add(time.Duration(i) * time.Second / filesPerSecond)
 		time.Sleep(time.Until(due[i]))
-		uploads.Go(func() error { return storage.Put(ctx, r.files, fileName(first+i), content) })
+		uploads.Go(func() error { return stores.Put(ctx, r.files, fileName(first+i), content) })
 	}
 	return due, uploads.Wait()
 }

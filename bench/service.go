@@ -16,7 +16,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
 )
 
 func init() {
@@ -65,7 +65,7 @@ type commit struct {
 // follow asks for each next commit as a reader would, until they hold so many rows.
 func (r *rig) follow(ctx context.Context, rows int64) (commits []commit, err error) {
 	for last := time.Now(); rows > 0; {
-		body, err := storage.ReadAll(ctx, r.data, fmt.Sprintf("_delta_log/%020d.json", len(commits)))
+		body, err := stores.ReadAll(ctx, r.data, fmt.Sprintf("_delta_log/%020d.json", len(commits)))
 		if errors.Is(err, fs.ErrNotExist) && time.Since(last) < time.Minute {
 			time.Sleep(20 * time.Millisecond)
 			continue
@@ -103,7 +103,7 @@ func (r *rig) firstSeen(ctx context.Context, commits []commit) (map[string]time.
 	visible := map[string]time.Time{}
 	for _, c := range commits {
 		for _, name := range c.files {
-			body, err := storage.ReadAll(ctx, r.data, name)
+			body, err := stores.ReadAll(ctx, r.data, name)
 			if err != nil {
 				return nil, err
 			}

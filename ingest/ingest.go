@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/silt/silt/internal/load"
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/pipeline"
+	"github.com/silt/silt/internal/service/wiring"
 )
 
 // Config is what `silt load` takes on its command line.
@@ -50,8 +50,8 @@ func Run(ctx context.Context, c Config) (Result, error) {
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)
 	}
-	s, err := pipeline.Load(ctx, pipeline.Config{Source: c.Source, Table: c.Table, Options: o, Log: c.Logger})
-	if _, stopped := errors.AsType[*load.NewColumnsError](err); stopped {
+	s, err := wiring.Load(ctx, wiring.Config{Source: c.Source, Table: c.Table, Options: o, Log: c.Logger})
+	if _, stopped := errors.AsType[*batch.NewColumnsError](err); stopped {
 		err = fmt.Errorf("%w: %w", ErrNewColumns, err)
 	} else if s.Interrupted && !o.Service.Watch {
 		err = ctx.Err()

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/silt/silt/internal/cli"
+	"github.com/silt/silt/internal/ui/cli"
 )
 
 func main() { os.Exit(cli.Main(cli.Silt)) }

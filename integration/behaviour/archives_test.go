@@ -17,10 +17,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
 func (f files) zip() string { return f.zipWith(zip.FileHeader{Method: zip.Deflate}) }
@@ -258,7 +258,7 @@ func TestLargeArchivesOnABucket(t *testing.T) {
 	}
 	bucket := standin.NewBucket(t, standin.Start(t, standin.StartMinIO))
 	for name, content := range (files{"x.zip": members.zipWith(zip.FileHeader{}), "y.tar": members.tar()}) {
-		if err := storage.Put(t.Context(), bucket.Store(t, "in"), name, []byte(content)); err != nil {
+		if err := stores.Put(t.Context(), bucket.Store(t, "in"), name, []byte(content)); err != nil {
 			t.Fatal(err)
 		}
 	}

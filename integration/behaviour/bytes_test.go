@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 func TestBytes(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 // typedWriters define write(name, rows) for Python. A row's fields are those of its first.

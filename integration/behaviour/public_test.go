@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/oracle"
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 func publicFiles(t *testing.T, format string) []string {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 func TestTypedFilesThatDisagreeTakeTheWidestType(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/storage"
 )
 
 func TestS3FindsANewerRegionByHeadBucket(t *testing.T) {

@@ -11,9 +11,10 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/storage"
 )
 
 func (s *site) container() *container.Client {
@@ -168,7 +169,7 @@ func TestEveryParameterOfASignatureIsSentAndNotStored(t *testing.T) {
 		}
 		answer(http.StatusForbidden)(w, r, server)
 	}))
-	l, err := storage.ParseLocation(bucket.At("") + signature)
+	l, err := stores.ParseLocation(bucket.At("") + signature)
 	check(t, err)
 	if shown := fmt.Sprint(l, listError(t, mustOpenStore(t, bucket.At("")+signature))); strings.Contains(shown, "hush") {
 		t.Error(shown)

@@ -16,14 +16,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/silt/silt/internal/cloud"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
-	"github.com/silt/silt/internal/storage/remote"
+	"github.com/silt/silt/internal/cloud/remote"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/storage"
 )
 
 func openStore(t *testing.T, raw string) (storage.Store, error) {
 	t.Helper()
-	l, err := storage.ParseLocation(raw)
+	l, err := stores.ParseLocation(raw)
 	check(t, err)
 	return cloud.OpenStore(t.Context(), l)
 }

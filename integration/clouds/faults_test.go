@@ -11,9 +11,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
-	"github.com/silt/silt/internal/storage/remote"
+	"github.com/silt/silt/internal/cloud/remote"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/storage"
 )
 
 // times applies a fault to the first n requests that match, and fails the test unless it came to that.
@@ -182,5 +183,5 @@ func TestServerThatIgnoresTheConditionIsRefused(t *testing.T) {
 		r.Header.Del("If-None-Match")
 		server.ServeHTTP(w, r)
 	})
-	wantError(t, "the check", storage.CheckCreate(t.Context(), careless.Store(t, "table")), storage.ErrOverwrites)
+	wantError(t, "the check", stores.CheckCreate(t.Context(), careless.Store(t, "table")), stores.ErrOverwrites)
 }

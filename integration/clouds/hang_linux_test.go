@@ -6,11 +6,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/standin"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
-// How soon each of these happens is tested on a test's clock, in internal/outage.
+// How soon each of these happens is tested on a test's clock, in internal/service/outage.
 func TestStoreThatHangs(t *testing.T) {
 	t.Parallel()
 	server := standin.Start(t, standin.StartMinIO)

@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/storage"
 )
 
 // refusal is a cloud's error reply, as its documentation gives it.

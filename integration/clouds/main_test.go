@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/silt/silt/internal/standin"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
 // Each stand-in starts when a test first asks for it, and serves all tests, each in buckets and queues of its own.

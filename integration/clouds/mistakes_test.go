@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/standin"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
 func TestOnlyTheRightWorkerTakesAMessage(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/internal/queue"
-	"github.com/silt/silt/internal/standin"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
 const (

@@ -14,10 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/queue"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/storage"
 )
 
 // unreliableQueue drops the second of every four messages, and doubles the first and the third.
@@ -230,7 +231,7 @@ func TestCleanSource(t *testing.T) {
 		wantKeys(s.T, s.files(), storage.Query{}, "changed.json", "damaged.json.gz", "moved/a b%.json")
 
 		put(s.T, s.files(), "changed.json", `{"id":"never loaded"}`)
-		original, err := storage.ReadAll(s.Context(), s.files(), "moved/a b%.json")
+		original, err := stores.ReadAll(s.Context(), s.files(), "moved/a b%.json")
 		check(s.T, err)
 		s.load("--clean-source=move", "--clean-source-move-destination", s.source.At("archive"), now)
 		wantKeys(s.T, s.source.Store(s.T, "archive"), storage.Query{}, "moved/a b%.json")

@@ -10,13 +10,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
 	"github.com/silt/silt/internal/queue"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/state"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/state"
+	"github.com/silt/silt/storage"
 )
 
 const (
@@ -170,7 +171,7 @@ func (s *site) totals() state.Totals {
 	if check(s.T, err); len(known) == 0 {
 		return state.Totals{}
 	}
-	config := table.Config{Data: data, State: storage.Sub(data, table.StatePrefix(known[0].Name)), Pipeline: known[0].Name}
+	config := table.Config{Data: data, State: stores.Sub(data, table.StatePrefix(known[0].Name)), Pipeline: known[0].Name}
 	opened, err := table.Open(config)
 	check(s.T, err)
 	head, err := opened.Head(s.Context())
@@ -228,9 +229,9 @@ func (s *site) delta() oracle.Table {
 func (s *site) download() string {
 	dir, from := s.TempDir(), s.table.Store(s.T, tableFolder)
 	for _, key := range keys(s.T, from, storage.Query{}) {
-		content, err := storage.ReadAll(s.Context(), from, key)
+		content, err := stores.ReadAll(s.Context(), from, key)
 		check(s.T, err)
-		check(s.T, storage.Put(s.Context(), storage.NewLocal(dir), key, content))
+		check(s.T, stores.Put(s.Context(), stores.NewLocal(dir), key, content))
 	}
 	return dir
 }

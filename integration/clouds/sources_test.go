@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/standin"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
 func TestAWorkerLoadsAFolderAtItsMarkersEvent(t *testing.T) {

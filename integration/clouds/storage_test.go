@@ -16,9 +16,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
-	"github.com/silt/silt/internal/storage/remote"
+	"github.com/silt/silt/internal/cloud/remote"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/storage"
 )
 
 // storageSuite is what every store must do. Each case gets an empty store.
@@ -42,12 +43,12 @@ func runStorageSuite(t *testing.T, newStore func(*testing.T) storage.Store) {
 
 func TestLocalStore(t *testing.T) {
 	t.Parallel()
-	runStorageSuite(t, func(t *testing.T) storage.Store { return storage.NewLocal(t.TempDir()) })
+	runStorageSuite(t, func(t *testing.T) storage.Store { return stores.NewLocal(t.TempDir()) })
 }
 
 func TestMemoryStore(t *testing.T) {
 	t.Parallel()
-	runStorageSuite(t, func(*testing.T) storage.Store { return storage.NewMemory("suite") })
+	runStorageSuite(t, func(*testing.T) storage.Store { return stores.NewMemory("suite") })
 }
 
 func TestCloudStores(t *testing.T) {
@@ -62,7 +63,7 @@ func TestCloudStores(t *testing.T) {
 
 func put(t *testing.T, s storage.Store, key, content string) storage.Object {
 	t.Helper()
-	check(t, storage.Put(t.Context(), s, key, []byte(content)))
+	check(t, stores.Put(t.Context(), s, key, []byte(content)))
 	o, err := s.Stat(t.Context(), key)
 	check(t, err)
 	return o
@@ -160,7 +161,7 @@ func rangedReads(t *testing.T, s storage.Store) {
 		wantContent(t, s, "digits", r, want)
 	}
 	tail := make([]byte, 4)
-	if n, err := storage.ReaderAt(t.Context(), s, "digits", o.Version).ReadAt(tail, 8); string(tail[:n]) != "89" || !errors.Is(err, io.EOF) {
+	if n, err := stores.ReaderAt(t.Context(), s, "digits", o.Version).ReadAt(tail, 8); string(tail[:n]) != "89" || !errors.Is(err, io.EOF) {
 		t.Errorf("ReadAt across the end: %q, %v", tail[:n], err)
 	}
 	empty := put(t, s, "empty", "")
@@ -168,7 +169,7 @@ func rangedReads(t *testing.T, s storage.Store) {
 }
 
 func oneCreateWins(t *testing.T, s storage.Store) {
-	check(t, storage.CheckCreate(t.Context(), s))
+	check(t, stores.CheckCreate(t.Context(), s))
 	for round := range 10 {
 		key := fmt.Sprintf("log/%d", round)
 		results := make([]error, 8)
@@ -228,14 +229,14 @@ func listingOrderAndBounds(t *testing.T, s storage.Store) {
 	wantKeys(t, s, storage.Query{Shallow: true}, "B", "a-b/", "a.json", "a/", "a0", "b/")
 	wantKeys(t, s, storage.Query{Shallow: true, Prefix: "a/"}, "a/1", "a/2/", "a/3")
 	wantKeys(t, s, storage.Query{Shallow: true, After: "a/1"}, "a/", "a0", "b/")
-	wantKeys(t, storage.Sub(s, "a"), storage.Query{After: "1"}, "2/x", "3")
+	wantKeys(t, stores.Sub(s, "a"), storage.Query{After: "1"}, "2/x", "3")
 }
 
 func listingPastOnePage(t *testing.T, s storage.Store) {
 	var all []string
 	var uploads errgroup.Group
 	uploads.SetLimit(16)
-	for i := range storage.PageSize + 3 {
+	for i := range stores.PageSize + 3 {
 		key := fmt.Sprintf("%04d", i)
 		all = append(all, key)
 		uploads.Go(func() error { return s.Create(t.Context(), key, nil) })

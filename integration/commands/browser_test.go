@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 // browser is one tab of Chromium, driven by the DevTools protocol over a pair of pipes.

@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/display"
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/text/display"
 )
 
 func TestScripts(t *testing.T) { harness.Scripts(t, "testdata") }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 var fenced = regexp.MustCompile("(?s)```\\w+\n(.*?)```")

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 // shell runs a line as a user would paste it, with silt on the PATH.

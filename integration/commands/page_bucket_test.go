@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
 func TestPageOnABucketAsEachProgramServesIt(t *testing.T) {
@@ -19,7 +19,7 @@ func TestPageOnABucketAsEachProgramServesIt(t *testing.T) {
 	var unlistable, hanging atomic.Bool
 	landing, lake := standin.NewBucket(t, minio), standin.NewBucket(t, minio)
 	upload := func(name, content string) {
-		check(t, storage.Put(t.Context(), landing.Store(t, "in"), name, []byte(content)))
+		check(t, stores.Put(t.Context(), landing.Store(t, "in"), name, []byte(content)))
 	}
 	source := landing.Through(t, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		if unlistable.Load() && r.URL.Query().Has("list-type") {

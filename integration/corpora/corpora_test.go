@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/silt/silt/bench/corpus"
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 // Where DuckDB infers a type that Delta lacks, the queries cast to Silt's.

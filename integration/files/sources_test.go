@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/silt/silt/ingest"
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 func TestIngestKeepsAndLiftsExcludedColumns(t *testing.T) {

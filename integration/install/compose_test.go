@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 type service struct {

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 func TestGoInstallAndReleaseArchive(t *testing.T) {

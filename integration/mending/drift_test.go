@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
-	"github.com/silt/silt/internal/report"
-	"github.com/silt/silt/internal/standin"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/internal/ui/report"
 )
 
 const rowsAFile = 20

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
-	"github.com/silt/silt/internal/repair"
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/rewrite/mend"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 // autoLoaded makes a source of three files, and has delta-rs write the table that has loaded two of them and one since deleted.
@@ -48,7 +48,7 @@ func TestAdoptByPathColumn(t *testing.T) {
 		t.Errorf("the refusal is %s", refused.Stderr)
 	}
 	adopt := []string{"adopt", source, table, "--path-column", "origin", "--path-prefix", "/Volumes/main/raw/=" + source, "--json"}
-	var got repair.Adopted
+	var got mend.Adopted
 	harness.Silt(append(adopt, "--dry-run")...).OK(t).JSON(t, &got)
 	if entries, _ := os.ReadDir(table); got.Files != 3 || got.GoneFiles != 1 || got.NewFiles != 1 || len(entries) != 2 || oracle.Delta(table).Version(t) != 0 {
 		t.Errorf("the dry run gave %+v and left %v", got, entries)
@@ -69,7 +69,7 @@ func TestAdoptByPathColumn(t *testing.T) {
 func TestAdoptWithoutMetadataColumns(t *testing.T) {
 	for _, none := range []string{"none", ""} {
 		source, table := autoLoaded(t, "file://SOURCE")
-		var got repair.Adopted
+		var got mend.Adopted
 		harness.Silt("adopt", source, table, "--path-column", "origin", "--metadata-columns", none, "--json").OK(t).JSON(t, &got)
 		if got.Files != 3 || got.NewFiles != 1 {
 			t.Errorf("with --metadata-columns %q, adoption gave %+v", none, got)

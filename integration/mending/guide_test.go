@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 // The guide's console blocks are one session. In what they show, … stands for any text, and the output may go on.

@@ -5,10 +5,10 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
-	"github.com/silt/silt/internal/repair"
-	"github.com/silt/silt/internal/report"
+	"github.com/silt/silt/internal/rewrite/mend"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/ui/report"
 )
 
 func TestAdviceOnEncodingTouchesOnlyItsFiles(t *testing.T) {
@@ -41,7 +41,7 @@ func TestAdviceOnEncodingTouchesOnlyItsFiles(t *testing.T) {
 
 		// A ledger that is rebuilt from the table has the same files, and no others.
 		put(t, source, "a b.json", `{"v":"new"}`)
-		var adopted repair.Adopted
+		var adopted mend.Adopted
 		harness.Silt("adopt", source, table, "--pipeline", "new", "--path-column", "_source_file", "--json").OK(t).JSON(t, &adopted)
 		if adopted.Files != files || adopted.GoneFiles != 0 || adopted.NewFiles != 1 {
 			t.Errorf("got %+v", adopted)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 func TestAColumnThatDeltaRsDropsStaysDroppedUntilAFileHasIt(t *testing.T) {

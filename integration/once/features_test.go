@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 func TestChangeFeedHasEachAppendedRowOnce(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/delta"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
 var addFormat = flag.String("add-format", "", "save a table in today's formats as testdata/`NAME`")
@@ -28,7 +28,7 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 		return harness.Silt(args...).With(standin.Env()...).With("AWS_ENDPOINT_URL=" + minio.URL)
 	}
 	orders := bucket.Store(t, "orders")
-	upload := func(s *site, name, content string) { s.ok(storage.Put(t.Context(), orders, name, []byte(content))) }
+	upload := func(s *site, name, content string) { s.ok(stores.Put(t.Context(), orders, name, []byte(content))) }
 	s := newSite(t)
 	first := func() { upload(s, "a.json", `{"id":1,"amount":5}`) }
 	rest := func() {
@@ -36,10 +36,10 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 		upload(s, "cut.json.gz", "\x1f\x8b\x08")
 	}
 	first()
-	s.ok(storage.Put(t.Context(), bucket.Store(t, "strict"), "bad.json", []byte("{oops")))
+	s.ok(stores.Put(t.Context(), bucket.Store(t, "strict"), "bad.json", []byte("{oops")))
 	if *addFormat != "" {
 		silt("load", source, s.table, "--infer-column-types").OK(t)
-		snapshot, err := delta.NewLog(storage.NewLocal(s.table)).Snapshot(t.Context())
+		snapshot, err := delta.NewLog(stores.NewLocal(s.table)).Snapshot(t.Context())
 		s.ok(err)
 		s.ok(snapshot.WriteCheckpoint(t.Context()))
 		// A second source and a stuck file are what format 1 can't hold.

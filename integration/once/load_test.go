@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 func TestSecondRunLoadsOnlyWhatIsNew(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 func TestDeltaRsMaintainsTheTableWhileSiltLoads(t *testing.T) {

@@ -9,9 +9,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/storage"
 )
 
 func TestCommitWhoseReplyIsLostIsNotRepeated(t *testing.T) {
@@ -42,7 +43,7 @@ func TestCommitWhoseReplyIsLostIsNotRepeated(t *testing.T) {
 	store := bucket.Store(t, "table")
 	for o, err := range store.List(t.Context(), storage.Query{}) {
 		s.ok(err)
-		content, err := storage.ReadAll(t.Context(), store, o.Key)
+		content, err := stores.ReadAll(t.Context(), store, o.Key)
 		s.ok(err)
 		s.ok(os.MkdirAll(filepath.Dir(filepath.Join(s.table, o.Key)), 0o755))
 		s.ok(os.WriteFile(filepath.Join(s.table, o.Key), content, 0o644))

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 func TestTrinoReadsWhatDeltaRsReads(t *testing.T) {

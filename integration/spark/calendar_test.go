@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 // legacyFiles has Spark write files in its old calendar, and leaves what Spark reads from them.

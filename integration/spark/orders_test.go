@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 // orders is a site whose source gets numbered JSON rows, and that knows what its table should hold.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 var (

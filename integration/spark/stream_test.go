@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 // stream is a Spark query that copies a table's ids and amounts to a folder, and can be restarted.

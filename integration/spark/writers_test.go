@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 // sharedTable is a table that Silt loads and Spark changes.

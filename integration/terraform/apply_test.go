@@ -11,10 +11,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/oracle"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
 const onMoto = `
@@ -70,7 +70,7 @@ func TestAWSModuleOnMotoLoadsAnUpload(t *testing.T) {
 	}](t, []byte(w.run(t, ".", "show", "-json"))).Values.Root.Modules[0]
 
 	upload := func(key string, id int) {
-		check(t, storage.Put(t.Context(), landing.Store(t, ""), key, fmt.Appendf(nil, `{"id":%d}`, id)))
+		check(t, stores.Put(t.Context(), landing.Store(t, ""), key, fmt.Appendf(nil, `{"id":%d}`, id)))
 	}
 	table := oracle.Table{URL: "s3://lake/orders", Storage: map[string]string{"endpoint": moto.URL, "allow_http": "true"}}
 	awaitRows := func(want ...string) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/queue"
-	"github.com/silt/silt/internal/standin"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
 type azure struct{}

@@ -16,8 +16,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/standin"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
 type gcp struct{}

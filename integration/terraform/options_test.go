@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/cli"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/ui/cli"
 )
 
 // container holds what the three platforms say alike of a container.

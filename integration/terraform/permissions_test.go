@@ -15,10 +15,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/standin"
-	"github.com/silt/silt/internal/storage"
-	"github.com/silt/silt/internal/storage/remote"
+	"github.com/silt/silt/internal/cloud/remote"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/standin"
 )
 
 // cloud reads one module's state, and stands in for its cloud.
@@ -129,7 +129,7 @@ func testPermissions(t *testing.T, c cloud, deployed state) {
 	s := c.start(t)
 	landing := s.landing.Store(t, "")
 	upload := func(name string, content []byte) {
-		check(t, storage.Put(t.Context(), landing, "orders/"+name, content))
+		check(t, stores.Put(t.Context(), landing, "orders/"+name, content))
 		s.announce("orders/" + name)
 	}
 	guards, commands, processes := map[string]*guard{}, map[string]harness.Command{}, map[string]*harness.Process{}

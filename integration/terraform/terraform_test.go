@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/integration/harness"
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 // workspace is a copy of the modules, in which Terraform uses installed providers alone.

@@ -11,26 +11,27 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/silt/silt/internal/cloud/azqueue"
+	"github.com/silt/silt/internal/cloud/azure"
+	"github.com/silt/silt/internal/cloud/gcs"
+	"github.com/silt/silt/internal/cloud/pubsub"
+	"github.com/silt/silt/internal/cloud/s3"
+	"github.com/silt/silt/internal/cloud/sqs"
 	"github.com/silt/silt/internal/queue"
-	"github.com/silt/silt/internal/queue/azqueue"
-	"github.com/silt/silt/internal/queue/pubsub"
-	"github.com/silt/silt/internal/queue/sqs"
-	"github.com/silt/silt/internal/storage"
-	"github.com/silt/silt/internal/storage/azure"
-	"github.com/silt/silt/internal/storage/gcs"
-	"github.com/silt/silt/internal/storage/s3"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/storage"
 )
 
 // OpenStore returns the store rooted at the location's folder. It makes no request of the store.
-func OpenStore(ctx context.Context, l storage.Location) (store storage.Store, err error) {
+func OpenStore(ctx context.Context, l stores.Location) (store storage.Store, err error) {
 	switch l.Scheme {
-	case storage.File:
-		store = storage.NewLocal(filepath.FromSlash(l.Path))
-	case storage.S3:
+	case stores.File:
+		store = stores.NewLocal(filepath.FromSlash(l.Path))
+	case stores.S3:
 		store, err = s3.Open(ctx, l)
-	case storage.GCS:
+	case stores.GCS:
 		store, err = gcs.Open(ctx, l)
-	case storage.Azure:
+	case stores.Azure:
 		store, err = azure.Open(ctx, l)
 	}
 	if err != nil {

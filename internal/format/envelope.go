@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/text/display"
+	"github.com/silt/silt/schema"
 )
 
 // maxLeftNames is how many names a notice offers.

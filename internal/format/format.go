@@ -7,9 +7,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/silt/silt/internal/column"
-	"github.com/silt/silt/internal/schema"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/schema"
 )
 
 // Traits are the ways in which a format's records differ from JSON's.

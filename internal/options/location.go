@@ -1,11 +1,11 @@
 package options
 
-import "github.com/silt/silt/internal/storage"
+import "github.com/silt/silt/internal/stores"
 
 // PublicLocation spells a folder so that it can be stored or shown: it has no
 // secret in it, and means the same from any working directory.
 func PublicLocation(folder string) string {
-	l, err := storage.ParseLocation(folder)
+	l, err := stores.ParseLocation(folder)
 	if err != nil {
 		return ""
 	}
@@ -17,7 +17,7 @@ func location(field *string) value {
 		if s == "" {
 			return nil
 		}
-		_, err := storage.ParseLocation(s)
+		_, err := stores.ParseLocation(s)
 		return err
 	})
 	v.get = func() string { return PublicLocation(*field) }

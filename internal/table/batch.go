@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/silt/silt/internal/delta"
-	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/state"
 )
 
 // Batch is work that starts from one head and ends in at most one commit.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/silt/silt/internal/delta"
-	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/state"
 )
 
 // Why each file's rows arrive exactly once

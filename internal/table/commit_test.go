@@ -12,14 +12,14 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/silt/silt/internal/state"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/state"
 )
 
 // onCommit returns a process whose creates of commits go through around.
 func (s site) onCommit(around func(do func() error) error) *Table {
-	s.data = storage.Intercept(s.data, func(_ context.Context, r storage.Request, do func() error) error {
-		if r.Op == storage.OpCreate && strings.HasPrefix(r.Key, "_delta_log/") {
+	s.data = stores.Intercept(s.data, func(_ context.Context, r stores.Request, do func() error) error {
+		if r.Op == stores.OpCreate && strings.HasPrefix(r.Key, "_delta_log/") {
 			return around(do)
 		}
 		return do()
@@ -222,11 +222,11 @@ func TestNoEagerWorkerStarvesAtCloudLatency(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t)
 		slow := s
-		delay := func(_ context.Context, _ storage.Request, do func() error) error {
+		delay := func(_ context.Context, _ stores.Request, do func() error) error {
 			time.Sleep(30 * time.Millisecond)
 			return do()
 		}
-		slow.data, slow.state = storage.Intercept(s.data, delay), storage.Intercept(s.state, delay)
+		slow.data, slow.state = stores.Intercept(s.data, delay), stores.Intercept(s.state, delay)
 		var workers sync.WaitGroup
 		var urls [32][]string
 		end := time.Now().Add(time.Minute)

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/silt/silt/internal/delta"
-	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/state"
 )
 
 // ConflictKind says what a batch relied on that is no longer so.

@@ -7,12 +7,12 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
 )
 
 // setSchema commits a schema as another pipeline, which to this one is another engine.
 func (s site) setSchema(schema string) {
-	other, err := Open(Config{Data: s.data, State: storage.Sub(s.state, "other/"), Pipeline: "other"})
+	other, err := Open(Config{Data: s.data, State: stores.Sub(s.state, "other/"), Pipeline: "other"})
 	s.ok(err)
 	s.commit(s.begin(other), Change{Schema: func(string) (string, error) { return schema, nil }}, "")
 }

@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"iter"
 
-	"github.com/silt/silt/internal/delta"
-	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/state"
 )
 
 // Head is one version of the table with the ledger that is true of it. It never changes.

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/silt/silt/internal/delta"
-	"github.com/silt/silt/internal/state"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/state"
+	"github.com/silt/silt/storage"
 )
 
 const oneColumn = `{"type":"struct","fields":[{"name":"n","type":"long","nullable":true,"metadata":{}}]}`
@@ -19,7 +20,7 @@ type site struct {
 }
 
 func newSite(t *testing.T) site {
-	return site{t, storage.NewMemory("table"), storage.NewMemory("state")}
+	return site{t, stores.NewMemory("table"), stores.NewMemory("state")}
 }
 
 func (s site) ok(err error) {
@@ -52,7 +53,7 @@ func (s site) begin(t *Table) *Batch {
 
 func (s site) dataFile(b *Batch, rows int) DataFile {
 	key := b.NewName()
-	s.ok(storage.Put(s.Context(), s.data, key, []byte("rows")))
+	s.ok(stores.Put(s.Context(), s.data, key, []byte("rows")))
 	return DataFile{Key: key, Size: 4, Rows: int64(rows), Stats: fmt.Sprintf(`{"numRecords":%d}`, rows)}
 }
 

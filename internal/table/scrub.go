@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/state"
 )
 
 // The state quotes rows: a finding has an example, and the reason of a failure may have part of a record. No quote may outlive

@@ -8,8 +8,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/silt/silt/internal/delta"
-	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/state"
 )
 
 // quoting commits a file whose finding has the example.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/silt/silt/internal/delta"
+	"github.com/silt/silt/internal/table/delta"
 )
 
 // This file is rule 9: where the table and the state disagree, stop. To guess

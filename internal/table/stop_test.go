@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/delta"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table/delta"
 )
 
 func (s site) expectStop(err error, words ...string) {
@@ -24,7 +24,7 @@ func (s site) createForeign(properties map[string]string) {
 		TableID: delta.NewTableID(), Schema: oneColumn, Properties: properties, Txn: delta.Txn{AppID: "other"}, Add: []delta.Add{{Path: "theirs.parquet"}},
 	})
 	s.ok(err)
-	s.ok(storage.Put(s.Context(), s.data, "theirs.parquet", nil))
+	s.ok(stores.Put(s.Context(), s.data, "theirs.parquet", nil))
 	s.ok(c.Write(s.Context()))
 }
 
@@ -39,14 +39,14 @@ func TestStopsWhereTableAndStateDisagree(t *testing.T) {
 		"table recreated": {func(s site) { s.wipe(s.data, ""); s.createForeign(nil) }, "deleted or recreated"},
 		"txn dropped": {func(s site) {
 			for _, key := range s.keys(s.data, "_delta_log/") {
-				commit, _ := storage.ReadAll(s.Context(), s.data, key)
-				s.ok(storage.Put(s.Context(), s.data, key, []byte(strings.ReplaceAll(string(commit), `"txn"`, `"gone"`))))
+				commit, _ := stores.ReadAll(s.Context(), s.data, key)
+				s.ok(stores.Put(s.Context(), s.data, key, []byte(strings.ReplaceAll(string(commit), `"txn"`, `"gone"`))))
 			}
 		}, "setTransactionRetentionDuration"},
 		"later format": {func(s site) {
-			s.ok(storage.Put(s.Context(), s.state, s.keys(s.state, "manifests/")[1], []byte(`{"format":99,"runs":"other"}`)))
+			s.ok(stores.Put(s.Context(), s.state, s.keys(s.state, "manifests/")[1], []byte(`{"format":99,"runs":"other"}`)))
 		}, "Upgrade Silt"},
-		"run cut short": {func(s site) { s.ok(storage.Put(s.Context(), s.state, s.keys(s.state, "runs/")[0], []byte("PAR1"))) }, "cut short"},
+		"run cut short": {func(s site) { s.ok(stores.Put(s.Context(), s.state, s.keys(s.state, "runs/")[0], []byte("PAR1"))) }, "cut short"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
@@ -81,7 +81,7 @@ func TestRowsOfAnotherLoaderNeedConsentOnce(t *testing.T) {
 	_, err := s.open().Begin(t.Context())
 	s.expectStop(err, "--allow-existing-table", "silt adopt")
 
-	allowed, err := Open(Config{Data: s.data, State: storage.NewMemory("far"), Pipeline: "second", StateLocation: "mem://far/", AllowExistingTable: true})
+	allowed, err := Open(Config{Data: s.data, State: stores.NewMemory("far"), Pipeline: "second", StateLocation: "mem://far/", AllowExistingTable: true})
 	s.ok(err)
 	s.load(allowed, "a")
 	s.load(s.open(), "a")

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/silt/silt/internal/delta"
-	"github.com/silt/silt/internal/state"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/state"
+	"github.com/silt/silt/storage"
 )
 
 const appPrefix = "silt:"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/silt/silt/internal/state"
+	"github.com/silt/silt/state"
 )
 
 const vacuumInterval = 24 * time.Hour

@@ -5,7 +5,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
 )
 
 const day = 24 * time.Hour
@@ -49,7 +49,7 @@ func TestVacuum(t *testing.T) {
 		change := s.loading(stalled, "stalled")
 		b := s.begin(s.open())
 		s.commit(b, Change{Remove: s.files(), Add: []DataFile{s.dataFile(b, 1)}, Rearrange: true}, "")
-		s.ok(storage.Put(t.Context(), s.data, "silt-default-2-000000000000-other.parquet", nil))
+		s.ok(stores.Put(t.Context(), s.data, "silt-default-2-000000000000-other.parquet", nil))
 		vacuum(VacuumOptions{}, 0)
 		vacuum(VacuumOptions{DryRun: true, Retention: new(time.Duration)}, 1)
 

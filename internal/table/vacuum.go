@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/silt/silt/internal/delta"
-	"github.com/silt/silt/internal/state"
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/state"
+	"github.com/silt/silt/storage"
 )
 
 const (

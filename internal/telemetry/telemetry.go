@@ -11,7 +11,8 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/silt/silt/internal/storage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/storage"
 )
 
 const scope = "github.com/silt/silt"
@@ -163,7 +164,7 @@ func (r *Recorder) Store(name string, store storage.Store) storage.Store {
 	if r == nil {
 		return store
 	}
-	return storage.Intercept(store, func(ctx context.Context, request storage.Request, do func() error) error {
+	return stores.Intercept(store, func(ctx context.Context, request stores.Request, do func() error) error {
 		err := do()
 		r.requests.Add(ctx, 1, metric.WithAttributes(attribute.String("store", name),
 			attribute.String("operation", string(request.Op)), attribute.String("result", resultOf(err))))

@@ -9,10 +9,10 @@ import (
 	"path"
 	"strings"
 
-	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/text/display"
 )
 
 var (

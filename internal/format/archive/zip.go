@@ -15,10 +15,10 @@ import (
 	"github.com/klauspost/compress/zip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/text/display"
 )
 
 // Workbooks are zips too, but their members are no files of data.

@@ -8,10 +8,10 @@ import (
 	"github.com/google/uuid"
 	avroschema "github.com/twmb/avro"
 
-	"github.com/silt/silt/internal/column"
-	"github.com/silt/silt/internal/julian"
-	"github.com/silt/silt/internal/schema"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/julian"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/schema"
 )
 
 // Past these a decimal stays bytes: spelling it takes quadratic time.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
-	"github.com/silt/silt/internal/julian"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/schema"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/julian"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/schema"
 )
 
 // minMaxBlock keeps a low --max-record-bytes from refusing blocks of many small records.

@@ -13,8 +13,8 @@ import (
 	"testing/iotest"
 
 	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/format/formattest"
-	"github.com/silt/silt/internal/oracle"
+	"github.com/silt/silt/internal/testkit/formattest"
+	"github.com/silt/silt/internal/testkit/oracle"
 )
 
 func long(n int64) string { return string(binary.AppendVarint(nil, n)) }

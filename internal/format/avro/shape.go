@@ -9,7 +9,7 @@ import (
 	avroschema "github.com/twmb/avro"
 
 	"github.com/silt/silt/internal/format/input"
-	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/schema"
 )
 
 // maxTypes bounds a schema once its named types are written out, which can be exponentially larger than its text.

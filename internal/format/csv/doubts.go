@@ -10,8 +10,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/format/grid"
+	"github.com/silt/silt/internal/text/display"
 )
 
 // Some files parse, and yet their result is implausible. It is loaded as it parses, and the user is told what else it could mean.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/format/formattest"
+	"github.com/silt/silt/internal/testkit/formattest"
 )
 
 const ann, bo = `{"id":"1","name":"Ann"}`, `{"id":"2","name":"Bo"}`

@@ -1,9 +1,9 @@
 package csv
 
 import (
-	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/value"
 )
 
 const fillBytes = 1 << 20

@@ -13,13 +13,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/format/formattest"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/schema"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/internal/testkit/formattest"
+	"github.com/silt/silt/schema"
 )
 
 var pieces = []string{

@@ -11,7 +11,7 @@ import (
 	"github.com/silt/silt/internal/format/grid"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
 )
 
 // minMaxCells bounds a row's memory while leaving room to rescue far more cells than there may be columns.

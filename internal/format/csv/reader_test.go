@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/format/formattest"
 	"github.com/silt/silt/internal/format/input"
+	"github.com/silt/silt/internal/testkit/formattest"
 )
 
 type flags = map[string]string

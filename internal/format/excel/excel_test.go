@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/format/formattest"
+	"github.com/silt/silt/internal/testkit/formattest"
 )
 
 // parts maps the names of a workbook's parts to their XML.

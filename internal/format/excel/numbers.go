@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
 )
 
 // numberFormat is what a cell's format says of its number. A date is stored as a count of days, and only the format tells.

@@ -14,7 +14,7 @@ import (
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/grid"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
 )
 
 const (

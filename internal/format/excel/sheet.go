@@ -11,7 +11,7 @@ import (
 	"github.com/silt/silt/internal/format/grid"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/format/xml"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
 )
 
 // maxColumns is Excel's own limit: its last column is XFD.

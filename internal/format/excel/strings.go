@@ -11,9 +11,9 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/format/xml"
+	"github.com/silt/silt/internal/text/display"
 )
 
 const (

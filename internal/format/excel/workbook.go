@@ -11,12 +11,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/archive"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/format/xml"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/text/display"
 )
 
 var (

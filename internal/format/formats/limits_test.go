@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/format/formattest"
 	"github.com/silt/silt/internal/format/input"
+	"github.com/silt/silt/internal/testkit/formattest"
 )
 
 func TestRecordsOfVeryManyValues(t *testing.T) {

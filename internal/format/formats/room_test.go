@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
 
-	"github.com/silt/silt/internal/format/formattest"
+	"github.com/silt/silt/internal/testkit/formattest"
 )
 
 type row struct {

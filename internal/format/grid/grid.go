@@ -9,9 +9,9 @@ import (
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/rescue"
-	"github.com/silt/silt/internal/schema"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/rescue"
+	"github.com/silt/silt/schema"
 )
 
 // Grid turns the rows of one file after another into records. The format reads the rows, and asks it about each.

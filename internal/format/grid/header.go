@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/schema"
 )
 
 // header names a file's cells. Files in a row mostly share one, and it is then built only once.

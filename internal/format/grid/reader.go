@@ -8,7 +8,7 @@ import (
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
 )
 
 // Cell is one cell of a source that knows its cells' types. An empty one is value.Null.

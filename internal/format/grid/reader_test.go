@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/format/formattest"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/internal/testkit/formattest"
 )
 
 // sheet reads lines of cells between commas as a workbook would give them: digits are integers, and empty rows are left out.

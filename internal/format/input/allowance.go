@@ -5,9 +5,9 @@ import (
 	"io"
 	"math"
 
-	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/text/display"
 )
 
 // leastStoredSize is what a smaller file counts as, so that a small file may be as repetitive as it likes.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ulikunitz/xz/lzma"
 
-	"github.com/silt/silt/internal/display"
+	"github.com/silt/silt/internal/text/display"
 )
 
 // NotUTF8 is the reason of a record whose bytes do not decode.

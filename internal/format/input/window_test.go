@@ -17,8 +17,8 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/format/formattest"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/testkit/formattest"
 )
 
 var defaults = options.Default().Format

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/silt/silt/internal/display"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
-	"github.com/silt/silt/internal/schema"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/internal/text/display"
+	"github.com/silt/silt/schema"
 )
 
 // envelope has the fields that --keep-envelope takes from the object around the records in hand.

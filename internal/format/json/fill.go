@@ -3,10 +3,10 @@ package json
 import (
 	"bytes"
 
-	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/schema"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/schema"
 )
 
 const (

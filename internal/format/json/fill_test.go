@@ -10,13 +10,13 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/silt/silt/internal/column"
-	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/format/formattest"
-	"github.com/silt/silt/internal/jsongen"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/testkit/formattest"
+	"github.com/silt/silt/internal/testkit/jsongen"
+	"github.com/silt/silt/schema"
 )
 
 // columnsOf loads a file, and spells out every leaf's levels and bytes. It also says how many rows took the fast path.

@@ -14,10 +14,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/format/formattest"
-	"github.com/silt/silt/internal/jsongen"
-	"github.com/silt/silt/internal/tools"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/internal/testkit/formattest"
+	"github.com/silt/silt/internal/testkit/jsongen"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 const a, b = `{"n":1}`, `{"n":2}`

@@ -6,7 +6,7 @@ import (
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
 )
 
 // parser builds a value from JSON text: the general path.

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/silt/silt/internal/column"
+	"github.com/silt/silt/internal/rows/column"
 )
 
 // place is a column.Node with what the fast path has learnt about it.

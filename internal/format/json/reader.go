@@ -10,8 +10,8 @@ import (
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/schema"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/schema"
 )
 
 // reader is both the format and the reader of its current file, so that nothing is allocated for a file.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/format/formattest"
+	"github.com/silt/silt/internal/testkit/formattest"
 )
 
 // Wherever a record is cut, the records after it on its line load, and nothing inside it passes for one.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/silt/silt/internal/column/columntest"
-	"github.com/silt/silt/internal/parquetin"
+	"github.com/silt/silt/internal/parquet/parquetin"
+	"github.com/silt/silt/internal/testkit/columntest"
 )
 
 func smallFiles(t testing.TB) (files [][]byte) {

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/silt/silt/internal/column"
-	"github.com/silt/silt/internal/column/columntest"
-	"github.com/silt/silt/internal/fit"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/testkit/columntest"
+	"github.com/silt/silt/schema"
 )
 
 // fitted is a file's rows under a table's type.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/column/columntest"
 	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/parquetin"
+	"github.com/silt/silt/internal/parquet/parquetin"
+	"github.com/silt/silt/internal/testkit/columntest"
 )
 
 // bare writes integers under an Arrow schema that says what they are, as Arrow's Rust writer does for types that Parquet lacks.

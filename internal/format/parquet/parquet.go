@@ -8,14 +8,14 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/silt/silt/internal/column"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/parquetin"
-	"github.com/silt/silt/internal/reshape"
-	"github.com/silt/silt/internal/schema"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/parquet/parquetin"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/reshape"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/schema"
 )
 
 // reader is the format and its one open file.

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/silt/silt/internal/column/columntest"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/parquet"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/tools"
+	"github.com/silt/silt/internal/testkit/columntest"
+	"github.com/silt/silt/internal/testkit/tools"
 )
 
 func newFormat(t testing.TB, flags map[string]string) format.Format {

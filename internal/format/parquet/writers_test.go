@@ -11,12 +11,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/column/columntest"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
-	"github.com/silt/silt/internal/oracle"
-	"github.com/silt/silt/internal/parquetout"
-	"github.com/silt/silt/internal/schema"
+	"github.com/silt/silt/internal/parquet/parquetout"
+	"github.com/silt/silt/internal/testkit/columntest"
+	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/schema"
 )
 
 const prelude = `

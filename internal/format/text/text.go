@@ -9,8 +9,8 @@ import (
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/schema"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/schema"
 )
 
 var valueName = []byte("value")

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/format/formattest"
+	"github.com/silt/silt/internal/testkit/formattest"
 )
 
 func TestLines(t *testing.T) {

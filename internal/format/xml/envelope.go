@@ -9,7 +9,7 @@ import (
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
 )
 
 // maxOuterAttributes bounds the memory for elements that are never closed.

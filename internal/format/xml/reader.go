@@ -16,7 +16,7 @@ import (
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
 )
 
 const (

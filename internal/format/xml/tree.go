@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/silt/silt/internal/format/input"
-	"github.com/silt/silt/internal/value"
+	"github.com/silt/silt/internal/rows/value"
 )
 
 // fewNames is as many siblings' names as are quicker to search than to hash.

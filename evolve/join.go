@@ -1,0 +1,211 @@
+package evolve
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/silt/silt/schema"
+)
+
+const typeChangesKey = "delta.typeChanges"
+
+// joiner adds to one schema the fields that only another has.
+type joiner struct {
+	changes []schema.Change
+	// matched, if set, sees each pair of fields that are one column, and added each field that is new.
+	matched func(have, other schema.Field, path []string)
+	added   func(f schema.Field, path []string)
+	// gone, if set, sees each field that has been merged into another column.
+	gone func(path []string)
+	// differ sees each place where the types disagree, with the nearest fields and the steps from them.
+	differ func(d difference)
+}
+
+type difference struct {
+	path, steps []string
+	field       *schema.Field
+	otherField  schema.Field
+	have, other *schema.Type
+}
+
+func (j *joiner) join(base, other schema.Type) schema.Type {
+	base = base.Clone()
+	base.Kind = schema.Struct
+	j.fields(&base, other, nil)
+	return base
+}
+
+func (j *joiner) fields(t *schema.Type, other schema.Type, path []string) {
+	columns := indexFields(*t)
+	for _, o := range other.Fields {
+		i, merged := columns.match(o)
+		if merged {
+			if j.gone != nil {
+				j.gone(below(path, o.Name))
+			}
+			continue
+		}
+		if i < 0 {
+			t.Fields = append(t.Fields, schema.StructOf(o).Clone().Fields[0])
+			j.changes = append(j.changes, schema.Change{Kind: schema.Added, Column: schema.FormatPath(below(path, o.Name)), To: o.Type.String()})
+			if j.added != nil {
+				j.added(o, below(path, o.Name))
+			}
+			continue
+		}
+		f := &t.Fields[i]
+		if j.matched != nil {
+			j.matched(*f, o, below(path, f.Name))
+		}
+		j.types(difference{path: below(path, f.Name), field: f, otherField: o, have: &f.Type, other: &o.Type})
+	}
+}
+
+// fieldIndex finds a struct's fields by their names in lower case.
+type fieldIndex struct {
+	names, sources map[string]int
+	aliases        map[string]bool
+}
+
+func indexFields(t schema.Type) fieldIndex {
+	x := fieldIndex{map[string]int{}, map[string]int{}, map[string]bool{}}
+	for i, f := range t.Fields {
+		x.names[strings.ToLower(f.Name)], x.sources[strings.ToLower(f.SourceName())] = i, i
+		for _, alias := range f.Aliases() {
+			x.aliases[strings.ToLower(alias)] = true
+		}
+	}
+	return x
+}
+
+// match returns the position of the column that another schema's field is, or -1 and whether it has been merged into one.
+func (x fieldIndex) match(f schema.Field) (position int, merged bool) {
+	if i, ok := x.names[strings.ToLower(f.Name)]; ok {
+		return i, false
+	}
+	source := strings.ToLower(f.SourceName())
+	if i, ok := x.sources[source]; ok && !x.aliases[source] {
+		return i, false
+	}
+	return -1, x.aliases[source]
+}
+
+func (j *joiner) types(d difference) {
+	have, other := d.have, d.other
+	step := func(name string, have, other *schema.Type) {
+		j.types(difference{below(d.path, name), below(d.steps, name), d.field, d.otherField, have, other})
+	}
+	switch {
+	case have.Kind != other.Kind || !have.Nested():
+		if !have.Equal(*other) {
+			j.differ(d)
+		}
+	case have.Kind == schema.Struct:
+		j.fields(have, *other, d.path)
+	case have.Kind == schema.Array:
+		step("element", have.Element, other.Element)
+	default:
+		step("key", have.Key, other.Key)
+		step("value", have.Element, other.Element)
+	}
+}
+
+func (d difference) change(kind schema.ChangeKind) schema.Change {
+	return schema.Change{Kind: kind, Column: schema.FormatPath(d.path), From: d.have.String(), To: d.other.String()}
+}
+
+// Union adds to base the fields, at any depth, that only other has. Base's types stay.
+// The changes are those that would make base hold other: additions, and types that differ.
+func Union(base, other schema.Type) (schema.Type, []schema.Change) {
+	j := &joiner{}
+	j.differ = func(d difference) {
+		kind := schema.Retyped
+		if _, recorded := d.otherField.Metadata[typeChangesKey]; recorded && schema.CanWiden(*d.have, *d.other) {
+			kind = schema.Widened
+		}
+		j.changes = append(j.changes, d.change(kind))
+	}
+	return j.join(base, other), j.changes
+}
+
+// Widen is Union for a table's schema, in which other's wider types win and are recorded as Delta requires.
+func Widen(table, other schema.Type) (schema.Type, []schema.Change) {
+	j := &joiner{}
+	j.differ = func(d difference) {
+		if schema.CanWiden(*d.have, *d.other) {
+			j.changes = append(j.changes, d.change(schema.Widened))
+			d.widen()
+		}
+	}
+	return j.join(table, other), j.changes
+}
+
+func (d difference) widen() {
+	d.field.RecordWidening(*d.have, *d.other, strings.Join(d.steps, "."))
+	*d.have = *d.other
+}
+
+// Holds reports whether files written under one schema can be read under another just as they were meant.
+func Holds(t, written schema.Type) bool {
+	_, changed, err := Rebase(t, written)
+	return err == nil && !changed
+}
+
+// Rebase joins the schema that files were written under to a table's, which may have moved
+// on since. It fails if the files can't be read under any schema that follows the table's.
+func Rebase(table, written schema.Type) (t schema.Type, changed bool, err error) {
+	lastID := maxID(table)
+	j := &joiner{}
+	j.matched = func(have, other schema.Field, path []string) {
+		haveID, _ := have.ID()
+		otherID, _ := other.ID()
+		if have.PhysicalName() != other.PhysicalName() || haveID != otherID || have.SourceName() != other.SourceName() {
+			err = fmt.Errorf("column %s was added or replaced by another writer", schema.FormatPath(path))
+		}
+		if have.Required && !other.Required {
+			err = fmt.Errorf("column %s was made NOT NULL by another writer", schema.FormatPath(path))
+		}
+	}
+	j.gone = func(path []string) {
+		err = fmt.Errorf("column %s has been merged into another", schema.FormatPath(path))
+	}
+	j.added = func(f schema.Field, path []string) {
+		if id, mapped := f.ID(); mapped != (lastID > 0) || mapped && id <= lastID {
+			err = fmt.Errorf("the id of new column %s was taken by another writer", schema.FormatPath(path))
+		}
+		if f.Required || f.Type.HasRequired() {
+			err = fmt.Errorf("new column %s is NOT NULL, and another writer has added rows without it", schema.FormatPath(path))
+		}
+	}
+	j.differ = func(d difference) {
+		widened := !bytes.Equal(d.field.Metadata[typeChangesKey], d.otherField.Metadata[typeChangesKey]) && d.otherField.Metadata[typeChangesKey] != nil
+		if !widened || !schema.CanWiden(*d.have, *d.other) {
+			err = fmt.Errorf("column %s is now %s, not %s", schema.FormatPath(d.path), d.have, d.other)
+			return
+		}
+		changed = true
+		d.widen()
+	}
+	t = j.join(table, written)
+	return t, changed || len(j.changes) > 0, err
+}
+
+func maxID(t schema.Type) (last int) {
+	for _, inner := range []*schema.Type{t.Key, t.Element} {
+		if inner != nil {
+			last = max(last, maxID(*inner))
+		}
+	}
+	for _, f := range t.Fields {
+		id, _ := f.ID()
+		last = max(last, id, maxID(f.Type))
+	}
+	return last
+}
+
+// Only returns the top-level columns for which keep is true.
+func Only(t schema.Type, keep func(name string) bool) schema.Type {
+	return schema.StructOf(slices.DeleteFunc(slices.Clone(t.Fields), func(f schema.Field) bool { return !keep(f.Name) })...)
+}

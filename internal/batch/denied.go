@@ -1,0 +1,102 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/bits"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/storage"
+)
+
+const (
+	// searchDepth is how far into the source's listing a readable object is looked for.
+	searchDepth   = 250_000
+	checksAtOnce  = 32
+	searchAgainIn = time.Minute
+)
+
+// denials tells a denied file from denied credentials, which look the same in the store's reply.
+// The first is a fact about the file. The second is an outage, and must not be held against any file.
+type denials struct {
+	// served is the key of an object that the store has let us read.
+	served     string
+	nextSearch time.Time
+}
+
+// sort leaves fs.ErrPermission on the outcomes of files that are denied
+// while another object, read both before and after them, is not.
+func (d *denials) sort(ctx context.Context, source storage.Store, outcomes []Outcome) {
+	var denied []*Outcome
+	for i := range outcomes {
+		if o := &outcomes[i]; o.Status == Loaded {
+			d.served = o.File.Key
+		} else if o.Status == Deferred && errors.Is(o.Err, fs.ErrPermission) {
+			denied = append(denied, o)
+		}
+	}
+	if len(denied) == 0 {
+		return
+	}
+	alone := make([]bool, len(denied))
+	served := d.stillServed(ctx, source) || d.search(ctx, source)
+	if served {
+		var group errgroup.Group
+		group.SetLimit(checksAtOnce)
+		for i, o := range denied {
+			group.Go(func() error {
+				alone[i] = errors.Is(peek(ctx, source, o.File.Key), fs.ErrPermission)
+				return nil
+			})
+		}
+		_ = group.Wait()
+		served = d.stillServed(ctx, source)
+	}
+	for i, o := range denied {
+		switch {
+		case !served:
+			o.Err = fmt.Errorf("%s; no other file of the source can be read either, so check the credentials and their rights", o.Err.Error())
+		case !alone[i]:
+			o.Err = errors.New(o.Err.Error())
+		}
+	}
+}
+
+func (d *denials) stillServed(ctx context.Context, source storage.Store) bool {
+	return d.served != "" && peek(ctx, source, d.served) == nil
+}
+
+// search tries the listing's first, second, fourth, eighth... object and its
+// last, so that a long run of denied files costs few requests to get past.
+func (d *denials) search(ctx context.Context, source storage.Store) bool {
+	if time.Now().Before(d.nextSearch) {
+		return false
+	}
+	var seen uint
+	for o, err := range source.List(ctx, storage.Query{}) {
+		if err != nil || seen == searchDepth {
+			break
+		}
+		if o.Size == 0 {
+			continue
+		}
+		if d.served, seen = o.Key, seen+1; bits.OnesCount(seen) == 1 && d.stillServed(ctx, source) {
+			return true
+		}
+	}
+	if d.stillServed(ctx, source) {
+		return true
+	}
+	d.nextSearch = time.Now().Add(searchAgainIn)
+	return false
+}
+
+func peek(ctx context.Context, source storage.Store, key string) error {
+	_, err := stores.ReadRange(ctx, source, key, storage.Range{Length: 1})
+	return err
+}

@@ -1,0 +1,59 @@
+package batch
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/silt/silt/internal/text/display"
+	"github.com/silt/silt/schema"
+)
+
+// NewColumnsError stops a load that may not take on new columns in flight.
+type NewColumnsError struct {
+	// Changes are the new columns, each with the file that has it.
+	Changes []schema.Change
+	// Stored reports that the schema store now has them, so that a restart succeeds.
+	Stored bool
+
+	pinned, noTable bool
+}
+
+func (e *NewColumnsError) Error() string {
+	file := e.Changes[0].File
+	var names, columns []string
+	for _, c := range e.Changes {
+		if c.File == file || e.Stored {
+			names = append(names, c.Column)
+			columns = append(columns, c.Column+" "+c.To)
+		}
+	}
+	ddl := strings.Join(columns, ", ")
+	var remedy string
+	switch {
+	case e.Stored:
+		remedy = "The schema now has them: start again to go on"
+	case e.pinned:
+		remedy = "To go on, remove the file, or add to --schema: " + ddl
+	case e.noTable:
+		remedy = "To go on, remove the file, or add them: " + display.Command("--schema-hints", ddl)
+	default:
+		remedy = "To go on, remove the file, or add them: " + display.Command("silt", "retype", "TABLE", ddl)
+	}
+	return fmt.Sprintf("[UNKNOWN_FIELD_EXCEPTION.NEW_FIELDS_IN_FILE] new fields [%s] in %s. Nothing of that file is loaded. %s",
+		strings.Join(names, ", "), file, remedy)
+}
+
+// refusal is an error that only the user can clear.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+func refusef(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+// Permanent reports whether an error from Load would recur however often the batch was tried.
+func Permanent(err error) bool {
+	_, refused := errors.AsType[refusal](err)
+	_, stopped := errors.AsType[*NewColumnsError](err)
+	return refused || stopped
+}

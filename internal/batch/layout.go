@@ -1,0 +1,142 @@
+package batch
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/format/json"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/schema"
+)
+
+// layout is the whole schema of one pass.
+type layout struct {
+	// table is what the table's schema must become, and changes how that differs from the head's.
+	table       schema.Type
+	changes     []schema.Change
+	partitionBy []string
+	fit         fit.Config
+	folders     []schema.Field
+}
+
+// newLayout joins data columns to the table's and Silt's own. Guards are given only while sampling.
+func (j *job) newLayout(data schema.Type, guards map[string]column.Guard) (*layout, error) {
+	o, head := j.config.Options.Schema, j.request.Table
+	l := &layout{}
+	// Columns that came after the sample stand after Silt's own, as they would had they come in a later batch.
+	early := evolve.Only(data, func(name string) bool {
+		path := schema.FormatPath([]string{name})
+		return j.request.Table.Schema != "" || !slices.ContainsFunc(j.evolved, func(c schema.Change) bool { return c.Column == path })
+	})
+	late := evolve.Only(data, func(name string) bool { return len(early.Fields) < len(data.Fields) && early.Index(name) < 0 })
+	l.table, l.changes = evolve.Widen(j.table, schema.StructOf(slices.Concat(early.Fields, j.own.Fields, late.Fields)...))
+	l.table = schema.AssignColumnIDs(l.table, head.Properties)
+	l.fit = j.fitConfig(l.table)
+	l.fit.Reserved, l.fit.Guards, l.fit.Sampling = namesIn(l.table, names(j.own)), guards, guards != nil
+	j.requireColumns(l)
+	if o.RescuedDataColumn != "" {
+		l.fit.Options.RescuedDataColumn = l.fit.Reserved[0]
+	}
+	for _, name := range namesIn(l.table, j.readFolders()) {
+		if folder := l.table.Fields[l.table.Index(name)]; !j.matches.Excludes(folder.SourceName()) {
+			l.fit.Folders, l.folders = append(l.fit.Folders, name), append(l.folders, folder)
+		}
+	}
+	if err := j.partition(l); err != nil {
+		return nil, err
+	}
+	if guards == nil && !o.MergeSchema && len(l.changes) > 0 && len(j.withoutOwn(j.table).Fields) > 0 {
+		c := l.changes[0]
+		return nil, refusef("the table's schema would have to change (%s %s), which --merge-schema=false forbids: "+
+			"allow it, or keep new fields out with --schema-evolution-mode rescue", c.Column, c.To)
+	}
+	return l, nil
+}
+
+// peekLayout has no columns, so that all of a file shows in its shape.
+func (j *job) peekLayout() *layout {
+	l := &layout{fit: j.fitConfig(schema.StructOf())}
+	l.fit.Sampling = true
+	return l
+}
+
+func (j *job) fitConfig(columns schema.Type) fit.Config {
+	c := fit.Config{
+		Type: columns, Options: j.config.Options.Schema, Rules: j.rules, Traits: j.kind.Traits, Matches: j.matches,
+		NewParser: func() fit.JSONParser { return &json.Parser{} }, MaxDepth: j.config.Options.Format.MaxDepth,
+	}
+	if j.kind.Traits.TypedCells {
+		// In a sheet, 46000 among times is a day that has lost its format.
+		c.Rules = j.rules.WithoutEpochs()
+	}
+	if j.stored != nil {
+		c.Contents = j.stored.Contents
+	}
+	return c
+}
+
+// namesIn spells columns as a table does, and leaves out those that it lacks.
+func namesIn(t schema.Type, columns []string) []string {
+	var found []string
+	for _, name := range columns {
+		if i := t.Find(name); i >= 0 {
+			found = append(found, t.Fields[i].Name)
+		}
+	}
+	return found
+}
+
+func (j *job) partition(l *layout) error {
+	head, asked := j.request.Table, j.config.Options.Schema.PartitionBy
+	l.partitionBy = head.PartitionBy
+	switch {
+	case head.Schema == "" && l.fit.Sampling:
+		// The rest of the sample may yet show the column. What is written until then is written again.
+		if l.partitionBy = namesIn(l.table, asked); datafile.CheckPartitionBy(l.table, l.partitionBy) != nil {
+			l.partitionBy = nil
+		}
+	case head.Schema == "":
+		if l.partitionBy = namesIn(l.table, asked); len(l.partitionBy) < len(asked) {
+			if j.awaitsFirstColumn() && !j.sawRows() {
+				return j.tooEarlyToPartition()
+			}
+			l.partitionBy = asked
+		}
+		if err := datafile.CheckPartitionBy(l.table, l.partitionBy); err != nil {
+			return refusal{options.Usagef("--partition-by: %v", err)}
+		}
+	case len(asked) == 0 || slices.Equal(namesIn(l.table, asked), head.PartitionBy):
+	case len(asked) == len(head.PartitionBy) && head.SchemaVersion >= 0 && schema.MapsColumns(head.Properties):
+		// Another engine may have renamed the column, which must not stop the pipeline.
+		if j.warner.fresh("partition by") {
+			j.config.Log.Warn(fmt.Sprintf("--partition-by %s has no effect: the table is partitioned by [%s]", strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
+		}
+	default:
+		return refusal{options.Usagef("--partition-by %s: the table is partitioned by [%s], and that can't change",
+			strings.Join(asked, ","), strings.Join(head.PartitionBy, ","))}
+	}
+	l.fit.PartitionBy = l.partitionBy
+	return nil
+}
+
+// tooEarlyToPartition is no refusal: a process that keeps running tries again, until a file has a record.
+func (j *job) tooEarlyToPartition() error {
+	err := errors.New("the table can't be made until a file has a record, which gives the columns of --partition-by their types")
+	for _, f := range j.files {
+		if f.err != nil {
+			return fmt.Errorf("%v; %s: %v", err, f.URL, f.err) //nolint:errorlint // The file's error is not the batch's.
+		}
+	}
+	return err
+}
+
+// holds reports whether data files written under an earlier layout can be committed under this one.
+func (l *layout) holds(earlier *layout) bool {
+	return slices.Equal(l.partitionBy, earlier.partitionBy) && slices.Equal(l.fit.Folders, earlier.fit.Folders) && evolve.Holds(l.table, earlier.table)
+}

@@ -1,0 +1,188 @@
+package batch
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/format/formats"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/rescue"
+	"github.com/silt/silt/schema"
+	"github.com/silt/silt/storage"
+)
+
+// Config is what a Loader works with.
+type Config struct {
+	Options      options.Options
+	Source, Data storage.Store
+	// Schemas is rooted at the schema location.
+	Schemas storage.Store
+	// BadRecords is nil without --bad-records-path.
+	BadRecords storage.Store
+	Log        *slog.Logger
+	// Progress, if set, is told of source bytes as they are read, from any goroutine.
+	Progress func(bytes int64)
+	// LargeFile, if set, is the size from which a file is read in parts and its rows go out early.
+	// It lets the simulation's tiny files take those paths.
+	LargeFile int
+}
+
+// Loader decodes one pipeline's batches, one at a time.
+type Loader struct {
+	config  Config
+	rules   *column.Rules
+	schemas *schema.Store
+	hints   []schema.Hint
+	// given has the columns that --schema or the hints name.
+	given schema.Type
+	// required is given with its NOT NULL, which is the options' to say and so stays out of the schema store.
+	required schema.Type
+	// matches is what the names of --exclude-columns and --parse-json have met, and notedMatches those that the store knows of.
+	matches      *fit.Matches
+	notedMatches map[fit.Name]bool
+	// own are the columns that Silt adds to every row.
+	own    schema.Type
+	budget budget
+	// readerRoom hands out budget.readerBytes.
+	readerRoom *semaphore.Weighted
+	large      largeRecords
+	warner     warner
+	denials    denials
+	// formats finds a format by its name.
+	formats func(name string) (formats.Kind, error)
+}
+
+// New checks the options and returns a loader. It does no I/O.
+func New(c Config) (*Loader, error) {
+	if c.Log == nil {
+		c.Log = slog.New(slog.DiscardHandler)
+	}
+	o := c.Options.Schema
+	l := &Loader{config: c, schemas: schema.NewStore(c.Schemas), budget: newBudget(c.Options.Service), warner: warner{log: c.Log}, formats: formats.Lookup}
+	if size := c.LargeFile; size > 0 {
+		l.budget.partBytes, l.budget.holdBytes, l.budget.pageBytes = int64(size/2), size, size
+	}
+	l.readerRoom = semaphore.NewWeighted(l.budget.readerBytes)
+	l.large = newLargeRecords(l.budget.largeRecordBytes)
+	var err error
+	if l.rules, err = column.NewRules(o); err != nil {
+		return nil, err
+	}
+	if l.own, err = ownColumns(o); err != nil {
+		return nil, err
+	}
+	if o.Pinned != "" {
+		if l.given, err = schema.ParseDDL(o.Pinned); err != nil {
+			return nil, options.Usagef("--schema: %v", err)
+		}
+	} else if l.hints, err = schema.ParseHints(o.Hints); err != nil {
+		return nil, options.Usagef("--schema-hints: %v", err)
+	} else if l.given, err = schema.ApplyHints(schema.StructOf(), l.hints); err != nil {
+		return nil, options.Usagef("--schema-hints: %v", err)
+	}
+	l.required, l.given = l.given, l.withoutOwn(l.given).Nullable()
+	l.notedMatches = map[fit.Name]bool{}
+	if l.matches, err = fit.NewMatches(o); err != nil {
+		return nil, err
+	}
+	if name := c.Options.Format.Name; name != "" {
+		_, err = l.lookupFormat(name)
+	}
+	return l, err
+}
+
+func ownColumns(o options.Schema) (schema.Type, error) {
+	own := schema.StructOf()
+	if o.RescuedDataColumn != "" {
+		own.Fields = append(own.Fields, schema.Field{Name: o.RescuedDataColumn, Type: schema.Of(schema.String)})
+	}
+	for _, m := range o.MetadataColumns {
+		own.Fields = append(own.Fields, schema.Field{Name: m.Name, Type: schema.Of(factKind(m.Fact))})
+	}
+	for i, f := range own.Fields {
+		if schema.CleanName(f.Name) != f.Name || own.Index(f.Name) != i || f.Name == rescue.CorruptRecordKey {
+			return own, options.Usagef("%q can't name a rescue or metadata column: each needs a name of its own, with no space or punctuation", f.Name)
+		}
+	}
+	return own, nil
+}
+
+func (l *Loader) withoutOwn(t schema.Type) schema.Type {
+	return evolve.Only(t, func(name string) bool { return l.own.Index(name) < 0 })
+}
+
+func (l *Loader) lookupFormat(name string) (formats.Kind, error) {
+	kind, err := l.formats(name)
+	if err == nil {
+		_, err = kind.New(l.config.Options)
+	}
+	if err != nil {
+		return kind, options.Usagef("%v", err)
+	}
+	return kind, nil
+}
+
+// Load decodes a batch into data files, and stores any new schema version that it needs.
+// After an error it leaves no data file behind, as far as the store allows.
+func (l *Loader) Load(ctx context.Context, request Request) (*Result, error) {
+	j, err := l.newJob(request)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.run(ctx); err != nil {
+		datafile.Discard(ctx, j.config.Data, dataFiles(j.written))
+		return nil, err
+	}
+	l.warner.report(j)
+	j.checkNames(ctx)
+	j.warnOfUnfilledColumns()
+	result := j.result()
+	l.denials.sort(ctx, l.config.Source, result.Files)
+	return result, nil
+}
+
+// Record notes in the schema store the types that a commit has changed, and returns the store's version, or -1.
+func (l *Loader) Record(ctx context.Context, table Table) (int64, error) {
+	j, err := l.newJob(Request{Table: table})
+	if err != nil {
+		return -1, err
+	}
+	if err := j.readStore(ctx); err != nil || j.stored == nil {
+		return -1, err
+	}
+	if err := j.update(ctx, func() ([]schema.Change, error) { return nil, nil }); err != nil || j.stored == nil {
+		return -1, err
+	}
+	return j.stored.Number, nil
+}
+
+// MergeSchema returns the schema to commit, on a head, with files written under Result.Schema.
+// An error means that the batch must be decoded again.
+func MergeSchema(head, written string) (string, error) {
+	if head == "" || head == written {
+		return written, nil
+	}
+	table, err := schema.ParseJSON(head)
+	if err != nil {
+		return "", fmt.Errorf("reading the table's schema: %w", err)
+	}
+	ours, err := schema.ParseJSON(written)
+	if err != nil {
+		return "", err
+	}
+	merged, changed, err := evolve.Rebase(table, ours)
+	if err != nil || !changed {
+		return head, err
+	}
+	return merged.JSON(), nil
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }

@@ -1,0 +1,161 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/rescue"
+	"github.com/silt/silt/schema"
+)
+
+// checkPartitionBy refuses to make a table that is partitioned, for good, by a column that nothing fills.
+func (j *job) checkPartitionBy(ctx context.Context) error {
+	if j.request.Table.Schema != "" {
+		return nil
+	}
+	for _, name := range j.config.Options.Schema.PartitionBy {
+		why, err := j.whyUnfilled(ctx, name)
+		if err != nil {
+			return err
+		} else if why != "" {
+			return refusal{options.Usagef("--partition-by %s would put every row in one null partition, because %s. "+
+				"A table's partitioning can't be changed, so none was made", name, why)}
+		}
+	}
+	return nil
+}
+
+// whyUnfilled is empty unless an option makes a column that no row would have a value for. Inference makes no such column.
+func (j *job) whyUnfilled(ctx context.Context, name string) (string, error) {
+	o := j.config.Options.Schema
+	isKey := func(key string) bool { return namesColumn(key, name) }
+	listed, given := slices.ContainsFunc(o.PartitionColumns, isKey), j.given.Find(name)
+	if given >= 0 {
+		name = j.given.Fields[given].SourceName()
+	} else if !listed {
+		return "", nil
+	}
+	hasFolder := slices.ContainsFunc(j.folderKeys(), isKey)
+	if j.matches.Excludes(name) {
+		return "--exclude-columns keeps it out", nil
+	} else if hasFolder && (listed || o.PartitionColumns == nil) {
+		return "", nil
+	}
+	isField := isKey
+	if o.Pinned != "" && o.ReaderCaseSensitive && !j.kind.Traits.FoldNames {
+		isField = func(field string) bool { return schema.CleanName(field) == schema.CleanName(name) }
+	}
+	fields, err := j.fieldsUntil(ctx, isField)
+	switch found := slices.ContainsFunc(fields, isField); {
+	case err != nil, found && given < 0, len(fields) == 0 && !listed:
+		return "", err
+	case found:
+		return j.whyNothingFits(ctx, j.given.Fields[given])
+	case hasFolder:
+		return "--partition-columns leaves out the folders of that name", nil
+	}
+	why := fmt.Sprintf("no file is in a folder %s=…, and no record has such a field", name)
+	if near, similar := options.Nearest(name, append(fields, j.folderKeys()...)); similar {
+		why += "; the nearest is " + near
+	}
+	return why, nil
+}
+
+// namesColumn reports whether a source's name is that of a column, as it stands or cleaned up.
+func namesColumn(source, column string) bool {
+	return strings.EqualFold(schema.CleanName(source), schema.CleanName(column))
+}
+
+// folderKeys are those of the key=value folders above the job's files.
+func (j *job) folderKeys() []string {
+	var keys []string
+	for _, f := range j.files {
+		for _, node := range folderValues(f.Key) {
+			if key := string(node.Name); !slices.Contains(keys, key) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
+
+// peekUntil reads up to limit rows of one file after another, until it has seen enough. That is almost always so after the first.
+func (j *job) peekUntil(ctx context.Context, limit int64, enough func(*reading) bool) error {
+	for _, f := range filter(j.files, func(f *file) bool { return !f.done }) {
+		peeked := &file{File: f.File, rowLimit: limit}
+		if _, err := j.pass(ctx, []*file{peeked}, passMode{peek: true}); err != nil || enough(&peeked.reading) {
+			return err
+		}
+	}
+	return nil
+}
+
+// fieldsUntil reads the names of the records' top-level fields, until it meets a wanted one.
+func (j *job) fieldsUntil(ctx context.Context, wanted func(field string) bool) (fields []string, err error) {
+	j.layout = j.peekLayout()
+	limits := []int64{headRows, -1}
+	if j.kind.Traits.Typed {
+		limits = []int64{0}
+	}
+	seen, found := map[string]bool{}, false
+	for i := 0; i < len(limits) && !found && err == nil; i++ {
+		err = j.peekUntil(ctx, limits[i], func(r *reading) bool {
+			for _, field := range cmp.Or(r.shape, &fit.Shape{}).Fields {
+				seen[field.Name], found = true, found || wanted(field.Name)
+			}
+			return found
+		})
+	}
+	return slices.Sorted(maps.Keys(seen)), err
+}
+
+// whyNothingFits is empty unless the first rows of every file all have a value that does not fit a column.
+func (j *job) whyNothingFits(ctx context.Context, column schema.Field) (why string, err error) {
+	if column.Type.Kind == schema.String || j.config.Options.Schema.Evolution == options.AddAndWiden {
+		return "", nil
+	}
+	kept := schema.Field{Name: column.Name + "_rescued", Type: schema.Of(schema.String)}
+	j.layout = &layout{fit: j.fitConfig(schema.StructOf(column, kept))}
+	j.layout.fit.Options.RescuedDataColumn = kept.Name
+	err = j.peekUntil(ctx, headRows, func(r *reading) bool {
+		i := slices.IndexFunc(r.findings, func(f fit.Finding) bool { return f.Reason == rescue.TypeMismatch && f.Rows == r.rows })
+		if i >= 0 && why == "" {
+			misfit := r.findings[i]
+			why = fmt.Sprintf("its values, such as %s, do not fit %s.%s", misfit.Example, misfit.ColumnType, flagRemedy(&warning{Finding: misfit}))
+		} else if i < 0 && r.rows > 0 {
+			why = ""
+			return true
+		}
+		return false
+	})
+	return strings.TrimSuffix(why, "."), err
+}
+
+// warnOfUnfilledColumns tells of the mistakes that checkPartitionBy refuses, where the table exists or can be mended.
+func (j *job) warnOfUnfilledColumns() {
+	warn := func(column, text string) {
+		if j.warner.fresh("unfilled " + column) {
+			j.config.Log.Warn(text)
+		}
+	}
+	for _, name := range j.layout.partitionBy {
+		source := j.layout.table.Fields[j.layout.table.Index(name)].SourceName()
+		if j.matches.Excludes(source) {
+			warn(name, name+" partitions the table, and --exclude-columns keeps it out, so new rows are in its null partition")
+		} else if slices.Contains(j.folders, name) && !slices.Contains(j.layout.fit.Folders, name) {
+			warn(name, name+" partitions the table, and --partition-columns leaves out its folders, so a record with no such field is in its null partition")
+		}
+	}
+	for _, key := range j.config.Options.Schema.PartitionColumns {
+		isNew := slices.ContainsFunc(j.layout.changes, func(c schema.Change) bool { return namesColumn(key, strings.Trim(c.Column, "`")) })
+		if isNew && !slices.ContainsFunc(j.folderKeys(), func(seen string) bool { return strings.EqualFold(seen, key) }) {
+			warn(key, fmt.Sprintf("--partition-columns makes a column %s, but no file is in a folder %[1]s=…", key))
+		}
+	}
+}

@@ -1,0 +1,54 @@
+package batch
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/silt/silt/internal/options"
+)
+
+// TooManyPartitionsError refuses a batch whose rows fall in more partitions than one batch may write. Fewer files might not.
+type TooManyPartitionsError struct {
+	Limit int
+
+	// flag sets the limit.
+	flag, where string
+	columns     []string
+	tableExists bool
+}
+
+func (e *TooManyPartitionsError) Error() string {
+	remedy := "Give --partition-by a coarser column, such as a date in place of a timestamp or an id, or leave it out"
+	if e.tableExists {
+		remedy = "A new table could be partitioned by a coarser column, such as a date in place of a timestamp or an id"
+	}
+	return fmt.Sprintf("too many partitions: %s has more than %d values of %s, and each would take a file of its own. %s. If so many are meant, raise %s",
+		e.where, e.Limit, strings.Join(e.columns, ", "), remedy, e.flag)
+}
+
+// mostPartitions is --max-partitions, or as many data files as one commit has memory for. Most of what each takes is its statistics.
+func (j *job) mostPartitions() (limit int, flag string) {
+	const perFile, perColumn, indexedColumns = 2 << 10, 256, 32
+	fit := int(j.budget.commitBytes) / (perFile + perColumn*min(j.layout.table.LeafCount(), indexedColumns))
+	if asked := j.config.Options.Service.MaxPartitions; asked <= fit {
+		return asked, "--max-partitions"
+	}
+	return fit, "--memory-limit"
+}
+
+// refusePartitions answers a pass that met too many partitions. A lone file is held back, so that
+// the table's other files load; but while there is no table, it is the options that are to be changed.
+func (j *job) refusePartitions() error {
+	e := &TooManyPartitionsError{where: "the batch", columns: j.layout.partitionBy, tableExists: j.request.Table.Schema != ""}
+	e.Limit, e.flag = j.mostPartitions()
+	lone := len(j.request.Files) == 1
+	if lone {
+		e.where = j.files[0].URL
+	}
+	err := refusal{options.Usagef("%w", e)}
+	if !lone || !e.tableExists {
+		return err
+	}
+	j.files[0].done, j.files[0].reading = true, reading{status: Stuck, err: err}
+	return nil
+}

@@ -1,0 +1,110 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/schema"
+)
+
+// Preview is what a load would do.
+type Preview struct {
+	// Result has no data files.
+	Result
+	Type schema.Type
+	// Columns are the leaves of Type, in order.
+	Columns []Column
+	// Rows are the first rows, sealed.
+	Rows *column.Batch
+	// Stop, if set, is how the load would end. The rest then shows the schema that it had reached.
+	Stop *NewColumnsError
+}
+
+// Column says why a leaf has its type.
+type Column struct{ Path, Type, Why string }
+
+// Plan reads a batch as Load does, and stores and writes nothing.
+func (l *Loader) Plan(ctx context.Context, request Request, rows int) (*Preview, error) {
+	j, err := l.newJob(request)
+	if err != nil {
+		return nil, err
+	}
+	j.dry = true
+	p := &Preview{}
+	if err := j.run(ctx); err != nil && !errors.As(err, &p.Stop) {
+		return nil, err
+	}
+	j.checkNames(ctx)
+	p.Result, p.Type = *j.result(), j.layout.table
+	p.Columns = j.explainColumns(nil, p.Type, nil)
+	p.Rows, err = j.firstRows(ctx, rows)
+	return p, err
+}
+
+func (j *job) firstRows(ctx context.Context, rows int) (*column.Batch, error) {
+	first := column.NewBatch(j.layout.table, j.rules)
+	p := &pass{job: j, passMode: passMode{grows: func(*fit.Shape) bool { return false }, rows: first}}
+	for _, f := range filter(j.files, func(f *file) bool { return f.wanted && f.loaded() }) {
+		if first.Rows >= rows {
+			break
+		}
+		d, err := p.newDecoder()
+		if err != nil {
+			return nil, err
+		}
+		f.rowLimit = int64(rows - first.Rows)
+		if err := d.decode(ctx, ctx, &unit{file: f}); err != nil {
+			return nil, err
+		}
+		if err := d.finish(); err != nil {
+			return nil, err
+		}
+	}
+	first.Truncate(min(first.Rows, rows))
+	return first, nil
+}
+
+func (j *job) explainColumns(dst []Column, t schema.Type, path []string) []Column {
+	below := func(name string) []string { return append(slices.Clip(path), name) }
+	switch t.Kind {
+	case schema.Struct:
+		for _, f := range t.Fields {
+			dst = j.explainColumns(dst, f.Type, below(f.Name))
+		}
+		return dst
+	case schema.Array:
+		return j.explainColumns(dst, *t.Element, below("element"))
+	case schema.Map:
+		return j.explainColumns(j.explainColumns(dst, *t.Key, below("key")), *t.Element, below("value"))
+	default:
+		return append(dst, Column{schema.FormatPath(path), t.String(), j.why(path)})
+	}
+}
+
+func (j *job) why(path []string) string {
+	has := func(t schema.Type) bool { return t.At(path) != nil }
+	name := schema.FormatPath(path)
+	switch {
+	case has(j.own):
+		return "added by Silt"
+	case has(j.table):
+		return "the table has it"
+	case has(j.given) && j.config.Options.Schema.Pinned != "":
+		return "given by --schema"
+	case has(j.given):
+		return "given by --schema-hints"
+	case slices.Contains(j.folders, path[0]):
+		return "from key=value folders"
+	case j.inferred != nil && j.inferred.Why[name] != "":
+		return j.inferred.Why[name]
+	}
+	for _, c := range j.evolved {
+		if added, err := schema.ParsePath(c.Column); err == nil && len(added) <= len(path) && slices.Equal(added, path[:len(added)]) {
+			return "new in " + c.File
+		}
+	}
+	return "the schema store has it"
+}

@@ -1,0 +1,212 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/schema"
+)
+
+// Inferring a schema and then loading would read the sample twice. Instead the
+// schema is guessed from the sample's first rows, and the whole sample is loaded
+// under the guess, with guards that refuse any value that would change it. If
+// none does, the guess is exactly what a full reading would have inferred, and
+// the rows are already written. If one does, the guess is mended and passes go on.
+
+const (
+	headFiles = 32
+	headBytes = 128 << 10
+	headRows  = 1000
+)
+
+// chooseSample returns no files if there is a schema already.
+func (j *job) chooseSample(ctx context.Context) ([]*file, error) {
+	o := j.config.Options.Schema
+	if j.stored != nil || o.Pinned != "" {
+		return nil, nil
+	}
+	listed := j.request.Files
+	if j.request.Sample != nil {
+		var err error
+		if listed, err = j.request.Sample(ctx, o.SampleFiles); err != nil {
+			return nil, fmt.Errorf("listing a sample: %w", err)
+		}
+	}
+	requested := make(map[string]*file, len(j.files))
+	for _, f := range j.files {
+		requested[f.URL] = f
+	}
+	var size int64
+	for _, l := range listed {
+		if len(j.sample) == o.SampleFiles || size >= o.SampleBytes {
+			break
+		}
+		f := requested[l.URL]
+		if f == nil {
+			f = j.addFile(l)
+		}
+		j.sample, size = append(j.sample, f), size+f.Size
+	}
+	if j.sample == nil {
+		j.sample = slices.Clone(j.files[:min(len(j.files), o.SampleFiles)])
+	}
+	return j.sample, nil
+}
+
+// infer sets j.inferred, unless no file shows a column. It returns the objects that had too many keys.
+func (j *job) infer(ctx context.Context) (crowded map[string]bool, err error) {
+	shape, err := j.readSample(ctx)
+	// If nothing of the sample can be read, the batch's other files stand in for it.
+	for err == nil && shape.Empty() {
+		for _, f := range j.sample {
+			f.sampled = true
+		}
+		rest := filter(j.files, func(f *file) bool { return !f.sampled })
+		if len(rest) == 0 {
+			return nil, j.blameOptions()
+		}
+		j.sample = rest[:min(len(rest), j.config.Options.Schema.SampleFiles)]
+		shape, err = j.readSample(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return j.inferred.Crowded, nil
+}
+
+// blameOptions keeps a mistyped option from recording every file of a first run as failed.
+func (j *job) blameOptions() error {
+	for _, f := range j.files {
+		if errors.Is(f.err, format.ErrNoRecords) {
+			return refusal{options.Usagef("%s: %v", f.URL, f.err)}
+		}
+	}
+	return nil
+}
+
+func (j *job) readSample(ctx context.Context) (*fit.Shape, error) {
+	for {
+		shape, witnesses, err := j.guess(ctx)
+		if err != nil || shape.Empty() {
+			return shape, err
+		}
+		if err := j.confirm(ctx, shape); err != nil {
+			return nil, err
+		}
+		// A file that proves unreadable must leave no trace in the schema, so then all begins again without it.
+		if !slices.ContainsFunc(witnesses, (*file).unreadable) {
+			return shape, nil
+		}
+		j.inferred = nil
+		for _, f := range j.sample {
+			f.done = f.unreadable()
+		}
+	}
+}
+
+func (f *file) unreadable() bool { return f.done && f.status != Loaded && f.status != Empty }
+
+// guess reads the shape of the sample's first rows, or of typed files what they all declare. It also returns the files that it drew on.
+func (j *job) guess(ctx context.Context) (shape *fit.Shape, witnesses []*file, err error) {
+	j.layout = j.peekLayout()
+	j.settle(ctx)
+	shape = &fit.Shape{}
+	rest := filter(j.sample, func(f *file) bool { return !f.done })
+	for shape.Empty() && len(rest) > 0 {
+		head := j.head(rest)
+		rest = rest[len(head):]
+		if _, err := j.pass(ctx, head, passMode{peek: true}); err != nil {
+			return nil, nil, err
+		}
+		j.failHeaderless(head)
+		for _, f := range head {
+			if f.loaded() {
+				if f.shape != nil {
+					shape.Merge(f.shape)
+				}
+				f.done, witnesses = false, append(witnesses, f)
+			}
+			f.rowLimit = -1
+		}
+	}
+	return shape, witnesses, nil
+}
+
+// head picks the files to peek at, and limits their rows.
+func (j *job) head(files []*file) []*file {
+	if j.declaresAll() {
+		for _, f := range files {
+			f.rowLimit = 0
+		}
+		return files
+	}
+	n := 1
+	for size := files[0].Size; n < min(len(files), headFiles) && size < headBytes; n++ {
+		size += files[n].Size
+	}
+	files[n-1].rowLimit = headRows
+	return files[:n]
+}
+
+// confirm reads the whole sample under what the shape suggests, and adds to the shape until nothing contradicts it.
+func (j *job) confirm(ctx context.Context, shape *fit.Shape) error {
+	given, _ := evolve.Union(j.given, j.folderColumns(j.sample))
+	base := j.data
+	for {
+		j.inferred = new(j.policy.Infer(shape, given, j.hints))
+		if j.declaresAll() {
+			return nil
+		}
+		guess := j.inferred
+		j.data, _ = evolve.Union(base, guess.Type)
+		j.folders = nil
+		j.adoptFolders()
+		var err error
+		j.layout, err = j.newLayout(j.data, guardsBeside(base, guess.Guards))
+		if j.data = base; err != nil {
+			return err
+		}
+		j.settle(ctx)
+		todo := filter(j.sample, func(f *file) bool { return !f.done })
+		if len(todo) == 0 {
+			return nil
+		}
+		pending, err := j.pass(ctx, todo, passMode{keepShapes: true, grows: func(more *fit.Shape) bool {
+			both := &fit.Shape{}
+			both.Merge(shape)
+			both.Merge(more)
+			next := j.policy.Infer(both, given, j.hints)
+			return !next.Type.Equal(guess.Type) || !maps.Equal(next.Guards, guess.Guards)
+		}})
+		if err != nil {
+			return err
+		}
+		for _, f := range todo {
+			if f.shape != nil && (f.loaded() || slices.Contains(pending, f)) {
+				shape.Merge(f.shape)
+			}
+		}
+	}
+}
+
+// guardsBeside drops the guards of columns that an existing table has already given a type.
+func guardsBeside(table schema.Type, guards map[string]column.Guard) map[string]column.Guard {
+	kept := maps.Clone(guards)
+	for _, f := range table.Fields {
+		name := strings.ToLower(schema.FormatPath([]string{f.Name}))
+		maps.DeleteFunc(kept, func(path string, _ column.Guard) bool {
+			path = strings.ToLower(path)
+			return path == name || strings.HasPrefix(path, name+".")
+		})
+	}
+	return kept
+}

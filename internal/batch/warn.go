@@ -1,0 +1,153 @@
+package batch
+
+import (
+	"fmt"
+	"iter"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/text/display"
+	"github.com/silt/silt/rescue"
+	"github.com/silt/silt/schema"
+)
+
+const (
+	// quietTime is how long the same warning is not given again.
+	quietTime = time.Hour
+	// maxWarnings is how many findings one batch warns of.
+	maxWarnings = 20
+)
+
+// warner tells the user of a batch's surprises, each once and with a count.
+type warner struct {
+	log  *slog.Logger
+	said map[string]time.Time
+}
+
+func (w *warner) fresh(topic string) bool {
+	if time.Since(w.said[topic]) < quietTime {
+		return false
+	}
+	if w.said == nil || len(w.said) > 10_000 {
+		w.said = map[string]time.Time{}
+	}
+	w.said[topic] = time.Now()
+	return true
+}
+
+// keptType warns of a hint, or a column of --schema, that the schema contradicts.
+func (w *warner) keptType(c schema.Change) {
+	if w.fresh("type " + c.Column) {
+		w.log.Warn(fmt.Sprintf("%s is %s in the table and stays so, although the options say %s. To change it: %s", c.Column, c.From, c.To, retype(c.Column, c.To)))
+	}
+}
+
+// warning is a finding summed over a batch, with where it was first met.
+type warning struct {
+	fit.Finding
+	first *file
+}
+
+func (j *job) warnings() []*warning {
+	type topic struct {
+		column string
+		reason rescue.Reason
+	}
+	var all []*warning
+	byTopic := map[topic]*warning{}
+	for _, f := range j.files {
+		if !f.wanted || !f.loaded() {
+			continue
+		}
+		for _, finding := range f.findings {
+			t := topic{finding.Column, finding.Reason}
+			if sum := byTopic[t]; sum != nil {
+				sum.Add(finding.Finding)
+			} else {
+				byTopic[t] = &warning{finding, f}
+				all = append(all, byTopic[t])
+			}
+		}
+	}
+	return all
+}
+
+func (w *warner) report(j *job) {
+	for _, c := range slices.Concat(j.evolved, j.layout.changes) {
+		switch {
+		case c.Kind == schema.Widened:
+			w.log.Warn(fmt.Sprintf("%s is widened from %s to %s. A table with a widened column can't be read by delta-rs, nor by other engines that lack Delta's typeWidening feature", c.Column, c.From, c.To))
+		// Where several files bring a column in the place of one, nothing tells which is its new name.
+		case c.RenamedFrom != "" && !slices.ContainsFunc(j.evolved, func(rival schema.Change) bool { return rival.RenamedFrom == c.RenamedFrom && rival != c }):
+			w.log.Warn(fmt.Sprintf("%s: %s went null as new column %s appeared, which is a likely rename. To read both into one column: %s",
+				c.File, c.RenamedFrom, c.Column, display.Command("silt", "retype", "TABLE", "--rename", c.Column+"="+c.RenamedFrom)))
+		}
+	}
+	w.reportSpellings(j)
+	w.reportKeptAsText(j)
+	w.reportColumnFormats(j)
+	said := 0
+	for _, warning := range j.warnings() {
+		// An empty object that is kept needs nothing done, and gets its column with its first field.
+		if warning.Reason == rescue.EmptyObject && !warning.Dropped || !w.fresh(string(warning.Reason)+" "+warning.Column) {
+			continue
+		}
+		if said++; said > maxWarnings {
+			w.log.Warn("More columns had values rescued or dropped: `silt rescued TABLE` lists them all")
+			break
+		}
+		w.log.Warn(fmt.Sprintf("%s line %d: %s", warning.first.placeOf(topicOf(warning.Finding)), warning.Line, j.explain(warning)))
+	}
+	w.reportNotices(j.files)
+	w.reportMembers(j)
+}
+
+func (w *warner) reportSpellings(j *job) {
+	if j.inferred == nil {
+		return
+	}
+	for _, name := range j.newStrings(maps.Keys(j.inferred.Spellings)) {
+		w.log.Warn(explainSpelling(name, j.inferred.Spellings[name]))
+	}
+}
+
+// reportKeptAsText is no warning: nothing is amiss with such a column, but its type may surprise.
+func (w *warner) reportKeptAsText(j *job) {
+	if !j.policy.InfersTypes() {
+		return
+	}
+	for _, name := range j.newStrings(maps.Keys(j.contents)) {
+		w.log.Info(fmt.Sprintf("%s has more keys than --max-new-keys (%d), so it is kept as JSON text. To make it a MAP: %s",
+			name, j.config.Options.Schema.MaxNewKeys, retype(name, "MAP<STRING, STRING>")))
+	}
+}
+
+// newStrings picks the first few of some columns that the batch adds to the table as strings.
+func (j *job) newStrings(columns iter.Seq[string]) []string {
+	found := slices.DeleteFunc(slices.Sorted(columns), func(column string) bool {
+		path, _ := schema.ParsePath(column)
+		added := j.layout.table.At(path)
+		return added == nil || added.Kind != schema.String || j.table.At(path) != nil
+	})
+	return found[:min(len(found), maxWarnings)]
+}
+
+func (w *warner) reportNotices(files []*file) {
+	var texts []string
+	first, count := map[string]*file{}, map[string]int64{}
+	for _, f := range filter(files, func(f *file) bool { return f.wanted && len(f.notices) > 0 }) {
+		for _, text := range f.notices {
+			if count[text]++; first[text] == nil {
+				first[text], texts = f, append(texts, text)
+			}
+		}
+	}
+	for _, text := range texts {
+		if w.fresh(text) {
+			w.log.Warn(fmt.Sprintf("%s: %s (%s)", first[text].placeOf(text), text, display.Count(count[text], "file")))
+		}
+	}
+}

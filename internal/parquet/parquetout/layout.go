@@ -1,0 +1,170 @@
+package parquetout
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/schema"
+)
+
+// layout is a schema as a file has it.
+type layout struct {
+	elements []format.SchemaElement
+	// leaves are in the order of a batch's.
+	leaves []leafLayout
+}
+
+type leafLayout struct {
+	// shape is an empty leaf, for its type, width and levels.
+	shape    *column.Leaf
+	path     []string
+	physical format.Type
+	// statsPath is where Delta's statistics have the leaf, or the array or map that it is first in. It is nil if they don't.
+	statsPath []string
+	// statsDef is the lowest definition level at which the column at statsPath is not null.
+	statsDef uint8
+	// prefix is the number of characters in a string's Delta bounds.
+	prefix int
+}
+
+func newLayout(t schema.Type, o StatsOptions) *layout {
+	root := column.NewBatch(t, nil).Root
+	l := &layout{}
+	l.addGroup(format.SchemaElement{Name: "schema"}, root, nil)
+	picker := statsPicker{StatsOptions: o, leaves: l.leaves}
+	picker.pick(root, nil, nil, false, false)
+	return l
+}
+
+// addGroup leaves out a struct with nothing to write, which Parquet has no form for.
+func (l *layout) addGroup(e format.SchemaElement, n *column.Node, path []string) {
+	at, count := len(l.elements), int32(0)
+	l.elements = append(l.elements, e)
+	for i, child := range n.Children {
+		if len(child.Leaves) == 0 {
+			continue
+		}
+		count++
+		member := format.SchemaElement{RepetitionType: thrift.New(format.Optional)}
+		switch kind := n.Field.Type.Kind; {
+		case kind == schema.Struct:
+			id, _ := child.Field.ID()
+			member.Name, member.FieldID = child.Field.PhysicalName(), int32(id)
+		case kind == schema.Array:
+			member.Name = "element"
+		case i == 0:
+			member.Name, member.RepetitionType = "key", thrift.New(format.Required)
+		default:
+			member.Name = "value"
+		}
+		l.add(member, child, extend(path, member.Name))
+	}
+	l.elements[at].NumChildren = thrift.New(count)
+}
+
+func (l *layout) add(e format.SchemaElement, n *column.Node, path []string) {
+	entries := format.SchemaElement{Name: "list", RepetitionType: thrift.New(format.Repeated)}
+	switch n.Field.Type.Kind {
+	case schema.Struct:
+		l.addGroup(e, n, path)
+		return
+	case schema.Array:
+		annotate(&e, deprecated.List, &format.ListType{})
+	case schema.Map:
+		annotate(&e, deprecated.Map, &format.MapType{})
+		entries.Name = "key_value"
+	default:
+		physical := describe(&e, n.Leaf)
+		e.Type = thrift.New(physical)
+		l.elements = append(l.elements, e)
+		l.leaves = append(l.leaves, leafLayout{shape: n.Leaf, path: path, physical: physical})
+		return
+	}
+	e.NumChildren = thrift.New[int32](1)
+	l.elements = append(l.elements, e)
+	l.addGroup(entries, n, extend(path, entries.Name))
+}
+
+// describe annotates a scalar's element and returns its physical type.
+func describe(e *format.SchemaElement, leaf *column.Leaf) format.Type {
+	micros := format.TimeUnit{Value: &format.MicroSeconds{}}
+	switch t := leaf.Type; t.Kind {
+	case schema.Boolean:
+		return format.Boolean
+	case schema.Float:
+		return format.Float
+	case schema.Double:
+		return format.Double
+	case schema.String:
+		annotate(e, deprecated.UTF8, &format.StringType{})
+	case schema.Byte:
+		annotate(e, deprecated.Int8, &format.IntType{BitWidth: 8, IsSigned: true})
+	case schema.Short:
+		annotate(e, deprecated.Int16, &format.IntType{BitWidth: 16, IsSigned: true})
+	case schema.Date:
+		annotate(e, deprecated.Date, &format.DateType{})
+	case schema.Timestamp:
+		annotate(e, deprecated.TimestampMicros, &format.TimestampType{IsAdjustedToUTC: true, Unit: micros})
+	case schema.TimestampNTZ:
+		e.LogicalType.Value = &format.TimestampType{Unit: micros}
+	case schema.Decimal:
+		precision, scale := int32(t.Precision), int32(t.Scale)
+		annotate(e, deprecated.Decimal, &format.DecimalType{Precision: precision, Scale: scale})
+		e.Precision, e.Scale = thrift.New(precision), thrift.New(scale)
+	}
+	switch leaf.Width {
+	case 0:
+		return format.ByteArray
+	case 4:
+		return format.Int32
+	case 8:
+		return format.Int64
+	}
+	e.TypeLength = thrift.New(int32(leaf.Width))
+	return format.FixedLenByteArray
+}
+
+func annotate(e *format.SchemaElement, converted deprecated.ConvertedType, logical format.LogicalTypeValue) {
+	e.ConvertedType, e.LogicalType.Value = thrift.New(converted), logical
+}
+
+func extend(path []string, name string) []string { return append(slices.Clip(path), name) }
+
+// statsPicker marks the leaves that Delta's statistics cover. An array or map counts as one column.
+type statsPicker struct {
+	StatsOptions
+	// leaves are those not yet visited.
+	leaves []leafLayout
+	seen   int
+}
+
+func (p *statsPicker) pick(n *column.Node, logical, physical []string, listed, whole bool) {
+	named := func(name string) bool {
+		return strings.EqualFold(name, strings.Join(logical, ".")) || name == strings.Join(physical, ".")
+	}
+	if logical != nil {
+		listed = listed || slices.ContainsFunc(p.Columns, named)
+		whole = whole || slices.ContainsFunc(p.Whole, named)
+	}
+	if n.Field.Type.Kind == schema.Struct {
+		for _, child := range n.Children {
+			p.pick(child, extend(logical, child.Field.Name), extend(physical, child.Field.PhysicalName()), listed, whole)
+		}
+		return
+	}
+	p.seen++
+	// A commit checks NOT NULL against the null counts.
+	if len(n.Leaves) > 0 && (listed || whole || n.Field.Required || p.Leading < 0 || p.seen <= p.Leading) {
+		first := &p.leaves[0]
+		first.statsPath, first.statsDef, first.prefix = physical, n.Def, p.StringPrefix
+		if whole {
+			first.prefix = longestWholeBound
+		}
+	}
+	p.leaves = p.leaves[len(n.Leaves):]
+}

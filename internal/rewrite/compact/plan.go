@@ -1,0 +1,135 @@
+package compact
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/schema"
+)
+
+const (
+	// Each tier's files are up to fanIn times smaller than the next one's, and it takes that many to join them.
+	fanIn = 8
+	tiers = 4
+	// One round looks at no more small files than mostCandidates, and commits no more than the other two say.
+	mostCandidates = 100_000
+	filesPerCommit = 10_000
+	// targetsPerCommit, in files of the target size, bounds the work that a conflict wastes.
+	targetsPerCommit = 4
+	// mostUnreadable is the number of unreadable files at which the store is more likely at fault.
+	mostUnreadable = 20
+)
+
+// bin is files of one partition that become one.
+type bin struct {
+	files []delta.Add
+	bytes int64
+}
+
+type candidate struct {
+	delta.Add
+	// firstSource is the least source file that has rows in it.
+	firstSource string
+}
+
+// plan picks a round's bins, and reports whether there will be more to do after them.
+func (c *compactor) plan(ctx context.Context, head *table.Head, t schema.Type) (bins []bin, more bool, err error) {
+	groups, err := c.candidates(ctx, head, t)
+	if err != nil {
+		return nil, false, err
+	}
+	target, files, bytes := c.options.Service.TargetFileSize, 0, int64(0)
+	seen := 0
+	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		group := groups[key]
+		seen += len(group)
+		if c.tiered && len(group) < fanIn {
+			continue
+		}
+		packed := pack(group, target)
+		for _, b := range packed {
+			if !c.dryRun && (files >= filesPerCommit || bytes >= targetsPerCommit*target) {
+				return bins, true, nil
+			}
+			bins, files, bytes = append(bins, b), files+len(b.files), bytes+b.bytes
+		}
+		// What comes out of several bins may be small enough to join again.
+		more = more || len(packed) > 1
+	}
+	return bins, more || len(bins) > 0 && seen >= mostCandidates, nil
+}
+
+// candidates groups the small files by partition and tier.
+func (c *compactor) candidates(ctx context.Context, head *table.Head, t schema.Type) (map[string][]candidate, error) {
+	groups, small, count := map[string][]candidate{}, c.options.Service.TargetFileSize/2, 0
+	source := ""
+	if at := t.Index(sourceColumn(c.options)); at >= 0 {
+		source = t.Fields[at].PhysicalName()
+	}
+	for add, err := range head.Files(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		// Another engine's clustering or Z-order is worth more than a larger file.
+		_, zOrdered := add.Tags["ZCUBE_ID"]
+		if _, outside := add.Key(c.table.Data); add.Size >= small || add.ClusteringProvider != "" || zOrdered || outside != nil || c.unreadable[add.Path] {
+			continue
+		}
+		tier := 0
+		for limit := small / fanIn; c.tiered && tier < tiers-1 && add.Size < limit; limit /= fanIn {
+			tier++
+		}
+		partition, _ := json.Marshal(add.PartitionValues)
+		key := fmt.Sprint(string(partition), tier)
+		// Past the limit only groups that are too small to join may grow, so that a round always finds work if there is any.
+		if count++; count <= mostCandidates || len(groups[key]) < fanIn {
+			groups[key] = append(groups[key], newCandidate(add, source))
+		}
+	}
+	return groups, nil
+}
+
+// newCandidate keeps only what it needs of a file's statistics, which are most of its memory.
+func newCandidate(add delta.Add, sourceColumn string) candidate {
+	var stats struct {
+		MinValues map[string]json.RawMessage `json:"minValues"`
+	}
+	// A file without them merely sorts first.
+	_ = json.Unmarshal([]byte(add.Stats), &stats)
+	if rows, known := add.Rows(); known {
+		add.Stats = fmt.Sprintf(`{"numRecords":%d}`, rows)
+	}
+	return candidate{add, string(stats.MinValues[sourceColumn])}
+}
+
+func sourceColumn(o options.Options) string {
+	for _, m := range o.Schema.MetadataColumns {
+		if m.Fact == options.FilePath {
+			return m.Name
+		}
+	}
+	return ""
+}
+
+// pack fills bins in the order of the source files, so that each new file covers a narrow range of them.
+func pack(group []candidate, target int64) []bin {
+	slices.SortFunc(group, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(a.firstSource, b.firstSource), cmp.Compare(a.ModificationTime, b.ModificationTime), cmp.Compare(a.Path, b.Path))
+	})
+	bins := []bin{{}}
+	for _, f := range group {
+		if last := bins[len(bins)-1]; last.bytes+f.Size > target || len(last.files) == filesPerCommit {
+			bins = append(bins, bin{})
+		}
+		last := &bins[len(bins)-1]
+		last.files, last.bytes = append(last.files, f.Add), last.bytes+f.Size
+	}
+	return slices.DeleteFunc(bins, func(b bin) bool { return len(b.files) < 2 })
+}

@@ -1,0 +1,317 @@
+package mend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/discovery/listing"
+	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/text/spelling"
+	"github.com/silt/silt/rescue"
+	"github.com/silt/silt/state"
+)
+
+// ReplayRequest says which of the ledger's files to load again, and from where.
+type ReplayRequest struct {
+	// Globs pick files, or all of them if there are none. OnlyFailed then leaves those whose last attempt failed,
+	// and OnlyRescued, if set, those that have a finding with that subject and can be read again without loss.
+	Globs       []string
+	OnlyFailed  bool
+	OnlyRescued string
+	Sources     []*discovery.Source
+	// SourceOf picks, among Sources, the one whose options a file was loaded with. It returns nil for a file in none.
+	SourceOf  func(url string) (*discovery.Source, error)
+	NewLoader func(*discovery.Source) (worker.Loader, error)
+}
+
+// Replayed is the account of a replay. A dry run reads no source file, and so knows of no new rows.
+type Replayed struct {
+	DryRun      bool  `json:"dry_run"`
+	Files       int   `json:"files"`
+	RemovedRows int64 `json:"removed_rows"`
+	Rows        int64 `json:"rows"`
+	RescuedRows int64 `json:"rescued_rows"`
+	CorruptRows int64 `json:"corrupt_rows"`
+	Rewrite
+	NewColumns []string `json:"new_columns"`
+	// Failures are the first files that could not be read, and keep the rows that they had.
+	Failures    []Failure `json:"failures"`
+	FailedFiles int       `json:"failed_files"`
+	// EmptyFiles, among Files, have no record any more.
+	EmptyFiles int `json:"empty_files"`
+	// MissingFiles had failed, and have since gone.
+	MissingFiles int   `json:"missing_files"`
+	TableVersion int64 `json:"table_version"`
+}
+
+// Failure is a file that could not be read.
+type Failure struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+const (
+	mostFailures = 1000
+	statsAtOnce  = 32
+)
+
+// errSourceMoved starts a replay again.
+var errSourceMoved = errors.New("a source file changed as it was being read")
+
+// Replay loads files again, in place of the rows that they have in the table.
+func Replay(ctx context.Context, c Config, request ReplayRequest) (*Replayed, error) {
+	race := contest{dryRun: c.DryRun}
+	for {
+		b, err := c.Table.Begin(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r := &replay{Config: c, ReplayRequest: request, batch: b, change: table.Change{Operation: "REPLAY"}}
+		r.result = Replayed{DryRun: c.DryRun, NewColumns: []string{}, Failures: []Failure{}, TableVersion: b.Head.Version}
+		if err = race.enter(ctx, b); err == nil {
+			err = r.run(ctx)
+		}
+		release(ctx, b)
+		if _, lost := errors.AsType[*table.Conflict](err); !lost && !delta.Moved(err) && !errors.Is(err, errSourceMoved) {
+			return &r.result, err
+		}
+		if err := race.lose(err); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// replay is one attempt. It takes the files a slice at a time and stages their entries, so that they need not fit in memory.
+type replay struct {
+	Config
+	ReplayRequest
+	batch *table.Batch
+	// old is where the files' rows are now. stale reports that a file has been spared since they were looked for.
+	old   *erasure
+	stale bool
+	// next is the table as the slices so far would leave it.
+	next    batch.Table
+	loaders map[*discovery.Source]worker.Loader
+	change  table.Change
+	result  Replayed
+}
+
+// again is a file to replay.
+type again struct {
+	state.Entry
+	source *discovery.Source
+	// now is the file as it is now, with no URL if it has gone.
+	now discovery.File
+}
+
+func (r *replay) run(ctx context.Context) error {
+	head := r.batch.Head
+	picked, err := selectFiles(ctx, head, r.Globs, r.Sources)
+	if err != nil {
+		return err
+	}
+	// Finding the old rows comes first, so that a refusal costs no loading.
+	if r.old, err = r.findRows(ctx, head, picked.entries(ctx, func(e state.Entry) bool { return e.LoadedVersion != "" && r.wants(e) })); err != nil {
+		return err
+	}
+	r.next, r.loaders = worker.TableOf(head), map[*discovery.Source]worker.Loader{}
+	if err := r.takeAll(ctx, picked); err != nil {
+		return err
+	}
+	if r.stale {
+		if err := r.old.search(ctx); err != nil {
+			return err
+		}
+	}
+	r.result.RemovedRows = r.old.rows
+	r.result.countRewritten(r.old.mixed, r.old.otherRows)
+	if r.DryRun || r.result.Files+r.result.FailedFiles+r.result.MissingFiles == 0 {
+		return nil
+	}
+	return r.commit(ctx)
+}
+
+func (r *replay) wants(e state.Entry) bool {
+	if e.SameAs() != "" || r.OnlyFailed && e.State != state.Failed || r.OnlyRescued != "" && !e.CanReread() {
+		return false
+	}
+	if r.OnlyRescued == "" {
+		return true
+	}
+	findings, _ := rescue.Decode(e.Findings) // A damaged account names no column.
+	return slices.ContainsFunc(findings, func(f rescue.Finding) bool { return strings.EqualFold(f.Subject(), r.OnlyRescued) })
+}
+
+func (r *replay) takeAll(ctx context.Context, picked *selection) error {
+	var slice []state.Entry
+	matched := false
+	for e, err := range picked.entries(ctx, r.wants) {
+		if err == nil && int64(len(slice)) == r.filesAtOnce() {
+			err, slice = r.take(ctx, slice), slice[:0]
+		}
+		if err != nil {
+			return err
+		}
+		e.Findings = ""
+		slice, matched = append(slice, e), true
+	}
+	if !matched && !r.OnlyFailed && r.OnlyRescued == "" {
+		return fmt.Errorf("no file in the ledger matches %q: give a path or a glob, whole or from the source's folder; silt files lists them", r.Globs)
+	}
+	return r.take(ctx, slice)
+}
+
+// take loads one slice of the files.
+func (r *replay) take(ctx context.Context, slice []state.Entry) error {
+	files := make([]again, len(slice))
+	group, looking := errgroup.WithContext(ctx)
+	group.SetLimit(statsAtOnce)
+	for i, e := range slice {
+		group.Go(func() (err error) {
+			files[i], err = r.find(looking, e)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	var entries []state.Entry
+	bySource := map[*discovery.Source][]*again{}
+	for i, f := range files {
+		switch {
+		case f.now.URL != "" && r.DryRun:
+			r.result.Files++
+		case f.now.URL != "":
+			bySource[f.source] = append(bySource[f.source], &files[i])
+		case f.State == state.Failed || f.State == state.Stuck:
+			r.result.MissingFiles++
+			entries = append(entries, state.Entry{URL: f.URL, State: state.Missing, Reason: "it was gone when it was to be replayed"})
+		}
+	}
+	if r.DryRun {
+		return nil
+	}
+	for _, source := range r.Sources {
+		if own := bySource[source]; len(own) > 0 {
+			loaded, err := r.load(ctx, source, own)
+			if err != nil {
+				return err
+			}
+			entries = append(entries, loaded...)
+		}
+	}
+	return r.batch.Stage(ctx, entries)
+}
+
+func (r *replay) find(ctx context.Context, e state.Entry) (again, error) {
+	source, err := r.SourceOf(e.URL)
+	if err != nil {
+		return again{}, err
+	} else if source == nil {
+		return again{}, refuse("%s is in none of the pipeline's sources, so it can't be loaded again: leave it out of the glob", e.URL)
+	}
+	key, _ := source.Key(e.URL)
+	now, err := source.Stat(ctx, key)
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return again{e, source, now}, err
+	case e.LoadedVersion == "":
+		return again{Entry: e}, nil
+	}
+	return again{}, refuse("%s is gone from the source, so its rows can't be loaded again: put it back, or leave it out of the glob", e.URL)
+}
+
+// load reads files of one source into data files, and returns their entries.
+func (r *replay) load(ctx context.Context, source *discovery.Source, files []*again) (entries []state.Entry, err error) {
+	if r.loaders[source] == nil {
+		if r.loaders[source], err = r.NewLoader(source); err != nil {
+			return nil, err
+		}
+	}
+	request := batch.Request{
+		Table: r.next, NewName: r.batch.NewName, Files: make([]discovery.File, len(files)),
+		Sample: func(ctx context.Context, limit int) ([]discovery.File, error) {
+			return listing.First(ctx, source, limit)
+		},
+	}
+	for i, f := range files {
+		request.Files[i] = f.now
+	}
+	result, err := r.loaders[source].Load(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	entries = make([]state.Entry, len(files))
+	for i, outcome := range result.Files {
+		if entries[i], err = r.note(files[i].Entry, outcome, result.SchemaVersion); err != nil {
+			return nil, err
+		}
+	}
+	for _, f := range result.Data {
+		r.change.Add = append(r.change.Add, table.DataFile(f))
+	}
+	if result.Schema != "" {
+		if result.Schema != r.next.Schema {
+			// No version of the table has this schema yet, so the schema store must not take it for one's.
+			r.next.Version = -1
+		}
+		r.next.Schema, r.next.PartitionBy = result.Schema, result.PartitionBy
+		r.change.SchemaVersion, r.result.NewColumns = result.SchemaVersion, append(r.result.NewColumns, result.NewColumns...)
+		r.change.Schema = func(head string) (string, error) { return batch.MergeSchema(head, r.next.Schema) }
+	}
+	return entries, nil
+}
+
+func (r *replay) commit(ctx context.Context) error {
+	others, err := r.old.copyOthers(ctx, r.batch)
+	if err != nil {
+		return err
+	}
+	r.change.Add, r.change.Remove, r.change.PartitionBy = append(r.change.Add, others...), r.old.files(), r.next.PartitionBy
+	committed, err := r.batch.Commit(ctx, r.change)
+	if err == nil && committed.Conflict != nil {
+		return committed.Conflict
+	}
+	r.result.TableVersion = committed.Version
+	return err
+}
+
+// note counts what became of a file, and returns its entry.
+func (r *replay) note(old state.Entry, o batch.Outcome, schemaVersion int64) (e state.Entry, err error) {
+	switch o.Status {
+	case batch.Changed, batch.Missing:
+		return e, fmt.Errorf("%w: %s", errSourceMoved, o.File.URL)
+	case batch.Deferred:
+		return e, fmt.Errorf("read %s: %w", o.File.URL, o.Err)
+	case batch.Stuck, batch.Stray:
+		return e, o.Err
+	}
+	e = worker.Replacing(old, worker.EntryOf(o, schemaVersion))
+	if e.State == state.Failed {
+		if r.result.FailedFiles++; r.result.FailedFiles <= mostFailures {
+			r.result.Failures = append(r.result.Failures, Failure{spelling.Path(e.URL), e.Reason})
+		}
+		if old.LoadedVersion != "" {
+			r.old.spare(e.URL)
+			r.stale = true
+		}
+		return e, nil
+	}
+	if r.result.Files++; e.Emptied {
+		r.result.EmptyFiles++
+	}
+	r.result.Rows += e.Rows
+	r.result.RescuedRows += e.RescuedRows
+	r.result.CorruptRows += e.CorruptRows
+	return e, nil
+}

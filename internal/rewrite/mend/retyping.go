@@ -1,0 +1,194 @@
+package mend
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/format/formats"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/rescue"
+	"github.com/silt/silt/schema"
+)
+
+// retyping is a retype as it applies to one head's schema.
+type retyping struct {
+	Config
+	*revision
+	head   *table.Head
+	rules  *column.Rules
+	traits format.Traits
+	// pathFields are the file-path columns.
+	pathFields schema.Type
+	// unrewritable says why no file may be replaced. Such a table can still be given a column that has no values yet.
+	unrewritable error
+}
+
+func (c Config) newRetyping(head *table.Head, request RetypeRequest) (*retyping, error) {
+	before, err := schemaOf(head)
+	if err != nil {
+		return nil, err
+	}
+	t := &retyping{Config: c, head: head, pathFields: c.pathColumns(head, before), unrewritable: checkRewrite(head, before)}
+	if t.revision, err = revise(before, request.Hints, request.Renames); err != nil {
+		return nil, err
+	}
+	if err := t.checkColumns(); err != nil {
+		return nil, err
+	}
+	if name := c.Options.Schema.RescuedDataColumn; name != "" && t.after.Index(name) < 0 {
+		t.after.Add(name, schema.Of(schema.String))
+	}
+	t.after = schema.AssignColumnIDs(t.after, head.Properties)
+	if t.rules, err = column.NewRules(c.Options.Schema); err != nil {
+		return nil, err
+	}
+	t.rules = t.rules.Retyping()
+	// A table that was adopted may not know its format yet.
+	if kind, err := formats.Lookup(c.Options.Format.Name); err == nil {
+		t.traits = kind.Traits
+	}
+	return t, nil
+}
+
+// ownColumn reports whether Silt fills a column itself.
+func (c Config) ownColumn(name string) bool {
+	o := c.Options.Schema
+	return strings.EqualFold(name, o.RescuedDataColumn) ||
+		slices.ContainsFunc(o.MetadataColumns, func(m options.MetadataColumn) bool { return strings.EqualFold(name, m.Name) })
+}
+
+func (t *retyping) checkColumns() error {
+	for _, f := range slices.Concat(t.before.Fields, t.after.Fields) {
+		if t.involves(f.Name) && (t.ownColumn(f.Name) || t.pathFields.Index(f.Name) >= 0 || f.Name == rescue.CorruptRecordKey) {
+			return options.Usagef("%s is a column of Silt's own, and can't be retyped or merged", f.Name)
+		}
+	}
+	for _, f := range t.before.Fields {
+		if t.involves(f.Name) && hasBinaryKeys(f.Type) {
+			return refuse("%s has a map with BINARY keys, which a retype can't carry over unchanged: change the column with another engine", f.Name)
+		}
+	}
+	for _, name := range t.head.PartitionBy {
+		if err := t.checkPartition(name); err != nil {
+			return err
+		}
+	}
+	if i := t.before.Index(t.Options.Schema.RescuedDataColumn); i >= 0 && t.before.Fields[i].Type.Kind != schema.String {
+		return refuse("the rescue column %s is %s, and Silt reads only a STRING", t.before.Fields[i].Name, t.before.Fields[i].Type)
+	}
+	return nil
+}
+
+// hasBinaryKeys finds keys that a record can hold only in base64, where they can't be told from keys that are text.
+func hasBinaryKeys(t schema.Type) bool {
+	return t.Key != nil && t.Key.Kind == schema.Binary || t.Element != nil && hasBinaryKeys(*t.Element) ||
+		slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return hasBinaryKeys(f.Type) })
+}
+
+func (t *retyping) checkPartition(name string) error {
+	from, to := t.before.Child(name), t.after.Child(name)
+	switch {
+	case to == nil:
+		return options.Usagef("the table is partitioned by %s, so it can't be merged away: merge the other column into it", name)
+	case schema.CanRetypePartition(*from, *to):
+		return nil
+	}
+	return options.Usagef("the table is partitioned by %s, which can become only STRING or a wider integer, because readers "+
+		"parse the log's old partition values by the new type. For %s, load a new table with that hint", name, to)
+}
+
+// piece is what became of some of the table's files. It is good for as long as those that it replaces are live.
+type piece struct {
+	kept, replaced []delta.Add
+	added          []table.DataFile
+	rows           int64
+	moves          Moves
+	left           []rescue.Finding
+	leftIn         fewFiles
+}
+
+// rewrite replaces those of the files that it must.
+func (t *retyping) rewrite(ctx context.Context, b *table.Batch, files []delta.Add) (*piece, error) {
+	f, err := t.newRefitter()
+	if err != nil {
+		return nil, err
+	}
+	p, reader := &piece{}, datafile.NewReader(t.Table.Data, t.before, t.head.Properties)
+	rescueOnly := evolve.Only(t.before, func(name string) bool { return strings.EqualFold(name, t.Options.Schema.RescuedDataColumn) })
+	rescueReader := datafile.NewReader(t.Table.Data, rescueOnly, t.head.Properties)
+	p.added, err = t.write(ctx, b, t.head, t.after, func(add func(*column.Batch) error) error {
+		for _, a := range files {
+			file, err := reader.Open(ctx, a)
+			if err != nil {
+				return err
+			}
+			must := t.isStale(file)
+			if !must && f.oldRescue >= 0 && file.Has([]string{rescueOnly.Fields[0].Name}) {
+				if must, err = f.anyConcerning(ctx, rescueReader, a); err != nil {
+					return err
+				}
+			}
+			if !must {
+				p.kept = append(p.kept, a)
+			} else if err := p.replace(ctx, a, file, f, add); err != nil {
+				return err
+			}
+			rows, _ := a.Rows()
+			t.progress(worker.Progress{Files: 1, Bytes: a.Size, Rows: rows})
+		}
+		return nil
+	})
+	p.moves, p.left, p.leftIn = f.Moves, f.findings(), f.leftIn
+	return p, err
+}
+
+func (p *piece) replace(ctx context.Context, a delta.Add, file *datafile.File, f *refitter, add func(*column.Batch) error) error {
+	if f.unrewritable != nil {
+		return f.unrewritable
+	}
+	for rows, err := range file.Batches(ctx) {
+		if err == nil {
+			rows, err = f.refit(rows)
+		}
+		if err == nil {
+			err = add(rows)
+		}
+		if err != nil {
+			return err
+		}
+		p.rows += int64(rows.Rows)
+	}
+	p.replaced = append(p.replaced, a)
+	return nil
+}
+
+// isStale reports whether a file has a column under a type that the table will no longer have.
+func (t *retyping) isStale(file *datafile.File) bool {
+	return slices.ContainsFunc(t.stale, func(path []string) bool {
+		return file.Has(path) || slices.Contains(t.head.PartitionBy, path[0])
+	})
+}
+
+// anyConcerning searches a file's rescue column, which is all that the reader fetches.
+func (f *refitter) anyConcerning(ctx context.Context, reader *datafile.Reader, a delta.Add) (bool, error) {
+	for rows, err := range reader.Batches(ctx, a) {
+		if err != nil {
+			return false, err
+		}
+		leaf := rows.Root.Leaves[0]
+		for i := range leaf.Count() {
+			if f.concerning(leaf.At(i)) != nil {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,72 @@
+package fit
+
+import (
+	"fmt"
+
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/value"
+)
+
+// Constant is a value that every row of a file gets: a fact about the file, or a key=value folder.
+type Constant struct {
+	Column string
+	// Value is a scalar, named as the source names it.
+	Value value.Node
+}
+
+type constant struct {
+	value value.Value
+	slot  *slot
+	leaf  *column.Leaf
+	// stored is nil for a null or a misfit.
+	stored []byte
+}
+
+func (p *Plan) setConstants(given []Constant) error {
+	for _, c := range p.constants {
+		if c.slot != nil {
+			c.slot.constant = nil
+		}
+	}
+	p.constants, p.misfitFolders = p.constants[:0], p.misfitFolders[:0]
+	for _, g := range given {
+		node := p.column(g.Column)
+		g.Value.Size = 1
+		c := &constant{value: value.Value{g.Value}, slot: p.slots[node], leaf: node.Leaf}
+		p.constants = append(p.constants, c)
+		fits := c.leaf != nil && c.convert()
+		switch {
+		case c.slot != nil:
+			c.slot.constant = c
+			if !fits {
+				p.misfitFolders = append(p.misfitFolders, c)
+			}
+		case !fits:
+			return fmt.Errorf("column %s is %s, which can't hold %q: name another in --metadata-columns", g.Column, node.Field.Type, g.Value.Text)
+		}
+	}
+	return nil
+}
+
+// convert learns the stored form by appending the value to a leaf of its own.
+func (c *constant) convert() bool {
+	leaf := c.leaf.Blank()
+	// Rounded counts as a fit: month=03 is meant as a number, and the file's path keeps its spelling.
+	fit := leaf.Append(c.value.Kind(), c.value.Text(), 0, 0)
+	if leaf.Count() > 0 {
+		c.stored = leaf.At(0)
+	}
+	return fit != column.Misfit
+}
+
+// stamp gives the batch's last rows their constants.
+func (p *Plan) stamp(rows int) {
+	if rows == 0 {
+		return
+	}
+	for _, c := range p.constants {
+		if c.stored != nil {
+			c.leaf.AppendRun(c.stored, p.batch.Rows-rows, rows)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package fit
+
+import (
+	"strings"
+
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/schema"
+)
+
+// key is one spelling of a member's name, resolved once.
+type key struct {
+	name string
+	// slot is nil for a name that has no column.
+	slot      *slot
+	wrongCase bool
+	rule      *nameRule
+	// next is the key that followed last time: almost always the next one again.
+	next *key
+	// seen is the key's last place in an object.
+	seen claim
+	// stray counts its values while it has no column, and hollow those among them that are empty objects.
+	stray, hollow *tally
+}
+
+// key resolves a member's name in a struct.
+func (p *Plan) key(s *slot, name []byte) *key {
+	if k := s.keys[string(name)]; k != nil {
+		return k
+	}
+	k := &key{name: string(name), rule: s.names.child(name)}
+	s.keys[k.name] = k
+	wanted := k.rule.columnFor(k.name)
+	if k.slot = s.exact[wanted]; k.slot != nil {
+		return k
+	}
+	renamed := wanted != k.name
+	// Whoever typed a column's name may have typed it as the table spells it.
+	if k.slot = s.folded[strings.ToLower(wanted)]; k.slot == nil && (renamed || p.config.Options.Pinned != "") {
+		wanted = schema.CleanName(wanted)
+		k.slot = s.named(wanted)
+		if k.slot != nil && k.slot.node.Field.Name == wanted {
+			return k
+		}
+	}
+	k.wrongCase = k.slot != nil && !renamed && !p.foldsCase
+	return k
+}
+
+// named finds a struct's field by its name in the table.
+func (s *slot) named(name string) *slot {
+	for _, c := range s.children {
+		if strings.EqualFold(c.node.Field.Name, name) {
+			return c
+		}
+	}
+	return nil
+}
+
+// Child returns the node that a fast path may fill from a source name, or nil if that name needs the general path.
+func (p *Plan) Child(parent *column.Node, name []byte) *column.Node {
+	k := p.key(p.slots[parent], name)
+	if k.slot == nil || k.wrongCase || k.slot.folder || k.rule.alters() {
+		return nil
+	}
+	return k.slot.node
+}
+
+// Excludes reports whether --exclude-columns names a struct's member.
+func (p *Plan) Excludes(parent *column.Node, name []byte) bool {
+	return p.key(p.slots[parent], name).rule.isExcluded()
+}

@@ -1,0 +1,170 @@
+// Package notifier finds the files that the ledger lacks, by listing or from a
+// bucket's events, and tells the workers. It only reads the table.
+package notifier
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/service/outage"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/telemetry"
+)
+
+// Config is what a Notifier works with.
+type Config struct {
+	Files  options.Files
+	Source *discovery.Source
+	Table  *table.Table
+	Queue  queue.Publisher
+	// ToWorkers reports that Queue leads to other processes.
+	ToWorkers bool
+	// Notifications is where the bucket's events arrive, or nil to find files by listing alone.
+	Notifications queue.Receiver
+	// Stray, if set, returns the test for a file whose name is not of the source's format.
+	Stray func(*table.Head) func(discovery.File) bool
+	// Queued, if set, hears of each group of files that is sent.
+	Queued    func(files, bytes int64)
+	Outage    outage.Policy
+	Log       *slog.Logger
+	Telemetry *telemetry.Recorder
+}
+
+// Counts is what a Notifier has done.
+type Counts struct {
+	Queued int64
+	// AlreadyLoaded and PassedOver are as the latest full listing found them.
+	AlreadyLoaded int64
+	PassedOver    map[discovery.Reason]int64
+}
+
+// Notifier publishes the files of one source.
+type Notifier struct {
+	Config
+	once bool
+	// recent is nil in a single pass, which can't meet a file twice.
+	recent  *recent
+	reader  *Reader
+	parcels parcels
+	// followAt is when follow is next due, and queueFailed what it last found.
+	followAt    time.Time
+	queueFailed bool
+	// straysNamed are the URLs of the strays that listings have warned of.
+	straysNamed map[string]bool
+
+	mu     sync.Mutex
+	counts Counts
+}
+
+// New returns a Notifier, of which either Once or Watch may be called.
+func New(c Config) *Notifier {
+	return &Notifier{Config: c, reader: NewReader(c.Source, c.Table, c.Log, c.Telemetry), parcels: parcels{open: map[string]parcel{}}}
+}
+
+// Counts is safe to call at any time.
+func (n *Notifier) Counts() Counts {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	counts := n.counts
+	counts.PassedOver = maps.Clone(counts.PassedOver)
+	return counts
+}
+
+// Listed reports whether a listing has been through the whole source. It is safe to call at any time.
+func (n *Notifier) Listed() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.counts.PassedOver != nil
+}
+
+// Once publishes what is new now.
+func (n *Notifier) Once(ctx context.Context) error {
+	n.once = true
+	if _, err := n.probeQueue(ctx); err != nil {
+		return err
+	}
+	if n.Notifications != nil {
+		n.recent = newRecent(n.sweepEvery())
+		// The listing finds whatever is left, so events that never stop coming need not be waited out.
+		for more, began := true, time.Now(); more && time.Since(began) < time.Minute; {
+			var err error
+			if more, err = n.forward(ctx, time.Second); err != nil {
+				return err
+			}
+		}
+	}
+	return n.list(ctx, &pass{single: true})
+}
+
+// Watch publishes files as they arrive, until the context ends.
+func (n *Notifier) Watch(ctx context.Context) error {
+	n.recent = newRecent(n.sweepEvery())
+	if n.Notifications == nil {
+		return n.keepListing(ctx)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return n.keepListing(ctx) })
+	group.Go(func() error { return n.keepForwarding(ctx) })
+	return group.Wait()
+}
+
+// sweepEvery is the longest that a file may stay out of a full listing's sight, or be taken for sent.
+func (n *Notifier) sweepEvery() time.Duration { return cmp.Or(n.Files.BackfillInterval, time.Hour) }
+
+const (
+	// A message is the unit in which workers share the load, so it holds few enough files to spread a backlog.
+	filesInMessage = 500
+	bytesInMessage = 256 << 20
+)
+
+// publish sends files, and remembers them if asked to.
+func (n *Notifier) publish(ctx context.Context, files []candidate, remember bool) error {
+	if len(files) == 0 {
+		return nil
+	}
+	var messages []queue.Message
+	var parcels []parcel
+	var total int64
+	for rest := files; len(rest) > 0; {
+		m, from := discovery.Message{Target: targetOf(n.Table), Root: n.Source.Root(), Trace: telemetry.Carry(ctx)}, rest
+		var bytes int64
+		for len(rest) > 0 && len(m.Files) < min(filesInMessage, n.Files.MaxFilesPerTrigger) && bytes < bytesInMessage {
+			m.Files, bytes, rest = append(m.Files, rest[0].File), bytes+rest[0].Size, rest[1:]
+		}
+		bodies, err := m.Encode(n.Queue.MaxBody())
+		if err != nil {
+			return err
+		}
+		for _, body := range bodies {
+			messages = append(messages, queue.Message{Body: body})
+		}
+		total, parcels = total+bytes, append(parcels, n.parcelOf(from[:len(m.Files)]))
+	}
+	if err := n.Queue.Publish(ctx, messages...); err != nil {
+		return err
+	}
+	if remember {
+		n.recent.add(files)
+		for _, p := range slices.DeleteFunc(parcels, func(p parcel) bool { return p.files == 0 }) {
+			n.parcels.add(p)
+		}
+	}
+	if n.Queued != nil {
+		n.Queued(int64(len(files)), total)
+	}
+	n.Telemetry.Add(ctx, telemetry.FilesQueued, int64(len(files)))
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.counts.Queued += int64(len(files))
+	return nil
+}

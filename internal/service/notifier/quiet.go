@@ -1,0 +1,106 @@
+package notifier
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/service/outage"
+)
+
+// localQuiet is the quiet period of a local file in a running pipeline. A one-off load takes a local file as it is.
+const localQuiet = 2 * time.Second
+
+// QuietPeriod is how long a file must go unchanged before it is taken for finished.
+func QuietPeriod(source *discovery.Source, f discovery.File, running bool) time.Duration {
+	if running && source.Local() {
+		return localQuiet
+	}
+	return f.Quiet
+}
+
+// settling tells which files are still being written.
+type settling struct {
+	// ahead has the files dated in the future, whose age says nothing, with the time that each version was first seen.
+	ahead, stillAhead map[discovery.File]time.Time
+}
+
+// wait is how much longer a file must go unchanged.
+func (s *settling) wait(f discovery.File, quiet time.Duration) time.Duration {
+	changed := f.Modified
+	if now := time.Now(); changed.After(now) && s != nil {
+		if changed = s.ahead[f]; changed.IsZero() {
+			changed = now
+		}
+		s.stillAhead[f] = changed
+	}
+	return min(quiet, quiet-time.Since(changed))
+}
+
+// nextListing forgets the versions that the last listing did not find.
+func (s *settling) nextListing() {
+	s.ahead, s.stillAhead = s.stillAhead, map[discovery.File]time.Time{}
+}
+
+// holdsBack reports whether a file may still be being written. It is then left to the next
+// listing if that is cheap or comes soon anyway, and otherwise waited for at the end of this one.
+func (n *Notifier) holdsBack(p *pass, c candidate) bool {
+	quiet := QuietPeriod(n.Source, c.File, !p.single)
+	if quiet == 0 {
+		return false
+	}
+	wait := p.settling.wait(c.File, quiet)
+	switch {
+	case wait <= 0:
+		return false
+	case n.Source.Local() || !p.single && n.Notifications == nil && n.Files.TriggerInterval <= quiet:
+		p.retryIn = max(p.retryIn, wait)
+	default:
+		if due := time.Now().Add(wait); due.After(p.quietAt) {
+			p.quietAt = due
+		}
+		p.young, p.gap = append(p.young, c), true
+	}
+	return true
+}
+
+// awaitYoung returns those of a listing's young files that stay unchanged for their quiet period.
+func (n *Notifier) awaitYoung(ctx context.Context, p *pass) ([]candidate, error) {
+	if err := outage.Sleep(ctx, time.Until(p.quietAt)); err != nil {
+		return nil, err
+	}
+	versions := make([]string, len(p.young))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(Requests)
+	for i, c := range p.young {
+		group.Go(func() error {
+			now, err := n.Source.Stat(ctx, c.Key)
+			if versions[i] = now.Version; errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var finished []candidate
+	var first string
+	for i, c := range p.young {
+		if versions[i] == c.Version {
+			finished = append(finished, c)
+		} else if versions[i] != "" {
+			p.passedOver[discovery.BeingWritten]++
+			first = cmp.Or(first, c.URL)
+		}
+	}
+	if first != "" && p.single {
+		n.Log.Warn("Some files are still being written, and are left for the next run.", "files", p.passedOver[discovery.BeingWritten], "first", first)
+	}
+	return finished, nil
+}

@@ -1,0 +1,30 @@
+package notifier
+
+import (
+	"testing"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/state"
+)
+
+func TestDigestTellsNewMetadataFromNewContent(t *testing.T) {
+	file := discovery.File{Version: "2", Digest: "sum", Size: 1}
+	for _, c := range []struct {
+		entry state.Entry
+		want  Verdict
+	}{
+		{state.Entry{State: state.Loaded, Version: "1", LoadedVersion: "1", Digest: "sum"}, Known},
+		{state.Entry{State: state.Loaded, Version: "1", LoadedVersion: "1", Digest: "other"}, Overwritten},
+		{state.Entry{State: state.Changed, Version: "1", LoadedVersion: "0", Digest: "sum"}, Overwritten},
+		{state.Entry{State: state.Skipped, Version: "1", Digest: "sum"}, Known},
+		{state.Entry{State: state.Failed, Version: "1", Digest: "sum"}, Unloaded},
+		// Format 1 ledgers may have no digests.
+		{state.Entry{State: state.Loaded, Version: "2", LoadedVersion: "2"}, Known},
+		{state.Entry{State: state.Loaded, Version: "1", LoadedVersion: "1"}, Overwritten},
+	} {
+		if got := Judge(file, c.entry, options.OverwriteAppend); got != c.want {
+			t.Errorf("%+v: verdict %d, want %d", c.entry, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,191 @@
+// Package wiring turns locations and options into opened stores, a table and queues, for every command.
+package wiring
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"log/slog"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/discovery/listing"
+	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/cloud"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rewrite/mend"
+	"github.com/silt/silt/internal/service/outage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/telemetry"
+	"github.com/silt/silt/internal/text/display"
+	"github.com/silt/silt/internal/ui/report"
+	"github.com/silt/silt/state"
+	"github.com/silt/silt/storage"
+)
+
+// Pipeline is one source's way into one table. It holds nothing that needs closing.
+type Pipeline struct {
+	Options options.Options
+	// Source is nil where there is none. SourceName is its location without secrets.
+	Source     *discovery.Source
+	SourceName string
+	Table      *table.Table
+	// Data is the table's store. BadRecords and MoveTo are nil unless the options name them.
+	Data, State, Schemas, BadRecords, MoveTo storage.Store
+
+	// typed has SOURCE and TABLE as they were given.
+	typed struct{ source, table string }
+	// kept is Options with the stored values that Recall has added, or nil.
+	kept *options.Options
+	// distinct reports that the source has been compared with the pipeline's others, and is no copy.
+	distinct bool
+
+	recall    recall
+	log       *slog.Logger
+	telemetry *telemetry.Recorder
+	watchdog  *outage.Watchdog
+}
+
+// Open opens a pipeline with the given options, and writes nothing. The source may be empty. So may the
+// table, for a dry run: it is then an empty one in memory.
+func Open(ctx context.Context, source, tableLocation string, o options.Options, log *slog.Logger) (*Pipeline, error) {
+	p := &Pipeline{Options: o, log: log}
+	return p, p.open(ctx, source, tableLocation)
+}
+
+func (p *Pipeline) open(ctx context.Context, source, tableLocation string) (err error) {
+	p.typed.source, p.typed.table = source, tableLocation
+	if p.Data = stores.NewMemory("table"); tableLocation != "" {
+		if p.Data, err = p.folder(ctx, "table", tableLocation); err != nil {
+			return err
+		}
+	}
+	if err := p.openState(ctx); err != nil {
+		return err
+	}
+	if err := p.openOutputs(ctx); err != nil || source == "" {
+		return err
+	}
+	p.Source, p.SourceName, err = p.openSource(ctx, source)
+	return err
+}
+
+func (p *Pipeline) openState(ctx context.Context) (err error) {
+	o := p.Options.State
+	config := table.Config{Data: p.Data, Pipeline: o.Pipeline, AllowExistingTable: o.AllowExistingTable}
+	if p.State = stores.Sub(p.Data, table.StatePrefix(o.Pipeline)); o.CheckpointLocation != "" {
+		if p.State, err = p.folder(ctx, "checkpoint-location", o.CheckpointLocation); err != nil {
+			return err
+		}
+		config.StateLocation = options.PublicLocation(o.CheckpointLocation)
+	}
+	config.State = p.State
+	config.CountRows = func(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (func(state.Entry) bool, error) {
+		return p.Repair().CountRows(ctx, head, files)
+	}
+	p.Table, err = table.Open(config)
+	return err
+}
+
+func (p *Pipeline) openOutputs(ctx context.Context) (err error) {
+	o := p.Options
+	if p.Schemas = p.State; o.State.SchemaLocation != "" {
+		if p.Schemas, err = p.folder(ctx, "schema-location", o.State.SchemaLocation); err != nil {
+			return err
+		}
+	}
+	if o.Format.BadRecordsPath != "" {
+		if p.BadRecords, err = p.folder(ctx, "bad-records-path", o.Format.BadRecordsPath); err != nil {
+			return err
+		}
+	}
+	if o.Files.CleanSource == "move" {
+		p.MoveTo, err = p.folder(ctx, "clean-source-move-destination", o.Files.CleanSourceMoveTo)
+	}
+	return err
+}
+
+// folder opens a store that Silt writes to. Its role names it in errors and metrics.
+func (p *Pipeline) folder(ctx context.Context, role, location string) (storage.Store, error) {
+	l, err := stores.ParseLocation(location)
+	if err != nil {
+		return nil, options.Usagef("%s: %w", role, err)
+	}
+	store, err := cloud.OpenStore(ctx, l.Folder())
+	if err != nil {
+		return nil, options.Usagef("%s: %w", role, err)
+	}
+	return p.observed(role, store), nil
+}
+
+func (p *Pipeline) observed(role string, store storage.Store) storage.Store {
+	// Every process may read these. A probe of another store could be denied, and fill an audit log.
+	if role == "source" || role == "table" || role == "checkpoint-location" {
+		p.watchdog.Watch(role, store)
+	}
+	return p.telemetry.Store(role, store)
+}
+
+func (p *Pipeline) openSource(ctx context.Context, location string) (*discovery.Source, string, error) {
+	l, err := stores.ParseLocation(location)
+	if err != nil {
+		return nil, "", options.Usagef("source: %w", err)
+	}
+	open := func(ctx context.Context, l stores.Location) (storage.Store, error) {
+		store, err := cloud.OpenStore(ctx, l)
+		if err != nil {
+			return nil, options.Usagef("source: %w", err)
+		}
+		return p.observed("source", store), nil
+	}
+	store, l, err := stores.OpenSource(ctx, open, l)
+	if err != nil {
+		return nil, "", err
+	}
+	files := p.Options.Files
+	filter := discovery.Filter{Glob: l.Glob, NameGlob: files.PathGlobFilter, ModifiedAfter: files.ModifiedAfter, ModifiedBefore: files.ModifiedBefore}
+	filter.ExcludeGlobs, filter.Marker, filter.HeedEmpty = files.ExcludeGlobs, files.WaitFor, files.OnOverwrite == options.OverwriteReplace
+	for _, own := range []storage.Store{p.Data, p.State, p.Schemas, p.BadRecords, p.MoveTo} {
+		if own != nil {
+			filter.Reserved = append(filter.Reserved, own)
+		}
+	}
+	source, err := discovery.NewSource(store, filter)
+	if err != nil {
+		return nil, "", options.Usagef("%w", err)
+	}
+	source.Log = p.log
+	return source, l.String(), nil
+}
+
+// Loader returns the loader of the source's files. Progress may be nil.
+func (p *Pipeline) Loader(progress func(bytes int64)) (*batch.Loader, error) {
+	return batch.New(batch.Config{
+		Options: *cmp.Or(p.kept, &p.Options), Source: p.Source.Store, Data: p.Data, Schemas: p.Schemas, BadRecords: p.BadRecords,
+		Log: p.log, Progress: progress,
+	})
+}
+
+// Files yields the source's input files in name order, and tells passed of each object that it leaves out.
+func (p *Pipeline) Files(ctx context.Context, passed func(discovery.Reason)) iter.Seq2[discovery.File, error] {
+	return listing.Files(ctx, p.Source, "", passed)
+}
+
+// Sample returns the source's first files in name order.
+func (p *Pipeline) Sample(ctx context.Context, limit int) ([]discovery.File, error) {
+	return listing.First(ctx, p.Source, limit)
+}
+
+// Command spells `silt verb SOURCE TABLE flags...` so that it works from any folder. Where there is no table, the word stays.
+func (p *Pipeline) Command(verb string, flags ...string) string {
+	table := "TABLE"
+	if p.typed.table != "" {
+		table = report.Anywhere(p.typed.table)
+	}
+	return display.Command(append([]string{"silt", verb, report.Anywhere(p.typed.source), table}, flags...)...)
+}
+
+// Repair returns what the mends need of the pipeline.
+func (p *Pipeline) Repair() mend.Config {
+	return mend.Config{Options: p.Options, Table: p.Table, Schemas: p.Schemas}
+}

@@ -1,0 +1,265 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/service/notifier"
+	"github.com/silt/silt/internal/service/outage"
+	"github.com/silt/silt/internal/telemetry"
+)
+
+const (
+	// linger is how long a queue must be silent before a batch that is due starts.
+	linger = 20 * time.Millisecond
+	// longestGather bounds the wait for that silence.
+	longestGather = 5 * time.Second
+	// receiveAtOnce keeps a worker from taking far more of a notifier's messages than one batch.
+	receiveAtOnce = 10
+	// maxMessages bounds the messages of one batch, each of whose leases costs requests.
+	maxMessages = 5000
+	// maxPostponed bounds the files that wait for another try. Past it, nothing more is received.
+	maxPostponed = 100_000
+)
+
+// job is a file that some messages wait on.
+type job struct {
+	file       discovery.File
+	deliveries []*delivery
+	// doubtful reports that the file may be at another version by now.
+	doubtful bool
+
+	// tooOld counts the batches of this file alone that took too long to commit.
+	tooOld int
+
+	attempts   int
+	since, due time.Time
+}
+
+// retry is a job that a batch could not finish, and why.
+type retry struct {
+	*job
+	err error
+}
+
+// inbox gathers the files of a queue's messages into batches. A message may
+// be spread over several, and is acknowledged when the last is committed.
+type inbox struct {
+	limits    options.Files
+	lifetime  lifetime
+	reader    *notifier.Reader
+	telemetry *telemetry.Recorder
+	leases    *leases
+
+	ready, postponed []*job
+	readyBytes       int64
+	// waiting has every job of ready and postponed, by URL.
+	waiting map[string]*job
+	// messages counts those received since the last batch.
+	messages int
+	// ended reports that no more messages will come.
+	ended bool
+	// leaveBy, if set, makes a run that would keep running end by then, or once its queue is empty.
+	leaveBy time.Time
+	// listed reports whether the notifier in this process, if there is one, has been through the source once.
+	listed func() bool
+	halved halved
+
+	// left has the ids of the messages that a drain will not acknowledge.
+	left map[string]bool
+	// standingBy asks for a pause before the next receive, and standByFor is how long the last one was.
+	standingBy bool
+	standByFor time.Duration
+
+	denied, givenUp unread
+}
+
+func newInbox(c Config, life lifetime, events queue.Receiver) *inbox {
+	c.Options.Files.MaxFilesPerTrigger = c.Options.FilesPerBatch()
+	return &inbox{
+		limits: c.Options.Files, lifetime: life, waiting: map[string]*job{}, listed: func() bool { return true },
+		reader: notifier.NewReader(c.Source, c.Table, c.Log, c.Telemetry), telemetry: c.Telemetry, left: map[string]bool{},
+		leases: &leases{queue: events, length: max(c.Options.Service.QueueLease, time.Second), log: c.Log, telemetry: c.Telemetry},
+	}
+}
+
+// next returns the next batch in URL order, or io.EOF when the run is over.
+func (in *inbox) next(ctx context.Context, due schedule) ([]*job, error) {
+	idleSince := time.Now()
+	for in.wake(); len(in.ready) == 0; in.wake() {
+		idle, drains := len(in.postponed) == 0, in.lifetime == draining || in.leaving()
+		if idle && (in.ended || drains && time.Since(idleSince) >= queue.EmptyAfter(in.leases.queue)) || in.overdue() {
+			return nil, io.EOF
+		}
+		wait := notifier.LongPoll
+		if drains || !in.leaveBy.IsZero() {
+			wait = queue.EmptyAfter(in.leases.queue) / 3
+		}
+		for _, j := range in.postponed {
+			wait = min(wait, time.Until(j.due))
+		}
+		got, err := in.receive(ctx, max(wait, 0))
+		if err != nil {
+			return nil, err
+		}
+		if got {
+			idleSince = time.Now()
+		}
+	}
+	if !in.overdue() {
+		if err := in.fill(ctx, due.partial); err != nil {
+			return nil, err
+		}
+	}
+	if err := outage.Sleep(ctx, time.Until(due.full)); err != nil {
+		return nil, err
+	}
+	return in.take(), nil
+}
+
+func (in *inbox) leaving() bool { return !in.leaveBy.IsZero() && in.listed() }
+
+func (in *inbox) overdue() bool { return in.leaving() && time.Now().After(in.leaveBy) }
+
+// fill receives until the batch is full, or is due and the queue has gone quiet. A one-off load waits for its whole listing.
+func (in *inbox) fill(ctx context.Context, due time.Time) error {
+	latest := time.Now().Add(min(in.limits.TriggerInterval, longestGather))
+	for !in.full() && !in.ended {
+		wait := min(max(time.Until(due), linger), notifier.LongPoll)
+		got, err := in.receive(ctx, wait)
+		if err != nil {
+			return err
+		}
+		if now := time.Now(); in.lifetime != oneOff && !now.Before(due) && (!got || now.After(latest)) {
+			break
+		}
+	}
+	return nil
+}
+
+func (in *inbox) full() bool {
+	return len(in.ready) >= in.limits.MaxFilesPerTrigger || in.readyBytes >= in.limits.MaxBytesPerTrigger ||
+		in.messages >= maxMessages || len(in.postponed) >= maxPostponed
+}
+
+// receive reports whether it read any message.
+func (in *inbox) receive(ctx context.Context, wait time.Duration) (bool, error) {
+	if in.ended || len(in.postponed) >= maxPostponed {
+		return false, outage.Sleep(ctx, wait)
+	}
+	if err := in.standBy(ctx); err != nil {
+		return false, err
+	}
+	messages, err := in.leases.queue.Receive(ctx, receiveAtOnce, wait, in.leases.length)
+	if in.ended = errors.Is(err, errListed); in.ended {
+		return false, nil
+	}
+	if err == nil {
+		in.telemetry.Succeeded(telemetry.Receiving)
+	}
+	events := in.reader.Read(ctx, messages)
+	in.noteLeft(messages, events)
+	for _, e := range events {
+		d := in.leases.hold(e)
+		if e.Left {
+			in.leave(d)
+		}
+		for _, f := range e.Files {
+			j := in.add(f)
+			j.deliveries, d.open = append(j.deliveries, d), d.open+1
+		}
+	}
+	in.messages += len(events)
+	if len(in.ready) == 0 {
+		in.leases.settle(ctx)
+		in.messages = 0
+	}
+	in.telemetry.Set(ctx, telemetry.FilesHeld, int64(len(in.waiting)))
+	return len(events) > 0, err
+}
+
+// add returns the job of a file, which is ready if it is new.
+func (in *inbox) add(f discovery.File) *job {
+	j := in.waiting[f.URL]
+	if j == nil {
+		j = &job{file: f}
+		in.waiting[f.URL] = j
+		in.ready, in.readyBytes = append(in.ready, j), in.readyBytes+f.Size
+	} else if j.file.Version != f.Version {
+		j.doubtful = true
+	}
+	return j
+}
+
+// putBack undoes take.
+func (in *inbox) putBack(jobs []*job) {
+	in.ready = slices.Concat(jobs, in.ready)
+	for _, j := range jobs {
+		in.waiting[j.file.URL], in.readyBytes = j, in.readyBytes+j.file.Size
+	}
+}
+
+// wake makes ready the postponed jobs that are due.
+func (in *inbox) wake() {
+	now := time.Now()
+	in.postponed = slices.DeleteFunc(in.postponed, func(j *job) bool {
+		if j.due.After(now) {
+			return false
+		}
+		in.ready, in.readyBytes = append(in.ready, j), in.readyBytes+j.file.Size
+		return true
+	})
+}
+
+func (in *inbox) take() []*job {
+	var bytes int64
+	count := 0
+	for _, j := range in.ready[:min(len(in.ready), in.limits.MaxFilesPerTrigger, cmp.Or(in.halved.files, len(in.ready)))] {
+		if count > 0 && bytes+j.file.Size > in.limits.MaxBytesPerTrigger {
+			break
+		}
+		count, bytes = count+1, bytes+j.file.Size
+		delete(in.waiting, j.file.URL)
+	}
+	jobs := slices.Clone(in.ready[:count])
+	in.ready, in.readyBytes, in.messages = slices.Delete(in.ready, 0, count), in.readyBytes-bytes, 0
+	slices.SortFunc(jobs, func(a, b *job) int { return strings.Compare(a.file.URL, b.file.URL) })
+	return jobs
+}
+
+// settle closes a batch's jobs but for those to be tried again, and acknowledges the messages that have none left open.
+func (in *inbox) settle(ctx context.Context, jobs []*job, again []retry) {
+	for _, r := range again {
+		in.postpone(r)
+	}
+	for _, j := range jobs {
+		if in.waiting[j.file.URL] != j {
+			for _, d := range j.deliveries {
+				d.open--
+			}
+		}
+	}
+	in.leases.settle(ctx)
+	in.telemetry.Set(ctx, telemetry.FilesHeld, int64(len(in.waiting)))
+}
+
+// traces are the distinct traces that the jobs' messages carried.
+func traces(jobs []*job) (carried []string) {
+	const most = 32
+	for _, j := range jobs {
+		for _, d := range j.deliveries {
+			if d.trace != "" && len(carried) < most && !slices.Contains(carried, d.trace) {
+				carried = append(carried, d.trace)
+			}
+		}
+	}
+	return carried
+}

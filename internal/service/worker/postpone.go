@@ -1,0 +1,57 @@
+package worker
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/silt/silt/internal/service/outage"
+)
+
+// patience is how long a file that the store won't serve is held. Holding it, rather
+// than handing it back at once, keeps an outage from filling the dead-letter queue.
+var patience = map[lifetime]time.Duration{oneOff: 500 * time.Millisecond, draining: drainPatience, continuous: 15 * time.Minute}
+
+func (in *inbox) postpone(r retry) {
+	j, now := r.job, time.Now()
+	if j.attempts == 0 {
+		j.since = now
+	}
+	if now.Sub(j.since) < patience[in.lifetime] || j.attempts < 2 {
+		j.due, j.attempts = now.Add(outage.Delay(j.attempts)), j.attempts+1
+		in.postponed, in.waiting[j.file.URL] = append(in.postponed, j), j
+		return
+	}
+	for _, d := range j.deliveries {
+		d.unfinished = true
+		// A run that ends by itself keeps the message until then, or it would never see the queue empty.
+		if in.lifetime != continuous {
+			d.open++
+		}
+	}
+	in.givenUp.add(r)
+}
+
+// unread counts files that a run could not read.
+type unread struct {
+	files int
+	first error
+}
+
+func (u *unread) add(failed ...retry) {
+	if u.files += len(failed); u.first == nil && len(failed) > 0 {
+		u.first = fmt.Errorf("%s: %w", failed[0].file.URL, failed[0].err)
+	}
+}
+
+// abandoned is the error of a run that ends with files that it could not read.
+func (in *inbox) abandoned() error {
+	switch {
+	case in.givenUp.files > 0:
+		return fmt.Errorf("%d of the files could not be read just now, and the next run will try them again; the rest are loaded. The first was %w",
+			in.givenUp.files, in.givenUp.first)
+	case in.denied.files > 0:
+		return fmt.Errorf("access to %d of the files was denied; the rest are loaded. Grant it, and the next listing or silt replay TABLE --failed loads them. The first was %w",
+			in.denied.files, in.denied.first)
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/service/notifier"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/telemetry"
+	"github.com/silt/silt/rescue"
+	"github.com/silt/silt/state"
+)
+
+// A worker runs for months, so its summary keeps only so many of these.
+const mostFailures, mostFindings = 20, 200
+
+// report tells the summary, the metrics and the log of a batch that is committed.
+func (w *worker) report(ctx context.Context, a *attempt, head *table.Head, began time.Time) {
+	var sum Summary
+	var empty int64
+	var firstChanged, firstMissing string
+	for _, e := range a.change.Entries {
+		switch e.State {
+		case state.Loaded:
+			sum.Files, sum.Bytes, sum.Rows = sum.Files+1, sum.Bytes+e.Size, sum.Rows+e.Rows
+			sum.RescuedRows, sum.CorruptRows = sum.RescuedRows+e.RescuedRows, sum.CorruptRows+e.CorruptRows
+			w.Telemetry.Landed(ctx, e.Modified)
+		case state.Failed:
+			if sum.FailedFiles++; sum.FailedFiles <= mostFailures {
+				sum.Failures = append(sum.Failures, Failure{e.URL, e.Reason})
+			}
+		case state.Missing:
+			if sum.MissingFiles++; firstMissing == "" {
+				firstMissing = e.URL
+			}
+		case state.Changed:
+			if sum.ChangedFiles++; firstChanged == "" {
+				firstChanged = e.URL
+			}
+		case state.Skipped:
+			empty++
+		}
+	}
+	w.saw(ctx, head)
+	w.tally.update(func(s *Summary) {
+		s.add(sum, a.loaded)
+		if s.AlreadyLoaded += a.known; empty > 0 {
+			s.PassedOver["empty"] += empty
+		}
+		if len(a.strays) > 0 {
+			s.PassedOver[string(discovery.OtherFormat)] += int64(len(a.strays))
+		}
+	})
+	w.tally.done(a.finished())
+	w.Telemetry.Skipped(ctx, "empty", empty)
+	w.warnOfDeferred(ctx, a.again)
+	w.Telemetry.Skipped(ctx, string(discovery.OtherFormat), int64(len(a.strays)))
+	notifier.WarnOfStrays(w.Log, a.strays)
+	w.warnIfOutdated(head)
+	if len(a.change.Entries) == 0 {
+		return
+	}
+	w.measure(ctx, sum, began)
+	w.logBatch(ctx, sum, head.Version)
+	if firstChanged != "" {
+		w.Log.Warn("Files changed after they were loaded, and their new content is not in the table. To load it: --on-overwrite append or replace.",
+			"files", sum.ChangedFiles, "first", firstChanged)
+	}
+	if firstMissing != "" {
+		w.Log.Warn("Files were gone before they could be read. They will load if they come back.", "files", sum.MissingFiles, "first", firstMissing)
+	}
+	select {
+	case w.committed <- struct{}{}:
+	default:
+	}
+}
+
+// finished counts the batch's files that need no more work, and their bytes.
+func (a *attempt) finished() (files, bytes int64) {
+	for _, j := range a.jobs {
+		files, bytes = files+1, bytes+j.file.Size
+	}
+	for _, r := range a.again {
+		files, bytes = files-1, bytes-r.file.Size
+	}
+	return files, bytes
+}
+
+func (w *worker) saw(ctx context.Context, head *table.Head) {
+	w.tally.saw(head)
+	w.Telemetry.Set(ctx, telemetry.TableVersion, head.Version)
+	w.Telemetry.Set(ctx, telemetry.FilesStuck, head.Manifest.Totals.Stuck)
+	if head.Started && head.Manifest.SchemaVersion >= 0 {
+		w.Telemetry.Set(ctx, telemetry.SchemaVersion, head.Manifest.SchemaVersion)
+	}
+}
+
+func (s *Summary) add(sum Summary, loaded *batch.Result) {
+	s.Files, s.Bytes, s.Rows = s.Files+sum.Files, s.Bytes+sum.Bytes, s.Rows+sum.Rows
+	s.RescuedRows, s.CorruptRows = s.RescuedRows+sum.RescuedRows, s.CorruptRows+sum.CorruptRows
+	s.FailedFiles, s.MissingFiles, s.ChangedFiles = s.FailedFiles+sum.FailedFiles, s.MissingFiles+sum.MissingFiles, s.ChangedFiles+sum.ChangedFiles
+	s.Failures = append(s.Failures, sum.Failures[:min(len(sum.Failures), mostFailures-len(s.Failures))]...)
+	for _, name := range loaded.NewColumns {
+		if !slices.Contains(s.NewColumns, name) {
+			s.NewColumns = append(s.NewColumns, name)
+		}
+	}
+	for _, o := range loaded.Files {
+		for _, f := range o.Findings {
+			if o.Status == batch.Loaded {
+				s.addFinding(f)
+			}
+		}
+		if o.PassedMembers > 0 {
+			s.PassedOver[PassedMember] += o.PassedMembers
+		}
+	}
+}
+
+func (s *Summary) addFinding(f rescue.Finding) {
+	if f.Reason == rescue.ShortRow {
+		s.ShortRows += f.Rows
+	}
+	at := slices.IndexFunc(s.Findings, func(g rescue.Finding) bool { return g.Column == f.Column && g.Reason == f.Reason })
+	if at >= 0 {
+		s.Findings[at].Add(f)
+	} else if len(s.Findings) < mostFindings {
+		s.Findings = append(s.Findings, f)
+	}
+}
+
+func (w *worker) measure(ctx context.Context, sum Summary, began time.Time) {
+	t := w.Telemetry
+	t.Batched(ctx, began)
+	t.Add(ctx, telemetry.Commits, 1)
+	t.Add(ctx, telemetry.FilesLoaded, sum.Files)
+	t.Add(ctx, telemetry.BytesLoaded, sum.Bytes)
+	t.Add(ctx, telemetry.Rows, sum.Rows)
+	t.Add(ctx, telemetry.RescuedRows, sum.RescuedRows)
+	t.Add(ctx, telemetry.CorruptRows, sum.CorruptRows)
+	t.Add(ctx, telemetry.FilesFailed, sum.FailedFiles)
+	t.Add(ctx, telemetry.FilesMissing, sum.MissingFiles)
+	t.Add(ctx, telemetry.FilesChanged, sum.ChangedFiles)
+}
+
+// logBatch says little in a one-off load, whose summary says the rest.
+func (w *worker) logBatch(ctx context.Context, sum Summary, version int64) {
+	news, trouble := slog.LevelInfo, slog.LevelWarn
+	if w.lifetime == oneOff {
+		news, trouble = slog.LevelDebug, slog.LevelDebug
+	}
+	w.Log.Log(ctx, news, "Committed a batch.", "files", sum.Files, "rows", sum.Rows, "rescued_rows", sum.RescuedRows,
+		"corrupt_rows", sum.CorruptRows, "failed_files", sum.FailedFiles, "table_version", version)
+	for _, f := range sum.Failures {
+		next := "New content under its name will be tried."
+		if strings.HasPrefix(f.Reason, state.DeniedReason) {
+			next = "Listings will try it again, less and less often."
+		}
+		w.Log.Log(ctx, trouble, "A file can't be read, and adds no row. "+next, "file", f.URL, "reason", f.Reason)
+	}
+}
+
+// logRestart is quiet about the odd conflict, which workers that share a table expect.
+func (w *worker) logRestart(ctx context.Context, c *table.Conflict, restarts int) {
+	const warnEvery = 10
+	level := slog.LevelDebug
+	if restarts%warnEvery == 0 {
+		level = slog.LevelWarn
+	}
+	w.Log.Log(ctx, level, "Another commit got in the way of a batch, which starts again.", "times", restarts, "conflict", c.Detail)
+}
+
+func (w *worker) warnOfDeferred(ctx context.Context, again []retry) {
+	refused := slices.DeleteFunc(slices.Clone(again), func(r retry) bool { return errors.Is(r.err, errKeepsChanging) })
+	if len(refused) == 0 {
+		return
+	}
+	w.Telemetry.Add(ctx, telemetry.FilesDeferred, int64(len(refused)))
+	if w.lifetime != oneOff {
+		w.Log.Warn("The store would not serve some files, which will be tried again.",
+			"files", len(refused), "first", refused[0].file.URL, "error", refused[0].err)
+	}
+}

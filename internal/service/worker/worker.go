@@ -1,0 +1,199 @@
+// Package worker takes files from a queue to a commit. It is the worker, and with a
+// notifier beside it, `silt load`. It works over interfaces and links no cloud SDK.
+package worker
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/service/outage"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/telemetry"
+	"github.com/silt/silt/state"
+	"github.com/silt/silt/storage"
+)
+
+// Loader turns source files into data files.
+type Loader interface {
+	Load(context.Context, batch.Request) (*batch.Result, error)
+	// Record notes in the schema store the types that a commit has changed.
+	Record(context.Context, batch.Table) (version int64, err error)
+}
+
+// Config is one opened pipeline.
+type Config struct {
+	Options options.Options
+	Source  *discovery.Source
+	// SourceName is SOURCE as it is stored: with its glob and parameters, and without secrets.
+	SourceName string
+	Table      *table.Table
+	// Written are the stores in which a create decides a race, and so must refuse a second one.
+	Written []storage.Store
+	// MoveTo is where --clean-source move takes files.
+	MoveTo storage.Store
+	// NewLoader makes the loader, which tells progress of the source bytes that it reads.
+	NewLoader func(progress func(bytes int64)) (Loader, error)
+	// Replace takes the rows of files that are being loaded again out of the table's data files.
+	Replace func(ctx context.Context, batch *table.Batch, old []state.Entry) (remove []delta.Add, add []table.DataFile, err error)
+	// Recall, if set, returns Options with the stored values that last, and has NewLoader go by them.
+	Recall func(stored []state.Source) options.Options
+	// CheckCopy, if set, refuses files of a new source that seem to be copies of loaded ones.
+	CheckCopy func(context.Context, *table.Head, iter.Seq2[discovery.File, error]) error
+
+	// Progress, if set, is called often, by one goroutine at a time.
+	Progress  func(Progress)
+	Log       *slog.Logger
+	Telemetry *telemetry.Recorder
+}
+
+// lifetime is how long a run goes on.
+type lifetime int
+
+const (
+	// oneOff ends when what one listing found is loaded.
+	oneOff lifetime = iota
+	// draining ends when the queue stays empty.
+	draining
+	continuous
+)
+
+const (
+	// drainPatience is how long a draining worker waits out a fault before it exits.
+	drainPatience = 2 * time.Minute
+	// finishWithin is how long a commit and its acknowledgement may go on after a stop.
+	finishWithin = 20 * time.Second
+)
+
+// Outage returns the policy for faults of a process with these options. An endless one waits them out.
+func Outage(s options.Service, endless bool, log *slog.Logger, recorder *telemetry.Recorder) outage.Policy {
+	p := outage.Policy{Permanent: permanent, Log: log, Telemetry: recorder}
+	switch {
+	case s.Drain:
+		p.Patience = drainPatience
+	case endless:
+		p.Patience = outage.Forever
+	}
+	return p
+}
+
+func permanent(err error) bool {
+	var missing *missingSourceError
+	return table.Permanent(err) || batch.Permanent(err) || options.IsUsage(err) ||
+		errors.Is(err, stores.ErrOverwrites) || errors.As(err, &missing)
+}
+
+// worker is the state of one run of the batch loop. It caches nothing of the table: every batch starts from a fresh head.
+type worker struct {
+	Config
+	lifetime lifetime
+	outage   outage.Policy
+	loader   Loader
+	inbox    *inbox
+	pace     pace
+	tally    *tally
+	// own is what this run has the pipeline remember.
+	own            Run
+	warnedOutdated bool
+	// stuck has the error of each file that this run has held back, by URL.
+	stuck map[string]error
+	// committed wakes the upkeep.
+	committed chan struct{}
+}
+
+// Work loads the files that a queue names, until the context ends or, with --drain, the queue stays empty.
+func Work(ctx context.Context, c Config, events queue.Receiver) (Summary, error) {
+	life := continuous
+	if c.Options.Service.Drain {
+		life = draining
+	}
+	w := newWorker(c, life, events)
+	err := w.start(ctx)
+	if err == nil {
+		w.tally.started()
+		err = w.run(ctx)
+	}
+	return w.tally.finish(ctx, err)
+}
+
+func newWorker(c Config, life lifetime, events queue.Receiver) *worker {
+	w := &worker{
+		Config: c, lifetime: life, tally: newTally(c.Progress), stuck: map[string]error{}, committed: make(chan struct{}, 1),
+		outage: Outage(c.Options.Service, life == continuous, c.Log, c.Telemetry),
+	}
+	w.inbox = newInbox(c, life, events)
+	return w
+}
+
+// run is the loop: gather a batch, commit it, acknowledge it. Leases and upkeep go on beside it.
+func (w *worker) run(ctx context.Context) (err error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer func() {
+		if cause := context.Cause(ctx); errors.Is(cause, table.ErrDeleted) {
+			err = cause
+		}
+		fail(nil)
+	}()
+	defer w.inbox.leases.releaseAll(ctx)
+	beside, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { w.inbox.leases.keepExtending(beside) })
+	working, finish := context.WithCancel(beside)
+	defer finish()
+	var upkeep sync.WaitGroup
+	upkeep.Go(func() {
+		if err := w.keepUp(beside, working); err != nil {
+			fail(err)
+		}
+	})
+	defer upkeep.Wait()
+	defer running.Wait()
+	defer stop()
+
+	for {
+		var jobs []*job
+		var ended bool
+		err := w.outage.Do(ctx, telemetry.Receiving, func() (err error) {
+			jobs, err = w.inbox.next(ctx, w.pace.due(w.lifetime, w.Options.Files.TriggerInterval))
+			if ended = errors.Is(err, io.EOF); ended {
+				return nil
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if ended {
+			finish()
+			upkeep.Wait()
+			w.tidy(ctx)
+			if w.lifetime == draining {
+				w.reportLeft(ctx)
+			}
+			return errors.Join(w.stuckError(), w.inbox.abandoned())
+		}
+		if err := w.outage.Do(ctx, telemetry.Loading, func() error { return w.batch(ctx, jobs) }); err != nil {
+			return err
+		}
+	}
+}
+
+// finishing returns a context that outlives a stop, by long enough to finish a short step.
+func finishing(ctx context.Context) (context.Context, context.CancelFunc) {
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	unwatch := context.AfterFunc(ctx, func() {
+		_ = outage.Sleep(late, finishWithin)
+		cancel()
+	})
+	return late, func() { unwatch(); cancel() }
+}

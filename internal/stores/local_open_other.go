@@ -1,0 +1,6 @@
+//go:build !linux
+
+package stores
+
+// openForWriting can't tell on this system.
+func openForWriting(string) bool { return false }

@@ -1,0 +1,210 @@
+// Package stores has what works with any storage.Store, the stores that need no cloud (a local folder, and memory), and the parsing of locations.
+package stores
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// Scheme is a kind of store, spelled as in a canonical URL.
+type Scheme string
+
+// The kinds of store. Azure stands for abfss, abfs, wasbs, wasb and azblob alike.
+const (
+	File  Scheme = "file"
+	S3    Scheme = "s3"
+	GCS   Scheme = "gs"
+	Azure Scheme = "abfss"
+)
+
+// Location is a parsed SOURCE, TABLE or other folder. Paths are literal, as in
+// the clouds' own tools: nothing in them is percent-decoded.
+type Location struct {
+	Scheme Scheme
+	// Bucket is the bucket or container.
+	Bucket string
+	// Account and Domain make an Azure host: Account.dfs.Domain.
+	Account, Domain string
+	// Path is the folder above any glob, "/"-separated, with no "/" at its end.
+	// A local one is absolute.
+	Path string
+	// Glob, in doublestar's syntax, matches keys below Path. It is empty for a plain folder.
+	Glob   string
+	Params url.Values
+}
+
+const globMarks = `*?[{`
+
+var (
+	schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+)://`)
+	slipPattern   = regexp.MustCompile(`^(s3|gs|abfss|wasbs|azblob|file):/`)
+	// A "?" starts the parameters only if a name and "=" follow; any other is a wildcard.
+	paramsPattern = regexp.MustCompile(`\?[A-Za-z_][A-Za-z0-9_]*=`)
+	drivePattern  = regexp.MustCompile(`^/[A-Za-z]:`)
+	globEscaper   = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
+)
+
+// ParseLocation reads a local path or a store's URL. Its errors never repeat a secret.
+func ParseLocation(raw string) (Location, error) {
+	if raw == "" {
+		return Location{}, errors.New("the location is empty: give a folder or a URL such as s3://bucket/path")
+	}
+	match := schemePattern.FindStringSubmatch(raw)
+	if match == nil {
+		if slip := slipPattern.FindStringSubmatch(raw); slip != nil {
+			return Location{}, fmt.Errorf("the location starts with %s:/ but needs %[1]s://", slip[1])
+		}
+		return localLocation(raw), nil
+	}
+	scheme, rest := strings.ToLower(match[1]), raw[len(match[0]):]
+	if scheme == string(File) {
+		return fileLocation(rest)
+	}
+	var l Location
+	if at := paramsPattern.FindStringIndex(rest); at != nil {
+		var err error
+		if l.Params, err = url.ParseQuery(rest[at[0]+1:]); err != nil {
+			return Location{}, fmt.Errorf("the parameters of the %s:// location: %w", scheme, err)
+		}
+		rest = rest[:at[0]]
+	}
+	host, rest, _ := strings.Cut(rest, "/")
+	l.Path, l.Glob = splitGlob(rest)
+	var err error
+	switch scheme {
+	case "s3", "s3a":
+		l.Scheme, l.Bucket = S3, host
+	case "gs":
+		l.Scheme, l.Bucket = GCS, host
+	case "abfss", "abfs", "wasbs", "wasb", "azblob":
+		err = l.setAzureHost(scheme, host)
+	default:
+		err = fmt.Errorf("%s:// is not a kind of store: use a local path, file://, s3://, gs://, abfss://, wasbs:// or azblob://", scheme)
+	}
+	switch {
+	case err != nil:
+		return Location{}, err
+	case l.Scheme == S3 && strings.HasPrefix(l.Bucket, "arn:"):
+		return Location{}, errors.New("name the bucket in the location, and its access point in a parameter: s3://BUCKET/PATH?access_point=ARN")
+	case strings.ContainsAny(l.Bucket, ":@"):
+		return Location{}, fmt.Errorf("the %s:// location must start with a bucket's name alone: credentials come from the environment, and an endpoint from a URL parameter", scheme)
+	case l.Bucket == "" || strings.ContainsAny(l.Bucket, globMarks):
+		return Location{}, fmt.Errorf("the %s:// location must start with the name of one bucket", scheme)
+	}
+	return l, nil
+}
+
+func splitGlob(p string) (folder, glob string) {
+	p = strings.TrimRight(p, "/")
+	at := strings.IndexAny(p, globMarks)
+	if at < 0 {
+		return p, ""
+	}
+	cut := strings.LastIndexByte(p[:at], '/') + 1
+	return strings.TrimSuffix(p[:cut], "/"), p[cut:]
+}
+
+func fileLocation(rest string) (Location, error) {
+	rest = strings.TrimPrefix(rest, "localhost")
+	if drivePattern.MatchString(rest) && filepath.Separator != '/' {
+		rest = rest[1:]
+	}
+	if !filepath.IsAbs(rest) {
+		return Location{}, fmt.Errorf("file://%s is not absolute: write file:///path, or the path alone", rest)
+	}
+	if unescaped, err := url.PathUnescape(rest); err == nil && !exists(rest) && exists(unescaped) {
+		rest = unescaped
+	}
+	return localLocation(rest), nil
+}
+
+func exists(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil
+}
+
+// localLocation takes as much of the path as exists literally, so "logs [old]" is no glob.
+func localLocation(name string) Location {
+	literal, rest := filepath.Clean(name), ""
+	for !exists(literal) && literal != filepath.Dir(literal) {
+		literal, rest = filepath.Dir(literal), path.Join(filepath.Base(literal), rest)
+	}
+	folder, glob := splitGlob(rest)
+	return Location{Scheme: File, Path: filepath.ToSlash(realPath(filepath.Join(literal, folder))), Glob: glob}
+}
+
+// Folder takes the whole location as a folder's name, for a table or its state, where a glob means nothing.
+func (l Location) Folder() Location {
+	if l.Glob != "" && l.Path != "" {
+		l.Path = strings.TrimSuffix(l.Path, "/") + "/"
+	}
+	l.Path, l.Glob = l.Path+l.Glob, ""
+	return l
+}
+
+// EscapeGlob returns the glob that matches only the given text.
+func EscapeGlob(text string) string { return globEscaper.Replace(text) }
+
+// AsFile takes the location as one file: the folder above it, a glob that matches only it, and its key there.
+func (l Location) AsFile() (file Location, key string) {
+	folder, key := path.Split(l.Folder().Path)
+	if l.Scheme == File {
+		l.Path = filepath.ToSlash(filepath.Clean(folder))
+	} else {
+		l.Path = strings.TrimSuffix(folder, "/")
+	}
+	l.Glob = EscapeGlob(key)
+	return l, key
+}
+
+// URL is the canonical URL of the folder. It ends in "/", so a key's URL is this and the key.
+func (l Location) URL() string {
+	root := string(l.Scheme) + "://" + l.Bucket
+	if l.Scheme == Azure {
+		root += "@" + l.Account + ".dfs." + l.Domain
+	}
+	folder := l.Path
+	if l.Scheme == File {
+		folder = strings.TrimSuffix(strings.TrimPrefix(folder, "/"), "/")
+	}
+	if folder == "" {
+		return root + "/"
+	}
+	return root + "/" + folder + "/"
+}
+
+// String is the location without its secrets, for logs and stored settings. ParseLocation reads it back.
+func (l Location) String() string {
+	s := l.URL() + l.Glob
+	if l.Glob == "" && l.Path != "" && l.Path != "/" {
+		s = strings.TrimSuffix(s, "/")
+	}
+	if params := publicParams(l.Params); len(params) > 0 {
+		s += "?" + params.Encode()
+	}
+	return s
+}
+
+var secretPattern = regexp.MustCompile(`(?i)secret|token|password|credential|signature|(account|access)_?key`)
+
+func publicParams(params url.Values) url.Values {
+	public := url.Values{}
+	for name := range params {
+		if IsSASParam(name) || secretPattern.MatchString(name) {
+			continue
+		}
+		value := params.Get(name)
+		if u, err := url.Parse(value); err == nil && u.User != nil {
+			u.User = nil
+			value = u.String()
+		}
+		public.Set(name, value)
+	}
+	return public
+}

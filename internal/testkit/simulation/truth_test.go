@@ -1,0 +1,238 @@
+package simulation
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/storage"
+)
+
+const fileRetention = 7 * 24 * time.Hour
+
+// truth follows the table's one real history, with a log reader and a Parquet reader that are
+// not Silt's, and checks every commit, deletion and acknowledgement against it as it happens.
+type truth struct {
+	*world
+	mu sync.Mutex
+	// uploads has every version of every source file, oldest first.
+	uploads map[string][]*upload
+	version int64
+	// records has every row of every upload by its id.
+	records map[string]record
+	// rows counts each id in the live files.
+	live    map[string]*dataFile
+	rows    map[string]int
+	removed map[string]time.Time
+	columns []column
+	// demands are by a column's path, and lastVersionOf by a commit's operation.
+	demands       map[string]*demand
+	lastVersionOf map[string]int64
+}
+
+func newTruth(w *world) *truth {
+	return &truth{
+		world: w, version: -1, uploads: map[string][]*upload{}, live: map[string]*dataFile{}, rows: map[string]int{}, removed: map[string]time.Time{},
+		records: map[string]record{}, demands: map[string]*demand{}, lastVersionOf: map[string]int64{},
+	}
+}
+
+func commitKey(version int64) string { return fmt.Sprintf("_delta_log/%020d.json", version) }
+
+// watch carries out a request, and checks what it does.
+func (t *truth) watch(who string, store storage.Store, r stores.Request, do func() error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var before storage.Object
+	if r.Op == stores.OpDelete {
+		before, _ = store.Stat(context.Background(), r.Key)
+	}
+	err := do()
+	switch {
+	case err != nil:
+	// A commit under any other version's name has only taken one that log clean-up freed.
+	case store == t.data && r.Op == stores.OpCreate && r.Key == commitKey(t.version+1):
+		t.committed(who)
+	case store == t.data && r.Op == stores.OpCreate && strings.HasSuffix(r.Key, ".json"):
+		t.count("commit under a freed name")
+	case store == t.data && before.Key != "":
+		t.count("deletion from the table")
+		if _, live := t.live[r.Key]; live || time.Since(t.removed[r.Key]) < fileRetention {
+			t.failf("%s deleted %s, which is live or within its retention", who, r.Key)
+		}
+	// What was never uploaded is a probe of Silt's own.
+	case store == t.source && before.Key != "" && t.uploads[r.Key] != nil:
+		t.count("source cleaned")
+		if u := t.upload(r.Key, before.Version); !t.has(u) {
+			t.failf("%s deleted the source file %s at a version that is not in the table", who, r.Key)
+		}
+	}
+	return err
+}
+
+// commit is as much of one as the truth needs.
+type commit struct {
+	operation, schema string
+	add, remove       []fileAction
+}
+
+type fileAction struct {
+	Path              string
+	PartitionValues   map[string]string
+	DeletionTimestamp int64
+}
+
+func parseCommit(body []byte) (c commit, err error) {
+	for line := range bytes.Lines(body) {
+		var action struct {
+			Add, Remove *fileAction
+			MetaData    *struct{ SchemaString string }
+			CommitInfo  *struct{ Operation string }
+		}
+		switch err := json.Unmarshal(line, &action); {
+		case err != nil:
+			return c, err
+		case action.CommitInfo != nil:
+			c.operation = action.CommitInfo.Operation
+		case action.MetaData != nil:
+			c.schema = action.MetaData.SchemaString
+		case action.Add != nil:
+			c.add = append(c.add, *action.Add)
+		case action.Remove != nil:
+			c.remove = append(c.remove, *action.Remove)
+		}
+	}
+	return c, nil
+}
+
+func (t *truth) committed(who string) {
+	t.version++
+	body, _ := stores.ReadAll(context.Background(), t.data, commitKey(t.version))
+	c, err := parseCommit(body)
+	if err != nil {
+		t.failf("%s wrote a bad commit: %v", who, err)
+	}
+	t.count(c.operation)
+	t.lastVersionOf[c.operation] = t.version
+	if c.schema != "" {
+		t.noteColumns(c.operation, parseColumns([]byte(c.schema), column{}))
+	}
+	before, takenOut := maps.Clone(t.rows), map[string]record{}
+	for _, r := range c.remove {
+		if f := t.live[r.Path]; f != nil {
+			for _, row := range f.rows {
+				t.rows[row["id"]]--
+				takenOut[row["id"]] = row
+			}
+		}
+		delete(t.live, r.Path)
+		t.removed[r.Path] = time.UnixMilli(r.DeletionTimestamp)
+	}
+	for _, a := range c.add {
+		t.add(who, c.operation, a, takenOut)
+	}
+	for _, versions := range t.uploads {
+		t.checkFile(who, versions, before, c.operation == "REPLAY")
+	}
+	if c.schema != "" {
+		t.checkSchema(who)
+	}
+}
+
+func (t *truth) add(who, operation string, a fileAction, takenOut map[string]record) {
+	f, err := readDataFile(t.data, a.Path, a.PartitionValues)
+	if err != nil {
+		t.failf("%s committed %s: %v", who, a.Path, err)
+		return
+	}
+	t.live[a.Path] = f
+	t.checkTypes(who, a.Path, f)
+	for _, row := range f.rows {
+		t.rows[row["id"]]++
+		t.checkRow(who, operation, row, takenOut[row["id"]])
+	}
+	for name := range a.PartitionValues {
+		t.count("file partitioned by " + name)
+	}
+	// Each decoder makes row groups of its own, and these files are too small for one to make two.
+	if f.rowGroups > 1 && operation == "STREAMING UPDATE" && len(takenOut) == 0 {
+		t.count("file of several decoders")
+	}
+}
+
+// checkFile holds a file's rows in the table to its overwrite policy.
+func (t *truth) checkFile(who string, versions []*upload, before map[string]int, replayed bool) {
+	policy, present := t.options.Files.OnOverwrite, 0
+	for i, u := range versions {
+		times, was := t.rows[u.ids[0]], before[u.ids[0]]
+		newer := slices.ContainsFunc(versions[i+1:], t.has)
+		switch {
+		case slices.ContainsFunc(u.ids, func(id string) bool { return t.rows[id] != times }):
+			t.failf("%s left only some of the rows of %s", who, u.ids[0])
+		case times > 1, times == 1 && u.damaged:
+			t.failf("%s left the rows of %s in the table %d times (damaged: %v)", who, u.ids[0], times, u.damaged)
+		case times < was && (policy != options.OverwriteReplace && !replayed || !newer):
+			t.failf("%s lost the rows of %s", who, u.ids[0])
+		case times > was && newer:
+			t.failf("%s loaded %s after a newer version", who, u.ids[0])
+		}
+		present += times
+	}
+	if present > 1 && policy != options.OverwriteAppend {
+		t.failf("%s left %d versions of %s in the table", who, present, versions[0].key)
+	}
+}
+
+// checkHead compares the truth with what a new process makes of the table and its ledger.
+func (t *truth) checkHead() error {
+	ctx := context.Background()
+	head, err := openTable(t.data, t.state).Head(ctx)
+	if err != nil {
+		return err
+	}
+	var files []string
+	var rows int64
+	for a, err := range head.Files(ctx) {
+		if err != nil {
+			return err
+		}
+		files = append(files, a.Path)
+	}
+	for _, f := range t.live {
+		rows += int64(len(f.rows))
+	}
+	slices.Sort(files)
+	if want := slices.Sorted(maps.Keys(t.live)); head.Version != t.version || !slices.Equal(files, want) {
+		return fmt.Errorf("the head is version %d with %q, but the history has version %d with %q", head.Version, files, t.version, want)
+	}
+	ledger := map[string]string{}
+	for e, err := range head.Scan(ctx, "", "") {
+		if err != nil {
+			return err
+		}
+		ledger[e.URL] = e.LoadedVersion
+	}
+	for key, versions := range t.uploads {
+		var newest string
+		for _, u := range versions {
+			if t.has(u) {
+				newest = u.version
+			}
+		}
+		if got := ledger[t.source.URL(key)]; got != newest {
+			return fmt.Errorf("the ledger has version %q of %s, and the table has %q", got, key, newest)
+		}
+	}
+	if head.Manifest.Totals.Rows != rows {
+		return fmt.Errorf("the ledger's total is %d rows, and the table has %d", head.Manifest.Totals.Rows, rows)
+	}
+	return nil
+}

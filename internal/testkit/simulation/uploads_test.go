@@ -1,0 +1,86 @@
+package simulation
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/discovery/notification"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/state"
+)
+
+// upload is one version of a source file.
+type upload struct {
+	key, version string
+	ids          []string
+	// damaged is cut short, and withdrawn was deleted by its owner.
+	damaged, withdrawn bool
+	// reads counts the batches that have had it, of which the first began at firstRead.
+	reads     int
+	firstRead time.Time
+}
+
+func (t *truth) upload(key, version string) *upload {
+	at := slices.IndexFunc(t.uploads[key], func(u *upload) bool { return u.version == version })
+	return t.uploads[key][at]
+}
+
+func (t *truth) has(u *upload) bool { return t.rows[u.ids[0]] > 0 }
+
+// owed reports whether an upload still has to reach the table.
+func (t *truth) owed(u *upload) bool {
+	versions := t.uploads[u.key]
+	if u.damaged || u.withdrawn || t.has(u) || u != versions[len(versions)-1] || t.failedAsTooSlow(u) {
+		return false
+	}
+	return t.options.Files.OnOverwrite != options.OverwriteIgnore || !slices.ContainsFunc(versions, t.has)
+}
+
+// failedAsTooSlow excuses a sound file that the ledger has as failed, if three batches with it may each have slept through a night.
+func (t *truth) failedAsTooSlow(u *upload) bool {
+	const tries, night = 3, 24 * time.Hour
+	if u.reads < tries || time.Since(u.firstRead) < (tries-1)*night {
+		return false
+	}
+	head, err := openTable(t.data, t.state).Head(context.Background())
+	if err != nil {
+		return false
+	}
+	url := t.source.URL(u.key)
+	found, _ := head.Lookup(context.Background(), []string{url}) // With no entry, there is no excuse.
+	e := found[url]
+	return e.State == state.Failed && e.Version == u.version && strings.Contains(e.Reason, "took too long")
+}
+
+func (t *truth) acknowledged(who string, messages []queue.Message) {
+	source, _ := discovery.NewSource(t.source, discovery.Filter{})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, m := range messages {
+		message, err := discovery.DecodeMessage(m.Body)
+		if err != nil {
+			message.Files, _ = notification.Files(context.Background(), source, m.Body, nil)
+		}
+		for _, f := range message.Files {
+			if u := t.upload(f.Key, f.Version); t.owed(u) {
+				t.failf("%s acknowledged %s, which is not in the table", who, u.ids[0])
+			}
+		}
+	}
+}
+
+// outstanding names the uploads that still have to reach the table.
+func (t *truth) outstanding() (ids []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, versions := range t.uploads {
+		if u := versions[len(versions)-1]; t.owed(u) {
+			ids = append(ids, u.ids[0])
+		}
+	}
+	return ids
+}

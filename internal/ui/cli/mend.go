@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/silt/silt/internal/rewrite/mend"
+	"github.com/silt/silt/internal/service/wiring"
+	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/text/display"
+)
+
+const dryRunUsage = "Say what would be done, and write nothing"
+
+// repairConfig also starts the progress bar.
+func (in *invocation) repairConfig(p *wiring.Pipeline, dryRun bool) (config mend.Config, stopProgress func()) {
+	update, stop := in.showProgress()
+	config = p.Repair()
+	config.DryRun = dryRun
+	var mu sync.Mutex
+	var total worker.Progress
+	config.Progress = func(more worker.Progress) {
+		mu.Lock()
+		defer mu.Unlock()
+		total.Files, total.TotalFiles = total.Files+more.Files, total.TotalFiles+more.TotalFiles
+		total.Bytes, total.TotalBytes, total.Rows = total.Bytes+more.Bytes, total.TotalBytes+more.TotalBytes, total.Rows+more.Rows
+		update(total)
+	}
+	return config, stop
+}
+
+func printMendHeading(p *display.Printer, dryRun bool, done string, tableVersion int64) {
+	if dryRun {
+		p.Headingf("Dry run: nothing was written. This is what would be done.")
+	} else {
+		p.Headingf("%s, in version %d of the table.", done, tableVersion)
+	}
+}
+
+func describeRewrite(r mend.Rewrite) string {
+	if r.Files == 0 {
+		return "no data file"
+	}
+	return fmt.Sprintf("%s in %s (%s)", display.Count(r.Rows, "row"), display.Count(r.Files, "data file"), display.Bytes(r.Bytes))
+}

@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/service/wiring"
+	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/text/display"
+	"github.com/silt/silt/internal/ui/report"
+)
+
+func planCommand() command {
+	var limit uint
+	return command{
+		use: "plan SOURCE [TABLE]", section: loading,
+		short: "Show what a load would do, and write nothing",
+		long: "Show what a load would do, and write nothing: the files, the schema and why each column has its type, the first\n" +
+			"rows, and what would be rescued. With TABLE it starts from that pipeline's options, schema and loaded files.\n" +
+			"It ends with the load command that gives what it showed.",
+		example: `silt plan ./landing --infer-column-types
+silt plan s3://landing/orders s3://lake/orders --schema-hints 'amount DECIMAL(12,2)' --sample-files 20`,
+		options: slices.Concat(readingOptions, []options.Group{options.GroupFiles, options.GroupState, options.GroupResources}),
+		flags: func(flags *pflag.FlagSet) {
+			flags.UintVarP(&limit, "limit", "n", 5, "Print the first `N` rows")
+		},
+		run: func(ctx context.Context, in *invocation) error { return runPlan(ctx, in, int(min(limit, pageRows))) },
+	}
+}
+
+// plan is the result of silt plan.
+type plan struct {
+	Options       options.Settings  `json:"options"`
+	Format        string            `json:"format"`
+	Files         int64             `json:"files"`
+	Bytes         int64             `json:"bytes"`
+	AlreadyLoaded int64             `json:"already_loaded"`
+	PassedOver    map[string]int64  `json:"passed_over"`
+	SampledFiles  int               `json:"sampled_files"`
+	Rows          int64             `json:"rows"`
+	RescuedRows   int64             `json:"rescued_rows"`
+	CorruptRows   int64             `json:"corrupt_rows"`
+	DDL           string            `json:"ddl"`
+	Columns       []plannedColumn   `json:"columns"`
+	NewColumns    []string          `json:"new_columns"`
+	FirstRows     []json.RawMessage `json:"first_rows"`
+	Rescues       []report.Rescue   `json:"rescued"`
+	Failures      []worker.Failure  `json:"failures"`
+	// Stop is the error with which the load would exit 3.
+	Stop string `json:"stop,omitempty"`
+	// Command is the load that would do all this.
+	Command string `json:"command"`
+}
+
+type plannedColumn struct {
+	Path string `json:"column"`
+	Type string `json:"type"`
+	Why  string `json:"why"`
+}
+
+func runPlan(ctx context.Context, in *invocation, rows int) error {
+	o, table := in.options, ""
+	if len(in.args) > 1 {
+		table = in.args[1]
+		stored, err := wiring.OpenStored(ctx, table, o, in.log, in.settings)
+		if err != nil {
+			return err
+		}
+		if o, err = stored.OptionsFor(ctx, in.args[0]); err != nil {
+			return err
+		}
+	}
+	p, err := wiring.Open(ctx, in.args[0], table, o, in.log)
+	if err != nil {
+		return err
+	}
+	progress, stop := in.showProgress()
+	forecast, err := p.Forecast(ctx, rows, progress)
+	if stop(); err != nil {
+		return err
+	}
+	result := newPlan(forecast, o)
+	in.fillAdvice(result.Failures)
+	result.Command = p.Command("load", o.Flags()...)
+	var printErr error
+	err = in.print(result, func(p *display.Printer) {
+		printErr = printPlan(p, result, forecast.Records)
+		if p.Blank(); table == "" {
+			p.Headingf("To load this, with your table in place of TABLE:")
+		} else {
+			p.Headingf("To load this:")
+		}
+		p.Linef("  %s", result.Command)
+	})
+	return errors.Join(err, printErr)
+}
+
+func newPlan(f *wiring.Forecast, o options.Options) plan {
+	result := plan{
+		Options: o.Stored(), Files: f.Files, Bytes: f.Bytes, AlreadyLoaded: f.AlreadyLoaded, PassedOver: f.PassedOver,
+		Columns: []plannedColumn{}, NewColumns: []string{}, FirstRows: []json.RawMessage{}, Rescues: []report.Rescue{}, Failures: []worker.Failure{},
+	}
+	if f.Preview == nil {
+		return result
+	}
+	result.Format, result.DDL, result.SampledFiles = f.Preview.Format, f.Preview.Type.DDL(), len(f.Preview.Files)
+	result.NewColumns = append(result.NewColumns, f.Preview.NewColumns...)
+	for _, c := range f.Preview.Columns {
+		result.Columns = append(result.Columns, plannedColumn(c))
+	}
+	for record := range f.Records {
+		result.FirstRows = append(result.FirstRows, record.AppendJSON(nil))
+	}
+	var foreseen report.Foreseen
+	for _, file := range f.Preview.Files {
+		result.Rows, result.RescuedRows, result.CorruptRows = result.Rows+file.Rows, result.RescuedRows+file.RescuedRows, result.CorruptRows+file.CorruptRows
+		if foreseen.Add(file.File.URL, file.Findings); file.Err != nil {
+			result.Failures = append(result.Failures, worker.Failure{URL: file.File.URL, Reason: file.Err.Error()})
+		}
+	}
+	result.Rescues = foreseen.Rescues(f.Preview.Type)
+	if f.Preview.Stop != nil {
+		result.Stop = f.Preview.Stop.Error()
+	}
+	return result
+}
+
+func printPlan(p *display.Printer, r plan, first records) error {
+	p.Headingf("Would load %s (%s).", display.Count(r.Files, "file"), display.Bytes(r.Bytes))
+	flags := options.Flags(r.Options)
+	var facts facts
+	facts.addf(r.Format != "", "Format", "%s", r.Format)
+	facts.addf(len(flags) > 0, "Options", "%s", display.Command(flags...))
+	facts.addf(r.SampledFiles > 0, "Read now", "%s from %s", display.Count(r.Rows, "row"), display.Count(r.SampledFiles, "file"))
+	facts.addf(len(r.NewColumns) > 0, "New columns", "%s", display.Some(r.NewColumns, listed))
+	facts.addf(r.AlreadyLoaded > 0, "Seen before", "%s", display.Count(r.AlreadyLoaded, "file"))
+	facts.addf(len(r.PassedOver) > 0, "Passed over", "%s", passedOver(r.PassedOver))
+	facts.addf(r.Stop != "", "Would stop", "%s", r.Stop)
+	p.Table("  ", nil, facts)
+	if len(r.Columns) > 0 {
+		var rows [][]string
+		for _, c := range r.Columns {
+			rows = append(rows, []string{c.Path, c.Type, c.Why})
+		}
+		p.Blank()
+		p.Table("", []string{"COLUMN", "TYPE", "WHY"}, rows)
+	}
+	if len(r.FirstRows) > 0 {
+		p.Blank()
+		if err := printRecords(p, first, false); err != nil {
+			return err
+		}
+	}
+	printForeseen(p, r)
+	printTroubled(p, "Would fail", asFiles(r.Failures), int64(len(r.Failures)))
+	return nil
+}
+
+func printForeseen(p *display.Printer, r plan) {
+	if r.Rows == 0 && len(r.Rescues) == 0 {
+		return
+	}
+	p.Blank()
+	if len(r.Rescues) == 0 {
+		p.Linef("Nothing would be rescued from the files read.")
+		return
+	}
+	p.Headingf("Would rescue: %s (%s)", display.Count(r.RescuedRows, "row"), display.Percent(report.Rate(r.RescuedRows, r.Rows)))
+	for _, rescue := range r.Rescues[:min(len(r.Rescues), rescuesListed)] {
+		fate := ""
+		if rescue.Dropped {
+			fate = ", and would be dropped"
+		}
+		p.Linef("  %s %s%s: %s", rescue.Subject(), rescue.Explanation, fate, display.Count(rescue.Rows, "row"))
+		p.Linef("    %s in %s", rescue.Example, rescue.ExampleFile)
+		if rescue.Advice != "" {
+			p.Linef("    %s", rescue.Advice)
+		}
+	}
+}

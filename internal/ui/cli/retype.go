@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rewrite/mend"
+	"github.com/silt/silt/internal/text/display"
+	"github.com/silt/silt/internal/ui/report"
+	"github.com/silt/silt/schema"
+)
+
+func retypeCommand() command {
+	var dryRun bool
+	return command{
+		use: "retype TABLE [DDL...]", section: mending,
+		short: "Change or add columns, and move rescued values into them",
+		long: "Change columns' types or add columns, in one commit and safely beside running workers. Values are converted as by\n" +
+			"--cast, rescued values that now fit move into their columns, and what no longer fits is rescued.\n" +
+			"With --rename, a renamed field is merged into its old column, and is read into it from then on.",
+		example: `silt retype ./orders 'amount STRING'
+silt retype ./orders 'customer.tier INT, lines.element.qty DOUBLE' --dry-run
+silt retype ./orders 'day DATE' --date-format dd/MM/yyyy
+silt retype ./orders --rename total=amount`,
+		options: append([]options.Group{"rename", "reader-case-sensitive", "rescued-data-column", options.GroupValues, options.GroupResources}, stateOptions...),
+		flags:   func(flags *pflag.FlagSet) { flags.BoolVar(&dryRun, "dry-run", false, dryRunUsage) },
+		run:     func(ctx context.Context, in *invocation) error { return runRetype(ctx, in, dryRun) },
+	}
+}
+
+func runRetype(ctx context.Context, in *invocation, dryRun bool) error {
+	ddl := strings.Join(in.args[1:], ", ")
+	hints, err := schema.ParseHints(ddl)
+	if err != nil {
+		return options.Usagef("%q: %w\nQuote each column with its type, as in 'amount STRING'", ddl, err)
+	}
+	request := mend.RetypeRequest{Hints: hints, Renames: in.options.Schema.Renames}
+	if len(request.Hints)+len(request.Renames) == 0 {
+		return options.Usagef("give a column and its type, as in 'amount STRING', or --rename NEW=OLD")
+	}
+	// These renames are the request: they do not take the place of the load's.
+	in.settings = maps.Clone(in.settings)
+	delete(in.settings, "rename")
+	p, err := in.openStored(ctx)
+	if err != nil {
+		return err
+	}
+	valuesOf, err := p.ValuesOf(ctx)
+	if err != nil {
+		return err
+	}
+	config, stopProgress := in.repairConfig(p, dryRun)
+	config.ValuesOf = valuesOf
+	result, err := mend.Retype(ctx, config, request)
+	if stopProgress(); err != nil {
+		return err
+	}
+	return in.print(result, func(p *display.Printer) { printRetyped(p, result, in.commands) })
+}
+
+func printRetyped(p *display.Printer, r *mend.Retyped, commands report.Commands) {
+	printMendHeading(p, r.DryRun, "Retyped", r.TableVersion)
+	var facts facts
+	for _, c := range r.Changes {
+		facts.addf(c.Kind == schema.Added, "Added", "%s %s", c.Column, c.To)
+		facts.addf(c.Kind == schema.Retyped, "Changed", "%s from %s to %s", c.Column, c.From, c.To)
+		facts.addf(c.Kind == schema.Merged, "Merged", "%s into %s", c.RenamedFrom, c.Column)
+	}
+	facts.addf(true, "Mended", "%s", display.Count(r.Mended, "row"))
+	facts.addf(true, "Rewritten", "%s", describeRewrite(r.Rewrite))
+	for _, f := range r.Left[:min(len(r.Left), listed)] {
+		facts.addf(true, "Rescued", "%s in %s (%s), such as %s", f.Column, display.Count(f.Rows, "row"), strings.ReplaceAll(string(f.Reason), "_", " "), f.Example)
+	}
+	facts.addf(len(r.Left) > 0 && !r.DryRun, "To mend", "%s", commands.Line("rescued"))
+	p.Table("  ", nil, facts)
+	for _, like := range r.Lookalikes {
+		p.Blank()
+		p.Linef("%s is a new column with no values. Did you mean %s?", like.From, like.To)
+		if !r.DryRun {
+			printRemedy(p, report.Remedy{Advice: "If so, this takes it away again", Command: commands.Line("retype", "--rename", like.From+"="+like.To)})
+		}
+	}
+}

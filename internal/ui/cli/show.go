@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/internal/service/wiring"
+	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/text/display"
+	"github.com/silt/silt/schema"
+)
+
+type showFlags struct {
+	limit    uint
+	columns  []string
+	vertical bool
+}
+
+func showCommand() command {
+	var f showFlags
+	return command{
+		use: "show TABLE", section: looking,
+		short:   "Print rows",
+		long:    "Print the first rows of a Delta table. On a terminal, cells are cut to fit; --vertical and --json give them whole.",
+		example: "silt show ./orders\nsilt show s3://lake/orders --columns id,amount,_rescued_data --limit 100 --json",
+		options: stateOptions,
+		flags: func(flags *pflag.FlagSet) {
+			flags.UintVarP(&f.limit, "limit", "n", 20, "Print at most `N` rows; 0 for all")
+			flags.StringSliceVar(&f.columns, "columns", nil, "Print only the columns with these `NAMES`")
+			flags.BoolVar(&f.vertical, "vertical", false, "Print one value to a line")
+		},
+		run: func(ctx context.Context, in *invocation) error { return runShow(ctx, in, f) },
+	}
+}
+
+func runShow(ctx context.Context, in *invocation, f showFlags) error {
+	p, err := wiring.Open(ctx, "", in.args[0], in.options, in.log)
+	if err != nil {
+		return err
+	}
+	snapshot, err := delta.NewLog(p.Data).Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	if snapshot.Version < 0 {
+		return in.noTable()
+	}
+	columns, err := schema.ParseJSON(snapshot.Metadata.SchemaString)
+	if err != nil {
+		return fmt.Errorf("read the table's schema: %w", err)
+	}
+	if columns, err = pickColumns(columns, f.columns); err != nil {
+		return err
+	}
+	more := false
+	reader := datafile.NewReader(p.Data, columns, snapshot.Metadata.Configuration)
+	records := firstRecords(allRecords(ctx, snapshot, reader), f.limit, &more)
+	if in.json {
+		return printJSONArray(in, asJSON(records))
+	}
+	printer := display.NewPrinter(in.stdout)
+	if err := printRecords(printer, records, f.vertical); err != nil {
+		return errors.Join(err, printer.Flush())
+	}
+	if more {
+		printer.Linef("There are more rows than --limit %d.", f.limit)
+	}
+	return printer.Flush()
+}
+
+func pickColumns(all schema.Type, names []string) (schema.Type, error) {
+	if len(names) == 0 {
+		return all, nil
+	}
+	picked := schema.StructOf()
+	for _, name := range names {
+		name = strings.TrimSpace(name)
+		at := all.Find(name)
+		if at < 0 {
+			known := make([]string, len(all.Fields))
+			for i, f := range all.Fields {
+				known[i] = f.Name
+			}
+			return all, options.Usagef("--columns: the table has no column %q; it has %s", name, display.Some(known, 30))
+		}
+		if picked.Index(all.Fields[at].Name) < 0 {
+			picked.Fields = append(picked.Fields, all.Fields[at])
+		}
+	}
+	return picked, nil
+}
+
+type records = iter.Seq2[value.Value, error]
+
+func allRecords(ctx context.Context, snapshot *delta.Snapshot, reader *datafile.Reader) records {
+	return func(yield func(value.Value, error) bool) {
+		for add, err := range snapshot.Files(ctx) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for record, err := range reader.Records(ctx, add) {
+				if !yield(record, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// firstRecords ends after limit records, unless that is zero, and sets more if there was another.
+func firstRecords(all records, limit uint, more *bool) records {
+	return func(yield func(value.Value, error) bool) {
+		var seen uint
+		for record, err := range all {
+			if *more = limit > 0 && seen == limit; *more || !yield(record, err) {
+				return
+			}
+			seen++
+		}
+	}
+}
+
+func asJSON(all records) iter.Seq2[json.RawMessage, error] {
+	return func(yield func(json.RawMessage, error) bool) {
+		var encoded []byte
+		for record, err := range all {
+			if err == nil {
+				encoded = record.AppendJSON(encoded[:0])
+			}
+			if !yield(encoded, err) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,103 @@
+// Package rescue builds and reads the rescued-data column, and keeps the account of what went into it.
+package rescue
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/silt/silt/schema"
+)
+
+// Reason says why a value was rescued.
+type Reason string
+
+// The reasons for a rescue. They are stored in the ledger.
+const (
+	TypeMismatch Reason = "type_mismatch"
+	Rounded      Reason = "rounded"
+	NewColumn    Reason = "new_column"
+	CaseMismatch Reason = "case_mismatch"
+	RepeatedKey  Reason = "repeated_key"
+	EmptyObject  Reason = "empty_object"
+	OverLimit    Reason = "over_limit"
+	Corrupt      Reason = "corrupt_record"
+	// Surplus is a cell past the last header.
+	Surplus Reason = "surplus_cell"
+	// NotAsFolder is a field that disagrees with the key=value folder of its name.
+	NotAsFolder Reason = "differs_from_folder"
+	// ShortRow is a row with fewer cells than the header. Its column is the first that it lacks.
+	ShortRow Reason = "short_row"
+	// NotJSON is text in a field of --parse-json that does not parse, or nests too deeply.
+	NotJSON Reason = "not_json"
+)
+
+// InRate reports whether rows count as rescued for this reason. Corrupt records are counted apart, and the other two lose nothing.
+func (r Reason) InRate() bool { return r != Corrupt && r != EmptyObject && r != ShortRow }
+
+// Finding counts one file's rows that had one column rescued for one reason.
+type Finding struct {
+	// Column is the dotted path in the table, as a hint spells it. For a field that has no column, its last part is the source's name.
+	Column string `json:"column"`
+	Reason Reason `json:"reason"`
+	Rows   int64  `json:"rows"`
+	// Example is the start of the first such value, as JSON.
+	Example string `json:"example,omitempty"`
+	// Type is the DDL of a type that would hold the rescued values, and the column's own.
+	Type string `json:"type,omitempty"`
+	// Castable reports that --cast would have loaded every one of them.
+	Castable bool `json:"castable,omitempty"`
+	// Flag has the options that would have read them, with a value where it is known: see FlagWords.
+	Flag string `json:"flag,omitempty"`
+	// RenamedFrom is the path of the column that went null as this field appeared.
+	RenamedFrom string `json:"renamed_from,omitempty"`
+	// Dropped reports that there was no rescue column to keep them in.
+	Dropped bool `json:"dropped,omitempty"`
+	// LoadedSeq is set if they came from an earlier version of a file that was appended to, and says when that was loaded.
+	LoadedSeq *int64 `json:"loaded_seq,omitempty"`
+}
+
+// NotUTF8 is the subject of corrupt records that are in another encoding.
+const NotUTF8 = "_not_utf8"
+
+// Subject is the finding's column, except that it tells a wrong encoding from other corruption: one's cure would harm the other's files.
+func (f Finding) Subject() string {
+	if f.Reason == Corrupt && f.Flag == "--encoding" {
+		return NotUTF8
+	}
+	return f.Column
+}
+
+// Decode reads the findings of a ledger's entry, which may be empty.
+func Decode(stored string) (findings []Finding, err error) {
+	if stored != "" {
+		err = json.Unmarshal([]byte(stored), &findings)
+	}
+	return findings, err
+}
+
+// Encode undoes Decode.
+func Encode(findings []Finding) string {
+	if len(findings) == 0 {
+		return ""
+	}
+	stored, _ := json.Marshal(findings) // plain fields, which can't fail
+	return string(stored)
+}
+
+// Add counts in another finding for the same column and reason.
+func (f *Finding) Add(other Finding) {
+	f.Rows += other.Rows
+	f.Castable = f.Castable && other.Castable
+	f.Flag, f.RenamedFrom = JoinFlags(f.Flag, other.Flag), cmp.Or(f.RenamedFrom, other.RenamedFrom)
+	if f.Type == other.Type || other.Type == "" {
+		return
+	}
+	have, err := schema.ParseType(f.Type)
+	needed, otherErr := schema.ParseType(other.Type)
+	switch {
+	case err != nil:
+		f.Type = other.Type
+	case otherErr == nil:
+		f.Type = schema.Advised(have, needed).String()
+	}
+}

@@ -1,0 +1,165 @@
+// Package state is the ledger: the record of which source files are in a table.
+// It is a set of immutable sorted runs, named by an immutable manifest. It
+// decides nothing about which manifest is true; package table does.
+package state
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/silt/silt/internal/text/spelling"
+)
+
+// State is the outcome of the last attempt to load a file.
+type State string
+
+// The states of a file.
+const (
+	Loaded  State = "loaded"
+	Failed  State = "failed"
+	Missing State = "missing"
+	Skipped State = "skipped"
+	Changed State = "changed"
+	// Stuck is a file at which the options say to stop. Every start tries it again.
+	Stuck State = "stuck"
+)
+
+// AnyVersion stands for the version of a file that something else loaded.
+const AnyVersion = "*"
+
+// Entry is what the ledger knows of one file.
+type Entry struct {
+	URL string
+
+	// The last attempt, and the version of the file that it saw.
+	State           State
+	Version, Reason string
+	Size            int64
+	Modified, Time  time.Time
+	// Digest is that version's storage.Object.Digest.
+	Digest string
+	// Emptied marks an attempt that found no content, and whose commit removes the file's rows. It is not stored.
+	Emptied bool
+	// Whole marks an entry that is no attempt, and takes the place of the file's last one as it is. It is not stored.
+	Whole bool
+
+	// What the table holds of the file. LoadedVersion is empty if it holds nothing.
+	LoadedVersion                  string
+	LoadedAt                       time.Time
+	LoadedSeq                      int64
+	Rows, RescuedRows, CorruptRows int64
+	SchemaVersion                  int64
+	// Appended reports that the table also has the rows of earlier versions, the first of them loaded at FirstSeq.
+	Appended bool
+	FirstSeq int64
+	// Findings is the loader's account of the rescued values, as JSON.
+	Findings string
+	// Former has the FormerPaths, as JSON.
+	Former string
+	// CleanedAt is when the loaded version was deleted from the source, or moved.
+	CleanedAt time.Time
+
+	// Batch wrote this entry, starting from manifest Seq. Of a file's entries, that with the highest Seq is true.
+	Batch string
+	Seq   int64
+}
+
+// CanReread reports whether reading the file again would bring back all that the table has of it.
+func (e Entry) CanReread() bool { return !e.Appended && e.CleanedAt.IsZero() }
+
+// Holds reports whether the table has that version of the file.
+func (e Entry) Holds(version string) bool {
+	return e.LoadedVersion == AnyVersion || e.LoadedVersion != "" && e.LoadedVersion == version
+}
+
+// DeniedReason starts the reason of a file that failed because the store denied access to it.
+const DeniedReason = "access was denied: "
+
+// Denied reports whether the file failed for want of a permission, which may yet be granted.
+func (e Entry) Denied() bool { return e.State == Failed && strings.HasPrefix(e.Reason, DeniedReason) }
+
+// FormerPaths are other paths than its own that an adopted file's rows may have in the table.
+func (e Entry) FormerPaths() (paths []string) {
+	if e.Former != "" {
+		_ = json.Unmarshal([]byte(e.Former), &paths) // A run has checksums.
+	}
+	return paths
+}
+
+// AddFormerPaths leaves out the file's own.
+func (e *Entry) AddFormerPaths(paths ...string) {
+	all := slices.Compact(slices.Sorted(slices.Values(append(e.FormerPaths(), paths...))))
+	e.Former = ""
+	if all = slices.DeleteFunc(all, func(path string) bool { return path == spelling.Path(e.URL) }); len(all) > 0 {
+		e.Former = marshal(all)
+	}
+}
+
+// sameAsReason starts the reason of a file whose source has moved.
+const sameAsReason = "its rows are in the table as those of "
+
+// PointingTo is the entry for one version of a file whose rows are accounted for under another URL.
+func (e Entry) PointingTo(url, version string) Entry {
+	return Entry{
+		URL: e.URL, State: Skipped, Reason: sameAsReason + spelling.Path(url), Whole: true,
+		Version: version, LoadedVersion: version, Digest: e.Digest, Size: e.Size, Modified: e.Modified,
+	}
+}
+
+// SameAs is the URL to which the entry points, if it does.
+func (e Entry) SameAs() string {
+	if path, points := strings.CutPrefix(e.Reason, sameAsReason); points && e.State == Skipped {
+		return spelling.URL(path)
+	}
+	return ""
+}
+
+// Totals sums a ledger's entries. The first six count files.
+type Totals struct {
+	Loaded      int64 `json:"loaded"`
+	Failed      int64 `json:"failed"`
+	Missing     int64 `json:"missing"`
+	Skipped     int64 `json:"skipped"`
+	Changed     int64 `json:"changed"`
+	Stuck       int64 `json:"stuck,omitempty"`
+	Bytes       int64 `json:"bytes"`
+	Rows        int64 `json:"rows"`
+	RescuedRows int64 `json:"rescued_rows"`
+	CorruptRows int64 `json:"corrupt_rows"`
+}
+
+// Totals are those of a ledger with only this entry.
+func (e Entry) Totals() Totals {
+	t := Totals{Rows: e.Rows, RescuedRows: e.RescuedRows, CorruptRows: e.CorruptRows}
+	switch e.State {
+	case Loaded:
+		t.Loaded, t.Bytes = 1, e.Size
+	case Failed:
+		t.Failed = 1
+	case Missing:
+		t.Missing = 1
+	case Skipped:
+		t.Skipped = 1
+	case Changed:
+		t.Changed = 1
+	case Stuck:
+		t.Stuck = 1
+	}
+	return t
+}
+
+// Add adds other to t, so many times.
+func (t *Totals) Add(other Totals, times int64) {
+	t.Loaded += times * other.Loaded
+	t.Failed += times * other.Failed
+	t.Missing += times * other.Missing
+	t.Skipped += times * other.Skipped
+	t.Changed += times * other.Changed
+	t.Stuck += times * other.Stuck
+	t.Bytes += times * other.Bytes
+	t.Rows += times * other.Rows
+	t.RescuedRows += times * other.RescuedRows
+	t.CorruptRows += times * other.CorruptRows
+}
