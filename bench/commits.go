@@ -12,6 +12,7 @@ import (
 
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/state"
 )
 
@@ -55,17 +56,15 @@ func liveFiles(ctx context.Context, b *bench) error {
 }
 
 // adding is a change of so many data files, with the statistics of ten columns, and one ledger entry.
-func adding(files int) func(*table.Batch) table.Change {
-	return func(batch *table.Batch) table.Change {
+func adding(files int) func(*table.Transaction) table.Change {
+	return func(batch *table.Transaction) table.Change {
 		var fields []string
 		for column := range 10 {
 			fields = append(fields, fmt.Sprintf(`{"name":"c%d","type":"string","nullable":true,"metadata":{}}`, column))
 		}
-		c := table.Change{
+		c := table.Append{
 			Entries: []state.Entry{{URL: "file:///" + batch.NewName(), State: state.Loaded, Version: "1"}},
-			Schema: func(string) (string, error) {
-				return `{"type":"struct","fields":[` + strings.Join(fields, ",") + `]}`, nil
-			},
+			Schema:  tabletest.Schema(`{"type":"struct","fields":[` + strings.Join(fields, ",") + `]}`),
 		}
 		for range files {
 			name, bounds := batch.NewName(), []string{}
@@ -73,7 +72,7 @@ func adding(files int) func(*table.Batch) table.Change {
 				bounds = append(bounds, fmt.Sprintf(`"c%d":%q`, column, name[len(name)-20-column:][:12]))
 			}
 			stats := fmt.Sprintf(`{"numRecords":5,"minValues":{%[1]s},"maxValues":{%[1]s}}`, strings.Join(bounds, ","))
-			c.Add = append(c.Add, table.DataFile{Key: name, Size: 1000, Rows: 5, Stats: stats})
+			c.Files = append(c.Files, table.DataFile{Key: name, Size: 1000, Stats: table.Stats(stats)})
 		}
 		return c
 	}

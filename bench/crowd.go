@@ -14,9 +14,11 @@ import (
 
 	"github.com/silt/silt/bench/corpus"
 	"github.com/silt/silt/discovery"
-	loading "github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/service/message"
 	"github.com/silt/silt/internal/service/worker"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/storage"
@@ -82,7 +84,7 @@ func (w *crowdWorker) deliver(ctx context.Context, files storage.Store, key stri
 		return err
 	}
 	file := discovery.File{URL: files.URL(key), Key: key, Version: o.Version, Size: o.Size, Modified: o.Modified}
-	bodies, err := discovery.Message{Root: files.URL(""), Files: []discovery.File{file}}.Encode(w.queue.MaxBody())
+	bodies, err := message.Message{Root: files.URL(""), Files: []discovery.File{file}}.Encode(w.queue.MaxBody())
 	if err != nil {
 		return err
 	}
@@ -101,10 +103,11 @@ func (w *crowdWorker) work(ctx context.Context, files, data storage.Store) error
 	if err != nil {
 		return err
 	}
+	pool := memory.NewPool(o.Service)
 	_, err = worker.Work(ctx, worker.Config{
-		Options: o, Source: source, SourceName: source.Root(), Table: t, Log: log,
-		NewLoader: func(progress func(int64)) (worker.Loader, error) {
-			return loading.New(loading.Config{Options: o, Source: files, Data: data, Schemas: stores.Sub(data, "_state"), Log: log, Progress: progress})
+		Options: o, Pool: pool, Source: source, SourceName: source.Root(), Table: t, Log: log,
+		NewLoader: func(progress func(int64)) (batch.FileLoader, error) {
+			return batch.New(batch.Config{Options: o, Pool: pool, Source: files, Data: data, Schemas: stores.Sub(data, "_state"), Log: log, Progress: progress})
 		},
 	}, w.queue)
 	return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/state"
 	"github.com/silt/silt/storage"
 )
@@ -79,7 +80,7 @@ func fillLedger(ctx context.Context, dir string, entries int, url func(int) stri
 			attempts[i] = state.Entry{URL: url(done), State: state.Loaded, Version: fmt.Sprintf("%.16x", version), Size: int64(version[0]), Modified: time.Now(), Rows: 5}
 			done++
 		}
-		r, err := commitChange(ctx, t, func(*table.Batch) table.Change { return table.Change{Entries: attempts} })
+		r, err := commitChange(ctx, t, func(*table.Transaction) table.Change { return table.Append{Entries: attempts} })
 		if err == nil {
 			runs, err = len(r.Head.Manifest.Runs), t.Upkeep(ctx)
 		}
@@ -92,18 +93,14 @@ func fillLedger(ctx context.Context, dir string, entries int, url func(int) stri
 }
 
 func openTable(data storage.Store) (*table.Table, error) {
-	return table.Open(table.Config{Data: data, State: stores.Sub(data, table.StatePrefix("default")), Pipeline: "default"})
+	return tabletest.Open(table.Config{Data: data})
 }
 
-func commitChange(ctx context.Context, t *table.Table, change func(*table.Batch) table.Change) (table.Result, error) {
-	batch, err := t.Begin(ctx)
-	if err != nil {
-		return table.Result{}, err
-	}
-	r, err := batch.Commit(ctx, change(batch))
-	if r.Conflict != nil {
-		err = r.Conflict
-	}
+func commitChange(ctx context.Context, t *table.Table, change func(*table.Transaction) table.Change) (r table.Result, err error) {
+	err = t.Transact(ctx, table.Redo, func(tx *table.Transaction) (err error) {
+		r, err = tx.Commit(ctx, change(tx))
+		return err
+	})
 	return r, err
 }
 

@@ -27,7 +27,7 @@ func init() {
 	register("one-file", "one 2 GB file, against as many bytes in 240 files", oneFile)
 	register("rescued", "a rescued field in every row, against clean rows", rescuedRows)
 	register("cores", "every core, against one", cores)
-	register("memory", "peak memory at ten times the input, and under --memory-limit", memory)
+	register("memory", "peak memory at ten times the input, and under --memory-limit", memoryUse)
 }
 
 func againstPeers(shape corpus.Shape, goal float64) func(context.Context, *bench) error {
@@ -112,7 +112,7 @@ func cores(ctx context.Context, b *bench) error {
 	return nil
 }
 
-func memory(ctx context.Context, b *bench) error {
+func memoryUse(ctx context.Context, b *bench) error {
 	const limitMB = 128
 	once, err := b.input(corpus.Events)
 	if err != nil {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/storage"
 )
 
@@ -41,11 +40,6 @@ const (
 	// Outside is anything that SOURCE does not name, and Silt's own output below it. Listings do not count it.
 	Outside Reason = "outside_source"
 )
-
-// ByChoice reports whether SOURCE or a filter is the cause, so that a process with others could take the file.
-func (r Reason) ByChoice() bool {
-	return r == Outside || r == GlobFilter || r == ExcludeGlob || r == OutOfTime
-}
 
 // Filter chooses among the objects of a store.
 type Filter struct {
@@ -114,17 +108,6 @@ func levelsOf(glob string) (levels []string) {
 
 // Root is what the URL of each of the source's files starts with.
 func (s *Source) Root() string { return s.root }
-
-// Local reports whether the files are on a disk, where they can be seen half written.
-func (s *Source) Local() bool { return stores.IsLocal(s.Store) }
-
-// HasDigests reports whether the store gives its objects a Digest, which its events leave out.
-func (s *Source) HasDigests() bool { return strings.HasPrefix(s.root, string(stores.Azure)+"://") }
-
-// Dated reports whether a file's modification time decides if it is input.
-func (s *Source) Dated() bool {
-	return !s.filter.ModifiedAfter.IsZero() || !s.filter.ModifiedBefore.IsZero()
-}
 
 // File describes an object of the source's store.
 func (s *Source) File(o storage.Object) File {

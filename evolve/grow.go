@@ -5,18 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/schema"
 )
 
 // Seen is what one file showed that its schema did not account for.
 type Seen struct {
 	File  string
-	Shape *fit.Shape
+	Shape *Shape
 }
 
-// Growth evolves a schema through one batch. Only Changes is safe for concurrent use.
+// Growth evolves a schema through one batch. It belongs to one goroutine.
 type Growth struct {
 	// Contents says what the columns that Apply has added hold, as an Inference's does.
 	Contents map[string]schema.Content
@@ -34,16 +32,20 @@ func NewGrowth(p Policy, crowded map[string]bool) *Growth {
 	return g
 }
 
-// Changes reports whether a shape would change the schema.
-func (g *Growth) Changes(t schema.Type, shape *fit.Shape) bool {
-	_, changes := g.step(t, Seen{Shape: shape}, nil, func(string, int, bool) {})
-	return len(changes) > 0
+// Changes returns a test for whether a shape would change a schema. It goes by the growth
+// as it is now, whatever is applied later, and is safe for concurrent use.
+func (g *Growth) Changes(t schema.Type) func(*Shape) bool {
+	now := &Growth{policy: g.policy, added: maps.Clone(g.added), crowded: maps.Clone(g.crowded)}
+	return func(shape *Shape) bool {
+		_, changes := now.step(t, Seen{Shape: shape}, nil, func(string, int, bool) {})
+		return len(changes) > 0
+	}
 }
 
 // Apply evolves a schema by each file in turn, so that the outcome does not depend on how files are batched.
 func (g *Growth) Apply(t schema.Type, files []Seen) (schema.Type, []schema.Change) {
 	// Keys that are really data may come a few to a file, and show only in the sum.
-	sum := &fit.Shape{}
+	sum := &Shape{}
 	for _, f := range files {
 		sum.Merge(f.Shape)
 	}
@@ -64,14 +66,13 @@ func (g *Growth) Apply(t schema.Type, files []Seen) (schema.Type, []schema.Chang
 
 // step evolves a schema by one file, and tells `gains` of each struct that the file has new keys for. Contents may be nil.
 func (g *Growth) step(t schema.Type, seen Seen, contents map[string]schema.Content, gains func(path string, keys int, crowded bool)) (schema.Type, []schema.Change) {
-	mode := g.policy.Options.Evolution
-	if seen.Shape.Empty() || mode == options.RescueNewColumns || mode == options.NoEvolution {
+	if seen.Shape.Empty() || g.policy.Frozen {
 		return t, nil
 	}
-	s := &grower{file: seen.File, widens: mode == options.AddAndWiden}
-	s.inferrer = inferrer{Policy: g.policy, room: g.policy.Options.MaxColumns - t.LeafCount()}
+	s := &grower{file: seen.File}
+	s.inferrer = inferrer{Policy: g.policy, room: g.policy.room(t)}
 	s.Contents = contents
-	s.crowded = func(path []string, shape *fit.Shape, keys int) bool {
+	s.crowded = func(path []string, shape *Shape, keys int) bool {
 		name := schema.FormatPath(path)
 		crowded := g.crowded[name] || g.policy.tooManyKeys(path, shape, g.added[name]+keys)
 		gains(name, keys, crowded)
@@ -85,11 +86,10 @@ func (g *Growth) step(t schema.Type, seen Seen, contents map[string]schema.Conte
 type grower struct {
 	inferrer
 	file    string
-	widens  bool
 	changes []schema.Change
 }
 
-func (g *grower) grow(t *schema.Type, shape *fit.Shape, path []string) {
+func (g *grower) grow(t *schema.Type, shape *Shape, path []string) {
 	switch {
 	case t.Kind == schema.Struct:
 		g.growStruct(t, shape, path)
@@ -97,7 +97,7 @@ func (g *grower) grow(t *schema.Type, shape *fit.Shape, path []string) {
 		g.grow(t.Element, g.elementOf(shape), below(path, "element"))
 	case t.Kind == schema.Map && shape.Element != nil:
 		g.grow(t.Element, shape.Element, below(path, "value"))
-	case g.widens:
+	case g.Widen:
 		for _, wider := range []*schema.Type{shape.Scalar, shape.Wider} {
 			if wider != nil && !wider.Equal(*t) && schema.CanWiden(*t, *wider) {
 				g.changes = append(g.changes, schema.Change{
@@ -109,7 +109,7 @@ func (g *grower) grow(t *schema.Type, shape *fit.Shape, path []string) {
 	}
 }
 
-func (g *grower) growStruct(t *schema.Type, shape *fit.Shape, path []string) {
+func (g *grower) growStruct(t *schema.Type, shape *Shape, path []string) {
 	known := make(map[string]int, len(t.Fields))
 	for i, f := range t.Fields {
 		// A source field named like the corrupt-record column is not that column's.
@@ -117,10 +117,10 @@ func (g *grower) growStruct(t *schema.Type, shape *fit.Shape, path []string) {
 			known[strings.ToLower(f.SourceName())] = i
 		}
 	}
-	var fresh []*fit.Shape
+	var fresh []*Shape
 	for _, m := range g.members(shape) {
 		i, ok := known[strings.ToLower(m.Name)]
-		if !ok && g.Options.Pinned != "" {
+		if !ok && g.CleanNames {
 			i = t.Index(schema.CleanName(m.Name))
 			ok = i >= 0
 		}

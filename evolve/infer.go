@@ -1,39 +1,13 @@
-// Package evolve decides what a schema becomes, given the shapes seen in files. It does no I/O.
 package evolve
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"strings"
 
-	"github.com/silt/silt/internal/format"
-	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/rows/column"
-	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/schema"
 )
-
-// Policy is the part of a pipeline's settings that shapes its schema.
-type Policy struct {
-	Options options.Schema
-	Traits  format.Traits
-	// Reserved are Silt's own columns, whose names no source field gets.
-	Reserved []string
-}
-
-// Inference is a schema for a sample. Its maps are keyed by dotted path.
-type Inference struct {
-	Type schema.Type
-	// Guards mark the leaves whose type more of the sample could change.
-	Guards map[string]column.Guard
-	// Why says in a few words how each type was chosen.
-	Why map[string]string
-	// Spellings has the string columns that seem meant for numbers or times.
-	Spellings map[string]fit.Spelling
-	// Crowded are the objects that have too many keys to become structs.
-	Crowded map[string]bool
-	// Contents says what the columns hold that are strings only because types are not inferred, or because they have too many keys.
-	Contents map[string]schema.Content
-}
 
 // inferrer turns shapes into types.
 type inferrer struct {
@@ -42,18 +16,17 @@ type inferrer struct {
 	// closed are the paths whose whole type a hint gives.
 	closed map[string]bool
 	// crowded says whether an object at a path may not gain that many fields.
-	crowded func(path []string, shape *fit.Shape, keys int) bool
+	crowded func(path []string, shape *Shape, keys int) bool
 	// room is how many more columns there may be.
 	room int
 }
 
 // Infer gives a sample its schema. Given is what hints and folders have settled already.
-func (p Policy) Infer(sample *fit.Shape, given schema.Type, hints []schema.Hint) Inference {
-	in := &inferrer{Policy: p, closed: map[string]bool{}, room: p.Options.MaxColumns - given.LeafCount(), Inference: Inference{
-		Guards: map[string]column.Guard{}, Why: map[string]string{}, Spellings: map[string]fit.Spelling{}, Crowded: map[string]bool{},
-		Contents: map[string]schema.Content{},
+func (p Policy) Infer(sample *Shape, given schema.Type, hints []schema.Hint) Inference {
+	in := &inferrer{Policy: p, closed: map[string]bool{}, room: p.room(given), Inference: Inference{
+		Why: map[string]Reason{}, Notes: map[string]Note{}, Crowded: map[string]bool{}, Contents: map[string]schema.Content{},
 	}}
-	in.crowded = func(path []string, shape *fit.Shape, keys int) bool {
+	in.crowded = func(path []string, shape *Shape, keys int) bool {
 		if p.tooManyKeys(path, shape, keys) {
 			in.Crowded[schema.FormatPath(path)] = true
 			return true
@@ -67,8 +40,8 @@ func (p Policy) Infer(sample *fit.Shape, given schema.Type, hints []schema.Hint)
 	return in.Inference
 }
 
-func (p Policy) tooManyKeys(path []string, shape *fit.Shape, keys int) bool {
-	return len(path) > 0 && !shape.Declared && (shape.Overflow || keys > p.Options.MaxNewKeys)
+func (p Policy) tooManyKeys(path []string, shape *Shape, keys int) bool {
+	return len(path) > 0 && !shape.Declared && (shape.Overflow || keys > cmp.Or(p.MaxNewKeys, math.MaxInt))
 }
 
 func foldedPath(path []string) string {
@@ -82,7 +55,7 @@ func foldedPath(path []string) string {
 func below(path []string, name string) []string { return append(slices.Clip(path), name) }
 
 // conform fills a given type out with the fields that were seen beside the given ones.
-func (in *inferrer) conform(shape *fit.Shape, given schema.Type, path []string) schema.Type {
+func (in *inferrer) conform(shape *Shape, given schema.Type, path []string) schema.Type {
 	switch {
 	case shape == nil || in.closed[foldedPath(path)]:
 		return given
@@ -96,7 +69,7 @@ func (in *inferrer) conform(shape *fit.Shape, given schema.Type, path []string) 
 }
 
 // structOf has the given fields, and unless it is crowded one for each other member.
-func (in *inferrer) structOf(members []*fit.Shape, given []schema.Field, crowded bool, path []string) schema.Type {
+func (in *inferrer) structOf(members []*Shape, given []schema.Field, crowded bool, path []string) schema.Type {
 	t, left := schema.StructOf(), slices.Clone(given)
 	for _, m := range members {
 		if i := in.givenFor(m, left, path); i >= 0 {
@@ -114,7 +87,7 @@ func (in *inferrer) structOf(members []*fit.Shape, given []schema.Field, crowded
 }
 
 // givenFor finds the given field that a member is meant by: the one with its name, or with the name that its column would get.
-func (in *inferrer) givenFor(m *fit.Shape, given []schema.Field, path []string) int {
+func (in *inferrer) givenFor(m *Shape, given []schema.Field, path []string) int {
 	if len(given) == 0 || len(path) == 0 && in.isReserved(m.Name) {
 		return -1
 	}
@@ -133,23 +106,23 @@ func (p Policy) reservedAt(path []string) []string {
 }
 
 // members are an object's fields, with one for each name whatever its case: the first seen.
-func (p Policy) members(shape *fit.Shape) []*fit.Shape {
+func (p Policy) members(shape *Shape) []*Shape {
 	fields := shape.Fields
-	if p.Traits.Markup && shape.Class != 0 {
-		withText := &fit.Shape{}
+	if p.Markup && shape.Values != nil {
+		withText := &Shape{}
 		withText.Merge(shape)
-		withText.Field(fit.TextField).Merge(&fit.Shape{Class: shape.Class})
+		withText.Field(TextField).Merge(&Shape{Values: shape.Values})
 		fields = withText.Fields
 	}
-	var members []*fit.Shape
+	var members []*Shape
 	places := make(map[string]int, len(fields))
 	for _, f := range fields {
 		folded := strings.ToLower(f.Name)
 		i, seen := places[folded]
 		if !seen {
 			places[folded], members = len(members), append(members, f)
-		} else if p.Traits.FoldNames || !p.Options.ReaderCaseSensitive {
-			both := &fit.Shape{Name: members[i].Name}
+		} else if p.IgnoreCase {
+			both := &Shape{Name: members[i].Name}
 			both.Merge(members[i])
 			both.Merge(f)
 			members[i] = both
@@ -159,10 +132,10 @@ func (p Policy) members(shape *fit.Shape) []*fit.Shape {
 }
 
 // elementOf is the shape of an array's elements, among which markup counts those that stood alone.
-func (p Policy) elementOf(shape *fit.Shape) *fit.Shape {
-	element := &fit.Shape{}
-	if p.Traits.Markup {
-		element.Merge(&fit.Shape{Class: shape.Class, Object: shape.Object, Fields: shape.Fields, Overflow: shape.Overflow, LeadsToJSON: shape.LeadsToJSON})
+func (p Policy) elementOf(shape *Shape) *Shape {
+	element := &Shape{}
+	if p.Markup {
+		element.Merge(&Shape{Values: shape.Values, Object: shape.Object, Fields: shape.Fields, Overflow: shape.Overflow, Opened: shape.Opened})
 	}
 	if shape.Element != nil {
 		element.Merge(shape.Element)
@@ -171,7 +144,7 @@ func (p Policy) elementOf(shape *fit.Shape) *fit.Shape {
 }
 
 // add gives a member a column if it can have one, and returns it.
-func (in *inferrer) add(t *schema.Type, m *fit.Shape, path []string) *schema.Field {
+func (in *inferrer) add(t *schema.Type, m *Shape, path []string) *schema.Field {
 	if in.room <= 0 {
 		return nil
 	}
@@ -190,22 +163,24 @@ func (in *inferrer) add(t *schema.Type, m *fit.Shape, path []string) *schema.Fie
 const deepestColumn = 24
 
 // typeOf reports false for an object with no field that could be a column, since Parquet has no empty struct.
-func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) {
+func (in *inferrer) typeOf(shape *Shape, path []string) (schema.Type, bool) {
 	text := schema.Of(schema.String)
-	scalar := shape.Class != 0 || shape.Scalar != nil
-	if t, ok := column.FormattedType(in.Options.ColumnFormats, path); ok && !shape.Object && !shape.Array && shape.Key == nil {
-		return in.leaf(t, path, column.Unguarded, "given by --column-format")
+	scalar := shape.Values != nil || shape.Scalar != nil
+	if in.TypeAt != nil && !shape.Object && !shape.Array && shape.Key == nil {
+		if t, ok := in.TypeAt(path); ok {
+			return in.leaf(t, path, "given by --column-format")
+		}
 	}
 	// An option that names a field inside another opens it, as a record is opened: its members become columns, typed or not.
-	opened := !scalar && (shape.LeadsToJSON || column.FormatsInside(in.Options.ColumnFormats, path))
+	opened := !scalar && (shape.Opened || in.Opens != nil && in.Opens(path))
 	switch {
-	case !in.InfersTypes() && !opened:
+	case !in.InferTypes && !opened:
 		in.noteContent(path, shape.Content())
-		return in.leaf(text, path, column.Unguarded, "text is the default; --infer-column-types infers")
-	case !in.Traits.Markup && countTrue(scalar, shape.Object, shape.Array, shape.Key != nil) > 1:
-		return in.leaf(text, path, column.Unguarded, "the values are of mixed kinds")
+		return in.leaf(text, path, "text is the default; --infer-column-types infers")
+	case !in.Markup && countTrue(scalar, shape.Object, shape.Array, shape.Key != nil) > 1:
+		return in.leaf(text, path, "the values are of mixed kinds")
 	case len(path) > deepestColumn && (shape.Object || shape.Array || shape.Key != nil):
-		return in.leaf(text, path, column.Unguarded, "it is nested more deeply than Delta's readers can follow")
+		return in.leaf(text, path, "it is nested more deeply than Delta's readers can follow")
 	case shape.Key != nil:
 		element, ok := in.typeOf(in.elementOf(shape), below(path, "value"))
 		return schema.MapOf(*shape.Key, element), ok
@@ -216,45 +191,27 @@ func (in *inferrer) typeOf(shape *fit.Shape, path []string) (schema.Type, bool) 
 		members := in.members(shape)
 		if in.crowded(path, shape, len(members)) {
 			in.noteContent(path, schema.Objects)
-			return in.leaf(text, path, column.Unguarded, "it has more keys than --max-new-keys, so it is kept as JSON text")
+			return in.leaf(text, path, "it has more keys than --max-new-keys, so it is kept as JSON text")
 		}
 		t := in.structOf(members, nil, false, path)
 		return t, len(t.Fields) > 0
 	case shape.Scalar != nil:
-		return in.leaf(*shape.Scalar, path, column.Unguarded, "the widest type that the files declare")
+		return in.leaf(*shape.Scalar, path, "the widest type that the files declare")
 	case !scalar:
-		return in.leaf(text, path, column.GuessedFromNulls, "only nulls were seen")
-	case shape.Class.Type().Kind == schema.String:
-		guard := column.Unguarded
-		if in.Traits.Markup {
-			guard = column.Guessed
+		return in.leaf(text, path, OnlyNulls)
+	case shape.Values.Type().Kind == schema.String:
+		if shape.Note != nil && in.Notes != nil {
+			in.Notes[schema.FormatPath(path)] = shape.Note
 		}
-		if shape.Spelling.Advice() != "" && in.Spellings != nil {
-			in.Spellings[schema.FormatPath(path)] = shape.Spelling
-		}
-		return in.leaf(text, path, guard, "the values are text, or of mixed types")
+		return in.leaf(text, path, HasText)
 	}
-	return in.leaf(shape.Class.Type(), path, column.Guessed, "every value in the sample fits it")
+	return in.leaf(shape.Values.Type(), path, AllFit)
 }
 
 func (in *inferrer) noteContent(path []string, content schema.Content) {
 	if content != schema.Words && in.Contents != nil {
 		in.Contents[schema.FormatPath(path)] = content
 	}
-}
-
-// InfersTypes is false where a new column is a string whatever its values are.
-func (p Policy) InfersTypes() bool {
-	return p.Options.InferColumnTypes || p.Traits.Typed || p.Traits.TypedCells
-}
-
-func (in *inferrer) leaf(t schema.Type, path []string, guard column.Guard, why string) (schema.Type, bool) {
-	in.room--
-	if in.Guards != nil {
-		name := schema.FormatPath(path)
-		in.Guards[name], in.Why[name] = guard, why
-	}
-	return t, true
 }
 
 func countTrue(conditions ...bool) (n int) {
@@ -267,7 +224,15 @@ func countTrue(conditions ...bool) (n int) {
 }
 
 // TypeOf is the type that a new field would get, if it could get one.
-func (p Policy) TypeOf(shape *fit.Shape) (schema.Type, bool) {
-	in := &inferrer{Policy: p, crowded: p.tooManyKeys, room: p.Options.MaxColumns}
+func (p Policy) TypeOf(shape *Shape) (schema.Type, bool) {
+	in := &inferrer{Policy: p, crowded: p.tooManyKeys, room: p.room(schema.StructOf())}
 	return in.typeOf(shape, []string{shape.Name})
+}
+
+func (in *inferrer) leaf(t schema.Type, path []string, why Reason) (schema.Type, bool) {
+	in.room--
+	if in.Why != nil {
+		in.Why[schema.FormatPath(path)] = why
+	}
+	return t, true
 }

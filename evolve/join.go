@@ -1,15 +1,13 @@
 package evolve
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/schema"
 )
-
-const typeChangesKey = "delta.typeChanges"
 
 // joiner adds to one schema the fields that only another has.
 type joiner struct {
@@ -73,7 +71,7 @@ func indexFields(t schema.Type) fieldIndex {
 	x := fieldIndex{map[string]int{}, map[string]int{}, map[string]bool{}}
 	for i, f := range t.Fields {
 		x.names[strings.ToLower(f.Name)], x.sources[strings.ToLower(f.SourceName())] = i, i
-		for _, alias := range f.Aliases() {
+		for _, alias := range fieldmeta.Aliases(f) {
 			x.aliases[strings.ToLower(alias)] = true
 		}
 	}
@@ -122,7 +120,7 @@ func Union(base, other schema.Type) (schema.Type, []schema.Change) {
 	j := &joiner{}
 	j.differ = func(d difference) {
 		kind := schema.Retyped
-		if _, recorded := d.otherField.Metadata[typeChangesKey]; recorded && schema.CanWiden(*d.have, *d.other) {
+		if fieldmeta.Widenings(d.otherField) != "" && schema.CanWiden(*d.have, *d.other) {
 			kind = schema.Widened
 		}
 		j.changes = append(j.changes, d.change(kind))
@@ -143,7 +141,7 @@ func Widen(table, other schema.Type) (schema.Type, []schema.Change) {
 }
 
 func (d difference) widen() {
-	d.field.RecordWidening(*d.have, *d.other, strings.Join(d.steps, "."))
+	fieldmeta.RecordWidening(d.field, *d.have, *d.other, strings.Join(d.steps, "."))
 	*d.have = *d.other
 }
 
@@ -156,12 +154,12 @@ func Holds(t, written schema.Type) bool {
 // Rebase joins the schema that files were written under to a table's, which may have moved
 // on since. It fails if the files can't be read under any schema that follows the table's.
 func Rebase(table, written schema.Type) (t schema.Type, changed bool, err error) {
-	lastID := maxID(table)
+	lastID := fieldmeta.MaxID(table)
 	j := &joiner{}
 	j.matched = func(have, other schema.Field, path []string) {
-		haveID, _ := have.ID()
-		otherID, _ := other.ID()
-		if have.PhysicalName() != other.PhysicalName() || haveID != otherID || have.SourceName() != other.SourceName() {
+		haveID, _ := fieldmeta.ID(have)
+		otherID, _ := fieldmeta.ID(other)
+		if fieldmeta.PhysicalName(have) != fieldmeta.PhysicalName(other) || haveID != otherID || have.SourceName() != other.SourceName() {
 			err = fmt.Errorf("column %s was added or replaced by another writer", schema.FormatPath(path))
 		}
 		if have.Required && !other.Required {
@@ -172,15 +170,15 @@ func Rebase(table, written schema.Type) (t schema.Type, changed bool, err error)
 		err = fmt.Errorf("column %s has been merged into another", schema.FormatPath(path))
 	}
 	j.added = func(f schema.Field, path []string) {
-		if id, mapped := f.ID(); mapped != (lastID > 0) || mapped && id <= lastID {
+		if id, mapped := fieldmeta.ID(f); mapped != (lastID > 0) || mapped && id <= lastID {
 			err = fmt.Errorf("the id of new column %s was taken by another writer", schema.FormatPath(path))
 		}
-		if f.Required || f.Type.HasRequired() {
+		if f.Required || fieldmeta.HasRequired(f.Type) {
 			err = fmt.Errorf("new column %s is NOT NULL, and another writer has added rows without it", schema.FormatPath(path))
 		}
 	}
 	j.differ = func(d difference) {
-		widened := !bytes.Equal(d.field.Metadata[typeChangesKey], d.otherField.Metadata[typeChangesKey]) && d.otherField.Metadata[typeChangesKey] != nil
+		widened := !slices.Contains([]string{"", fieldmeta.Widenings(*d.field)}, fieldmeta.Widenings(d.otherField))
 		if !widened || !schema.CanWiden(*d.have, *d.other) {
 			err = fmt.Errorf("column %s is now %s, not %s", schema.FormatPath(d.path), d.have, d.other)
 			return
@@ -190,22 +188,4 @@ func Rebase(table, written schema.Type) (t schema.Type, changed bool, err error)
 	}
 	t = j.join(table, written)
 	return t, changed || len(j.changes) > 0, err
-}
-
-func maxID(t schema.Type) (last int) {
-	for _, inner := range []*schema.Type{t.Key, t.Element} {
-		if inner != nil {
-			last = max(last, maxID(*inner))
-		}
-	}
-	for _, f := range t.Fields {
-		id, _ := f.ID()
-		last = max(last, id, maxID(f.Type))
-	}
-	return last
-}
-
-// Only returns the top-level columns for which keep is true.
-func Only(t schema.Type, keep func(name string) bool) schema.Type {
-	return schema.StructOf(slices.DeleteFunc(slices.Clone(t.Fields), func(f schema.Field) bool { return !keep(f.Name) })...)
 }

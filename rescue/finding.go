@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/schema"
 )
 
@@ -46,7 +47,7 @@ type Finding struct {
 	Type string `json:"type,omitempty"`
 	// Castable reports that --cast would have loaded every one of them.
 	Castable bool `json:"castable,omitempty"`
-	// Flag has the options that would have read them, with a value where it is known: see FlagWords.
+	// Flag has the options that would have read them, with a value where it is known.
 	Flag string `json:"flag,omitempty"`
 	// RenamedFrom is the path of the column that went null as this field appeared.
 	RenamedFrom string `json:"renamed_from,omitempty"`
@@ -88,7 +89,7 @@ func Encode(findings []Finding) string {
 func (f *Finding) Add(other Finding) {
 	f.Rows += other.Rows
 	f.Castable = f.Castable && other.Castable
-	f.Flag, f.RenamedFrom = JoinFlags(f.Flag, other.Flag), cmp.Or(f.RenamedFrom, other.RenamedFrom)
+	f.Flag, f.RenamedFrom = advice.JoinFlags(f.Flag, other.Flag), cmp.Or(f.RenamedFrom, other.RenamedFrom)
 	if f.Type == other.Type || other.Type == "" {
 		return
 	}
@@ -98,6 +99,6 @@ func (f *Finding) Add(other Finding) {
 	case err != nil:
 		f.Type = other.Type
 	case otherErr == nil:
-		f.Type = schema.Advised(have, needed).String()
+		f.Type = advice.Type(have, needed).String()
 	}
 }

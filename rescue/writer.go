@@ -36,20 +36,10 @@ func (w *Writer) Leave() {
 	}
 }
 
-// Put rescues an object's member.
-func (w *Writer) Put(member value.Value) {
-	w.begin(member.Name())
-	w.json = append(member.AppendJSON(w.json), ',')
-}
-
-// PutRepeated rescues, as an array, one or more values of a key that an object repeats.
-func (w *Writer) PutRepeated(members []value.Value) {
-	w.begin(members[0].Name())
-	w.json = append(w.json, '[')
-	for _, member := range members {
-		w.json = append(member.AppendJSON(w.json), ',')
-	}
-	w.json = append(w.json[:len(w.json)-1], ']', ',')
+// Put rescues one field, whose value appendJSON must append as JSON.
+func (w *Writer) Put(name []byte, appendJSON func(dst []byte) []byte) {
+	w.begin(name)
+	w.json = append(appendJSON(w.json), ',')
 }
 
 // PutCorrupt keeps the text of a record that did not parse.

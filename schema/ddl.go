@@ -22,6 +22,8 @@ func (t Type) String() string {
 		return "ARRAY<" + t.Element.String() + ">"
 	case Map:
 		return "MAP<" + t.Key.String() + ", " + t.Element.String() + ">"
+	case Void:
+		return "VOID"
 	case Opaque:
 		if name, simple := strings.CutPrefix(string(t.Spelling), `"`); simple {
 			return strings.ToUpper(strings.TrimSuffix(name, `"`))

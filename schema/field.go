@@ -2,22 +2,10 @@ package schema
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/google/uuid"
-)
-
-// The keys of a field's metadata that Silt reads or writes.
-const (
-	sourceNameKey   = "silt.sourceName"
-	commentKey      = "comment"
-	physicalNameKey = "delta.columnMapping.physicalName"
-	idKey           = "delta.columnMapping.id"
-	typeChangesKey  = "delta.typeChanges"
 )
 
 // CleanName makes a source's name into one that every Delta engine takes.
@@ -45,97 +33,51 @@ func (t *Type) Add(source string, fieldType Type, reserved ...string) *Field {
 		f.Name = clean + "_" + strconv.Itoa(n)
 	}
 	if f.Name != source {
-		f.set(sourceNameKey, marshal(source))
+		f.Set(sourceNameKey, marshal(source))
 	}
 	t.Fields = append(t.Fields, f)
 	return &t.Fields[len(t.Fields)-1]
 }
 
-// SourceName is the field's name in the source's files.
-func (f Field) SourceName() string { return f.text(sourceNameKey, f.Name) }
+// The keys of a field's metadata that this package writes.
+const (
+	sourceNameKey = "silt.sourceName"
+	commentKey    = "comment"
+)
 
-// PhysicalName is the field's name in the table's Parquet files, statistics and partition values.
-func (f Field) PhysicalName() string { return f.text(physicalNameKey, f.Name) }
-
-// ID is the field's id in a table with column mapping.
-func (f Field) ID() (int, bool) {
-	raw, ok := f.Metadata[idKey]
-	if !ok {
-		return 0, false
+// SourceName is the field's name in the source's files: "unit price" for the column unit_price.
+func (f Field) SourceName() string {
+	if _, renamed := f.Metadata[sourceNameKey]; renamed {
+		return f.Text(sourceNameKey)
 	}
-	id, err := strconv.Atoi(string(raw))
-	return id, err == nil
+	return f.Name
 }
 
-func (f Field) text(key, fallback string) string {
+// Comment is what engines show beside the field, or nothing.
+func (f Field) Comment() string { return f.Text(commentKey) }
+
+// SetComment gives the field a comment, unless the text is empty.
+func (f *Field) SetComment(text string) {
+	if text != "" {
+		f.Set(commentKey, marshal(text))
+	}
+}
+
+// Text is the string under a key of the field's metadata, or empty if there is none.
+func (f Field) Text(key string) string {
 	raw, ok := f.Metadata[key]
 	if !ok {
-		return fallback
+		return ""
 	}
 	var text string
-	if json.Unmarshal(raw, &text) != nil {
-		return fallback
-	}
+	_ = json.Unmarshal(raw, &text) // Another engine may keep anything there.
 	return text
 }
 
-// set replaces the map, which copies of the field may share.
-func (f *Field) set(key string, value json.RawMessage) {
+// Set changes one key of the field's metadata. It replaces the map, which copies of the field may share.
+func (f *Field) Set(key string, value json.RawMessage) {
 	metadata := make(map[string]json.RawMessage, len(f.Metadata)+1)
 	maps.Copy(metadata, f.Metadata)
 	metadata[key] = value
 	f.Metadata = metadata
-}
-
-// MapsColumns reports whether a table with these properties has column mapping.
-func MapsColumns(tableProperties map[string]string) bool {
-	mode := tableProperties["delta.columnMapping.mode"]
-	return mode != "" && !strings.EqualFold(mode, "none")
-}
-
-// AssignColumnIDs gives every field that has no column mapping a fresh physical name and
-// an id never used before, if a table with these properties maps its columns.
-func AssignColumnIDs(t Type, tableProperties map[string]string) Type {
-	if !MapsColumns(tableProperties) {
-		return t
-	}
-	maxID, _ := strconv.Atoi(tableProperties["delta.columnMapping.maxColumnId"])
-	t = t.Clone()
-	t.eachField(func(f *Field) {
-		id, _ := f.ID()
-		maxID = max(maxID, id)
-	})
-	t.eachField(func(f *Field) {
-		if _, mapped := f.ID(); !mapped {
-			maxID++
-			f.set(idKey, marshal(maxID))
-			// Asking again gives the same name, so that files written meanwhile stay good. It is fresh because the id is.
-			f.set(physicalNameKey, marshal("col-"+uuid.NewSHA1(uuid.Nil, fmt.Append(nil, maxID, " ", f.Name)).String()))
-		}
-	})
-	return t
-}
-
-// WithoutColumnIDs takes the column mapping out of every field. An id belongs to one column of one table, and dies with it.
-func WithoutColumnIDs(t Type) Type {
-	t = t.Clone()
-	t.eachField(func(f *Field) {
-		delete(f.Metadata, idKey)
-		delete(f.Metadata, physicalNameKey)
-	})
-	return t
-}
-
-// eachField visits the fields at every depth, parents first.
-func (t *Type) eachField(visit func(*Field)) {
-	for i := range t.Fields {
-		visit(&t.Fields[i])
-		t.Fields[i].Type.eachField(visit)
-	}
-	if t.Key != nil {
-		t.Key.eachField(visit)
-	}
-	if t.Element != nil {
-		t.Element.eachField(visit)
-	}
 }

@@ -71,7 +71,7 @@ func ApplyHints(t Type, hints []Hint) (Type, error) {
 		}
 		at := &t
 		for depth, step := range h.Path {
-			if at.Kind == Opaque {
+			if !at.Writable() {
 				return Type{}, fmt.Errorf("hint %q: %s is %s, which Silt does not write", h, FormatPath(h.Path[:depth]), at)
 			}
 			parent := at
@@ -137,4 +137,13 @@ func isContainerStep(step string) bool {
 
 func hasPrefix(path, prefix []string) bool {
 	return len(path) >= len(prefix) && slices.EqualFunc(path[:len(prefix)], prefix, strings.EqualFold)
+}
+
+// requireChild makes one step below the type NOT NULL. A map's key always is.
+func (t *Type) requireChild(step string) {
+	if t.Kind == Struct {
+		t.Fields[t.Find(step)].Required = true
+	} else if t.Child(step) == t.Element {
+		t.ElementRequired = true
+	}
 }

@@ -12,7 +12,7 @@ import (
 
 var jsonNames = []string{
 	String: "string", Boolean: "boolean", Byte: "byte", Short: "short", Integer: "integer", Long: "long",
-	Float: "float", Double: "double", Date: "date", Timestamp: "timestamp", TimestampNTZ: "timestamp_ntz", Binary: "binary",
+	Float: "float", Double: "double", Date: "date", Timestamp: "timestamp", TimestampNTZ: "timestamp_ntz", Binary: "binary", Void: "void",
 }
 
 func (t Type) jsonName() string {
@@ -116,14 +116,14 @@ func parseJSON(raw json.RawMessage) (Type, error) {
 		return parseJSONFields(j.Fields)
 	case "array":
 		element, err := parseJSON(j.ElementType)
-		if err != nil || element.Kind == Opaque {
+		if err != nil || !element.Writable() {
 			return opaque, err
 		}
 		return Type{Kind: Array, Element: &element, ElementRequired: isFalse(j.ContainsNull)}, nil
 	case "map":
 		key, keyErr := parseJSON(j.KeyType)
 		value, valueErr := parseJSON(j.ValueType)
-		if err := errors.Join(keyErr, valueErr); err != nil || key.Kind == Opaque || value.Kind == Opaque {
+		if err := errors.Join(keyErr, valueErr); err != nil || !key.Writable() || !value.Writable() {
 			return opaque, err
 		}
 		return Type{Kind: Map, Key: &key, Element: &value, ElementRequired: isFalse(j.ValueContainsNull)}, nil

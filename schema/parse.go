@@ -190,7 +190,7 @@ func (p *parser) fields() Type {
 		f := t.Add(name, p.dataType())
 		var comment string
 		if f.Required, comment = p.attributes(); comment != "" {
-			f.set(commentKey, marshal(comment))
+			f.Set(commentKey, marshal(comment))
 		}
 	}
 	return t

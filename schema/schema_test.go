@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/silt/silt/internal/rows/fieldmeta"
 )
 
 func mustDDL(t *testing.T, ddl string) Type {
@@ -154,21 +156,6 @@ func TestAnotherEnginesSchemaSurvives(t *testing.T) {
 	if parsed.Fields[2].Type.Kind != Opaque || parsed.LeafCount() != 3 {
 		t.Errorf("got %s with %d leaves", parsed, parsed.LeafCount())
 	}
-
-	var ids []int
-	names := map[string]bool{}
-	properties := map[string]string{"delta.columnMapping.mode": "name", "delta.columnMapping.maxColumnId": "3"}
-	mapped := AssignColumnIDs(parsed, properties)
-	if again := AssignColumnIDs(parsed, properties); again.JSON() != mapped.JSON() {
-		t.Errorf("a second call gave %s", again.JSON())
-	}
-	mapped.eachField(func(f *Field) {
-		id, _ := f.ID()
-		ids, names[f.PhysicalName()] = append(ids, id), true
-	})
-	if !slices.Equal(ids, []int{7, 8, 9, 10, 11}) || len(names) != 5 || !names["col-x"] || names["v"] || parsed.JSON() != foreign {
-		t.Errorf("got ids %v and names %v", ids, names)
-	}
 	for _, bad := range []string{"", "{", `{"type":"array"}`, `{"type":"struct","fields":[{"name":"a"}]}`} {
 		if _, err := ParseJSON(bad); err == nil {
 			t.Errorf("%s was read", bad)
@@ -204,13 +191,5 @@ func TestWidening(t *testing.T) {
 		if CanWiden(a, b) != c.legal || Widest(a, b).String() != c.widest || Widest(b, a).String() != c.widest {
 			t.Errorf("%s and %s: legal %t, widest %s and %s", a, b, CanWiden(a, b), Widest(a, b), Widest(b, a))
 		}
-	}
-
-	var f Field
-	f.RecordWidening(Of(Short), Of(Integer), "")
-	f.RecordWidening(Of(Integer), DecimalOf(12, 2), "element.value")
-	const want = `[{"fromType":"short","toType":"integer"},{"fromType":"integer","toType":"decimal(12,2)","fieldPath":"element.value"}]`
-	if got := string(f.Metadata["delta.typeChanges"]); got != want {
-		t.Errorf("got %s", got)
 	}
 }

@@ -1,4 +1,5 @@
-// Package schema holds Delta's types, their DDL and JSON spellings, hints and the versioned store.
+// Package schema describes a table's columns. It has Spark's types with their DDL and JSON spellings,
+// the hints that override inferred types, and a store that keeps each version of a schema.
 package schema
 
 import (
@@ -30,6 +31,8 @@ const (
 	Struct
 	Array
 	Map
+	// Void has only nulls: Spark's void, or the null type of Parquet or Avro.
+	Void
 	// Opaque is a type of another engine's table that Silt keeps but never writes, such as variant.
 	Opaque
 )
@@ -140,8 +143,16 @@ func (t Type) LeafCount() int {
 		return t.Element.LeafCount()
 	case Map:
 		return t.Key.LeafCount() + t.Element.LeafCount()
-	case Opaque:
+	case Void, Opaque:
 		return 0
 	}
 	return 1
 }
+
+// Only returns a struct with those of this one's fields for which keep is true.
+func (t Type) Only(keep func(name string) bool) Type {
+	return StructOf(slices.DeleteFunc(slices.Clone(t.Fields), func(f Field) bool { return !keep(f.Name) })...)
+}
+
+// Writable reports whether Silt has values to write for the type.
+func (t Type) Writable() bool { return t.Kind != Void && t.Kind != Opaque }

@@ -1,6 +1,3 @@
-// Package state is the ledger: the record of which source files are in a table.
-// It is a set of immutable sorted runs, named by an immutable manifest. It
-// decides nothing about which manifest is true; package table does.
 package state
 
 import (
@@ -40,10 +37,6 @@ type Entry struct {
 	Modified, Time  time.Time
 	// Digest is that version's storage.Object.Digest.
 	Digest string
-	// Emptied marks an attempt that found no content, and whose commit removes the file's rows. It is not stored.
-	Emptied bool
-	// Whole marks an entry that is no attempt, and takes the place of the file's last one as it is. It is not stored.
-	Whole bool
 
 	// What the table holds of the file. LoadedVersion is empty if it holds nothing.
 	LoadedVersion                  string
@@ -61,9 +54,10 @@ type Entry struct {
 	// CleanedAt is when the loaded version was deleted from the source, or moved.
 	CleanedAt time.Time
 
-	// Batch wrote this entry, starting from manifest Seq. Of a file's entries, that with the highest Seq is true.
-	Batch string
-	Seq   int64
+	// Transaction is the id of the one that wrote this entry, and Seq counts the pipeline's commits
+	// before that began. Of a file's entries, the one with the highest Seq is true.
+	Transaction string
+	Seq         int64
 }
 
 // CanReread reports whether reading the file again would bring back all that the table has of it.
@@ -93,7 +87,8 @@ func (e *Entry) AddFormerPaths(paths ...string) {
 	all := slices.Compact(slices.Sorted(slices.Values(append(e.FormerPaths(), paths...))))
 	e.Former = ""
 	if all = slices.DeleteFunc(all, func(path string) bool { return path == spelling.Path(e.URL) }); len(all) > 0 {
-		e.Former = marshal(all)
+		text, _ := json.Marshal(all) // strings, which can't fail
+		e.Former = string(text)
 	}
 }
 
@@ -103,8 +98,7 @@ const sameAsReason = "its rows are in the table as those of "
 // PointingTo is the entry for one version of a file whose rows are accounted for under another URL.
 func (e Entry) PointingTo(url, version string) Entry {
 	return Entry{
-		URL: e.URL, State: Skipped, Reason: sameAsReason + spelling.Path(url), Whole: true,
-		Version: version, LoadedVersion: version, Digest: e.Digest, Size: e.Size, Modified: e.Modified,
+		URL: e.URL, State: Skipped, Reason: sameAsReason + spelling.Path(url), Version: version, LoadedVersion: version, Digest: e.Digest, Size: e.Size, Modified: e.Modified,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -24,9 +25,9 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func writeRun(ctx context.Context, s *Store, seq int64, entries map[string]Entry) Run {
+func writeRun(ctx context.Context, s *Ledger, seq int64, entries map[string]Entry) Run {
 	sorted := slices.SortedFunc(maps.Values(entries), func(a, b Entry) int { return strings.Compare(a.URL, b.URL) })
-	return must(s.WriteRun(ctx, seq, sorted))
+	return must(s.Write(ctx, seq, sorted))
 }
 
 func TestLedgerEqualsAMap(t *testing.T) {
@@ -49,14 +50,14 @@ func TestLedgerEqualsAMap(t *testing.T) {
 		}
 		maps.Copy(model, entries)
 		// Each step has a new Store, so that it reads what was stored.
-		writer := NewStore(objects)
+		writer := NewLedger(objects, nil)
 		if seq%2 == 0 {
-			writer.budget.partRows = 700
+			writer.cache.partRows = 700
 		}
 		runs = append(runs, writeRun(ctx, writer, seq, entries))
 		random.Shuffle(len(runs), func(i, j int) { runs[i], runs[j] = runs[j], runs[i] })
 		if inputs := NextMerge(runs); inputs != nil {
-			runs = append(Without(runs, inputs), must(NewStore(objects).Merge(ctx, seq, inputs)))
+			runs = append(Without(runs, inputs), must(NewLedger(objects, nil).Merge(ctx, seq, inputs)))
 		}
 
 		urls, want := make([]string, 50), map[string]Entry{}
@@ -66,19 +67,19 @@ func TestLedgerEqualsAMap(t *testing.T) {
 				want[e.URL] = e
 			}
 		}
-		if got := must(NewStore(objects).Lookup(ctx, runs, urls)); !maps.Equal(got, want) {
+		if got := must(NewLedger(objects, nil).Lookup(ctx, runs, urls)); !maps.Equal(got, want) {
 			t.Fatalf("step %d: looked up %v, want %v", seq, got, want)
 		}
-		join := NewStore(objects).Join(runs)
+		join := NewLedger(objects, nil).Join(runs)
 		// A join is meant for URLs in order, and must still be right without.
 		for _, u := range slices.Concat(slices.Sorted(slices.Values(urls)), urls[:10]) {
-			if got := must(join.Find(ctx, u)); got != model[u] {
+			if got := must(join(ctx, u)); got != model[u] {
 				t.Fatalf("step %d: joined %+v, want %+v", seq, got, model[u])
 			}
 		}
 		prefix, after := urls[0][:len(urls[0])-random.IntN(8)], []string{"", urls[0]}[random.IntN(2)]
 		expected := slices.DeleteFunc(slices.Sorted(maps.Keys(model)), func(u string) bool { return !strings.HasPrefix(u, prefix) || u <= after })
-		for e, err := range NewStore(objects).Scan(ctx, runs, prefix, after) {
+		for e, err := range NewLedger(objects, nil).Scan(ctx, runs, prefix, after) {
 			if err != nil || len(expected) == 0 || e != model[expected[0]] {
 				t.Fatalf("step %d: scan of %q after %q gave %+v, %v", seq, prefix, after, e, err)
 			}
@@ -92,20 +93,20 @@ func TestLedgerEqualsAMap(t *testing.T) {
 
 func TestLargeRunIsSplitAndAbsentNamesCostNoReads(t *testing.T) {
 	ctx, objects := t.Context(), stores.NewMemory("state")
-	partRows := newBudget().partRows
+	partRows := NewCache(math.MaxInt64).partRows
 	entries := make([]Entry, partRows+10)
 	for i := range entries {
 		entries[i].URL = fmt.Sprintf("%07d", i)
 	}
-	runs := []Run{must(NewStore(objects).WriteRun(ctx, 0, entries))}
+	runs := []Run{must(NewLedger(objects, nil).Write(ctx, 0, entries))}
 	var reads atomic.Int64
-	s := NewStore(stores.Intercept(objects, func(_ context.Context, _ stores.Request, do func() error) error {
+	s := NewLedger(stores.Intercept(objects, func(_ context.Context, _ stores.Request, do func() error) error {
 		reads.Add(1)
 		return do()
-	}))
+	}), nil)
 	edges := []string{entries[0].URL, entries[groupRows-1].URL, entries[groupRows].URL, entries[partRows-1].URL, entries[partRows].URL}
-	if found := must(s.Lookup(ctx, runs, edges)); len(runs[0].Parts) != 2 || len(found) != len(edges) {
-		t.Fatalf("found %d of %d in %d parts", len(found), len(edges), len(runs[0].Parts))
+	if found := must(s.Lookup(ctx, runs, edges)); len(runs[0].parts) != 2 || len(found) != len(edges) {
+		t.Fatalf("found %d of %d in %d parts", len(found), len(edges), len(runs[0].parts))
 	}
 	var absent []string
 	for i := 0; i < len(entries); i += 256 {
@@ -119,10 +120,10 @@ func TestLargeRunIsSplitAndAbsentNamesCostNoReads(t *testing.T) {
 
 func TestOtherReadersCanQueryARun(t *testing.T) {
 	dir := t.TempDir()
-	run := must(NewStore(stores.NewLocal(dir)).WriteRun(t.Context(), 3, []Entry{
+	run := must(NewLedger(stores.NewLocal(dir), nil).Write(t.Context(), 3, []Entry{
 		{URL: "file:///a", State: Failed, Reason: "cut", Time: time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)}, {URL: "file:///b", State: Loaded, Rows: 2},
 	}))
-	path := filepath.Join(dir, run.Parts[0].key())
+	path := filepath.Join(dir, run.parts[0].Name)
 	rows := oracle.Parquet(t, path)
 	if len(rows) != 2 || rows[0]["time"] != "2026-03-04T05:06:07Z" || rows[0]["loaded_at"] != nil || rows[1]["reason"] != nil {
 		t.Errorf("pyarrow read %v", rows)
@@ -135,8 +136,8 @@ func TestOtherReadersCanQueryARun(t *testing.T) {
 func TestDamagedRunNeverHidesAnEntry(t *testing.T) {
 	ctx, objects := t.Context(), stores.NewMemory("state")
 	want := Entry{URL: "file:///a", State: Loaded, LoadedVersion: "v1"}
-	runs := []Run{must(NewStore(objects).WriteRun(ctx, 0, []Entry{want}))}
-	key := runs[0].Parts[0].key()
+	runs := []Run{must(NewLedger(objects, nil).Write(ctx, 0, []Entry{want}))}
+	key := runs[0].parts[0].Name
 	whole := must(stores.ReadAll(ctx, objects, key))
 	for i := range whole {
 		damaged := slices.Clone(whole)
@@ -144,7 +145,7 @@ func TestDamagedRunNeverHidesAnEntry(t *testing.T) {
 		if err := stores.Put(ctx, objects, key, damaged); err != nil {
 			t.Fatal(err)
 		}
-		if found, err := NewStore(objects).Lookup(ctx, runs, []string{want.URL}); !errors.Is(err, ErrUnreadable) && found[want.URL] != want {
+		if found, err := NewLedger(objects, nil).Lookup(ctx, runs, []string{want.URL}); !errors.Is(err, ErrUnreadable) && found[want.URL] != want {
 			t.Errorf("with byte %d of %d changed: %+v, %v", i, len(whole), found, err)
 		}
 	}

@@ -14,7 +14,7 @@ const parallelParts = 8
 
 // Lookup returns the true entry of each URL that has one in the runs. It
 // narrows the search by each part's range, then its Bloom filter, then its row groups' bounds.
-func (s *Store) Lookup(ctx context.Context, runs []Run, urls []string) (map[string]Entry, error) {
+func (l *Ledger) Lookup(ctx context.Context, runs []Run, urls []string) (map[string]Entry, error) {
 	urls = slices.Compact(slices.Sorted(slices.Values(urls)))
 	hashes := make([]uint64, len(urls))
 	for i, url := range urls {
@@ -32,11 +32,11 @@ func (s *Store) Lookup(ctx context.Context, runs []Run, urls []string) (map[stri
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelParts)
 	for _, run := range runs {
-		for _, p := range run.Parts {
+		for _, p := range run.parts {
 			from, _ := slices.BinarySearch(urls, string(p.First))
 			to, _ := slices.BinarySearch(urls, string(p.Last)+"\x00")
 			if from < to {
-				group.Go(func() error { return s.lookupPart(ctx, p, urls[from:to], hashes[from:to], keep) })
+				group.Go(func() error { return l.lookupPart(ctx, p, urls[from:to], hashes[from:to], keep) })
 			}
 		}
 	}
@@ -46,8 +46,8 @@ func (s *Store) Lookup(ctx context.Context, runs []Run, urls []string) (map[stri
 	return found, nil
 }
 
-func (s *Store) lookupPart(ctx context.Context, p Part, urls []string, hashes []uint64, keep func(*row)) error {
-	finder := partFinder{store: s, part: p}
+func (l *Ledger) lookupPart(ctx context.Context, p part, urls []string, hashes []uint64, keep func(*row)) error {
+	finder := partFinder{ledger: l, part: p}
 	defer finder.close()
 	for i, url := range urls {
 		r, err := finder.find(ctx, url, hashes[i])
@@ -61,49 +61,42 @@ func (s *Store) lookupPart(ctx context.Context, p Part, urls []string, hashes []
 	return nil
 }
 
-// Join is the ledger's side of a merge join with a sorted listing. It reads each row
-// group at most once, and only those in which the listing has a name. It is not safe for concurrent use.
-type Join struct {
-	store   *Store
-	runs    []Run
-	finders []partFinder
-}
-
-// Join starts a join with the runs.
-func (s *Store) Join(runs []Run) *Join { return &Join{s, runs, make([]partFinder, len(runs))} }
-
-// Find returns a URL's true entry, or the zero Entry. It is quick only if the URLs come in order.
-func (j *Join) Find(ctx context.Context, url string) (Entry, error) {
-	var best *row
-	hash := hashURL(url)
-	for i, run := range j.runs {
-		at := sort.Search(len(run.Parts), func(i int) bool { return string(run.Parts[i].Last) >= url })
-		if at == len(run.Parts) || url < string(run.Parts[at].First) {
-			j.finders[i].close()
-			continue
+// Join returns a function that gives the true entry, or the zero one, for each URL of a sorted listing in turn.
+// It reads each row group at most once, and only those in which the listing has a name. It is not safe for concurrent use.
+func (l *Ledger) Join(runs []Run) func(ctx context.Context, url string) (Entry, error) {
+	finders := make([]partFinder, len(runs))
+	return func(ctx context.Context, url string) (Entry, error) {
+		var best *row
+		hash := hashURL(url)
+		for i, run := range runs {
+			at := sort.Search(len(run.parts), func(i int) bool { return string(run.parts[i].Last) >= url })
+			if at == len(run.parts) || url < string(run.parts[at].First) {
+				finders[i].close()
+				continue
+			}
+			if finders[i].part.Name != run.parts[at].Name {
+				finders[i].close()
+				finders[i] = partFinder{ledger: l, part: run.parts[at]}
+			}
+			r, err := finders[i].find(ctx, url, hash)
+			if err != nil {
+				return Entry{}, err
+			}
+			if r != nil && (best == nil || r.Seq > best.Seq) {
+				best = r
+			}
 		}
-		if j.finders[i].part.Name != run.Parts[at].Name {
-			j.finders[i].close()
-			j.finders[i] = partFinder{store: j.store, part: run.Parts[at]}
+		if best == nil {
+			return Entry{}, nil
 		}
-		r, err := j.finders[i].find(ctx, url, hash)
-		if err != nil {
-			return Entry{}, err
-		}
-		if r != nil && (best == nil || r.Seq > best.Seq) {
-			best = r
-		}
+		return best.entry(), nil
 	}
-	if best == nil {
-		return Entry{}, nil
-	}
-	return best.entry(), nil
 }
 
 // partFinder searches one part. It fetches nothing before it must, and keeps its place.
 type partFinder struct {
-	store  *Store
-	part   Part
+	ledger *Ledger
+	part   part
 	index  index
 	reader *partReader
 	// rows are the page in which the search for last ended.
@@ -114,7 +107,7 @@ type partFinder struct {
 // find returns nil for a URL that the part lacks.
 func (f *partFinder) find(ctx context.Context, url string, hash uint64) (_ *row, err error) {
 	if f.index.filter == nil {
-		if f.index, err = f.store.index(ctx, f.part); err != nil {
+		if f.index, err = f.ledger.index(ctx, f.part); err != nil {
 			return nil, err
 		}
 	}
@@ -122,7 +115,7 @@ func (f *partFinder) find(ctx context.Context, url string, hash uint64) (_ *row,
 		return nil, nil
 	}
 	if f.reader == nil {
-		if f.reader, err = f.store.openPart(f.part, f.index); err != nil {
+		if f.reader, err = f.ledger.openPart(f.part, f.index); err != nil {
 			return nil, err
 		}
 	}
@@ -145,7 +138,7 @@ func (f *partFinder) turnTo(ctx context.Context, url string) (err error) {
 	if group := min(r.groupOf(url), r.groups()-1); !started || group != r.group || url < f.last {
 		var readAhead int64
 		if started && group == r.group+1 {
-			readAhead = f.store.budget.readAhead
+			readAhead = f.ledger.cache.readAhead
 		}
 		f.rows, err = nil, r.openGroup(ctx, group, readAhead)
 	}

@@ -49,14 +49,14 @@ func NextMerge(runs []Run) []Run {
 }
 
 // Merge writes one run that says what the given ones say, for a writer that started from seq.
-func (s *Store) Merge(ctx context.Context, seq int64, runs []Run) (Run, error) {
-	return s.writeRun(ctx, seq, s.scan(ctx, runs, "", ""))
+func (l *Ledger) Merge(ctx context.Context, seq int64, runs []Run) (Run, error) {
+	return l.writeRun(ctx, seq, l.scan(ctx, runs, "", ""))
 }
 
 // Rewrite is Merge, with each entry edited.
-func (s *Store) Rewrite(ctx context.Context, seq int64, runs []Run, edit func(Entry) Entry) (Run, error) {
-	return s.writeRun(ctx, seq, func(yield func(*row, error) bool) {
-		for e, err := range s.Scan(ctx, runs, "", "") {
+func (l *Ledger) Rewrite(ctx context.Context, seq int64, runs []Run, edit func(Entry) Entry) (Run, error) {
+	return l.writeRun(ctx, seq, func(yield func(*row, error) bool) {
+		for e, err := range l.Scan(ctx, runs, "", "") {
 			if e = edit(e); !yield(new(e.row()), err) {
 				return
 			}

@@ -14,9 +14,9 @@ const pageRows = 256
 
 // partReader fetches a part one row group at a time, and decodes that one page at a time.
 type partReader struct {
-	store *Store
-	part  Part
-	file  *parquet.File
+	ledger *Ledger
+	part   part
+	file   *parquet.File
 	// held are the bytes that the Parquet reader can see: the index, and the row groups last fetched.
 	held [2]span
 	// group is the row group that is open, and left counts its rows that decoder has yet to give.
@@ -26,11 +26,11 @@ type partReader struct {
 	page    []row
 }
 
-func (s *Store) openPart(p Part, i index) (*partReader, error) {
-	r := &partReader{store: s, part: p, held: [2]span{i.span}, page: make([]row, min(p.Rows, pageRows))}
+func (l *Ledger) openPart(p part, i index) (*partReader, error) {
+	r := &partReader{ledger: l, part: p, held: [2]span{i.span}, page: make([]row, min(p.Rows, pageRows))}
 	file, err := parquet.OpenFile(r, p.Size, parquet.SkipMagicBytes(true), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
-		return nil, s.unreadable(p.key(), err)
+		return nil, l.unreadable(p.Name, err)
 	}
 	r.file = file
 	return r, nil
@@ -67,7 +67,7 @@ func (r *partReader) openGroup(ctx context.Context, i int, readAhead int64) erro
 	group := &r.file.Metadata().RowGroups[i]
 	from, to := group.FileOffset, group.FileOffset+group.TotalCompressedSize
 	if _, ok := r.bytes(from, to); !ok {
-		fetched, err := r.store.read(ctx, r.part, from, min(to+readAhead, r.part.BloomOffset))
+		fetched, err := r.ledger.read(ctx, r.part, from, min(to+readAhead, r.part.BloomOffset))
 		if err != nil {
 			return err
 		}
@@ -84,7 +84,7 @@ func (r *partReader) nextPage() ([]row, error) {
 	}
 	page := r.page[:min(r.left, int64(len(r.page)))]
 	if n, err := r.decoder.Read(page); n != len(page) {
-		return nil, r.store.unreadable(r.part.key(), errors.Join(err, io.ErrUnexpectedEOF))
+		return nil, r.ledger.unreadable(r.part.Name, errors.Join(err, io.ErrUnexpectedEOF))
 	}
 	if r.left -= int64(len(page)); r.left == 0 {
 		r.closeGroup()

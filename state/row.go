@@ -35,7 +35,7 @@ func (e *Entry) row() row {
 		Modified: micros(e.Modified), Time: micros(e.Time),
 		LoadedVersion: e.LoadedVersion, LoadedAt: micros(e.LoadedAt), LoadedSeq: e.LoadedSeq,
 		Rows: e.Rows, RescuedRows: e.RescuedRows, CorruptRows: e.CorruptRows, SchemaVersion: e.SchemaVersion,
-		Findings: e.Findings, CleanedAt: micros(e.CleanedAt), Batch: e.Batch, Seq: e.Seq, Digest: e.Digest,
+		Findings: e.Findings, CleanedAt: micros(e.CleanedAt), Batch: e.Transaction, Seq: e.Seq, Digest: e.Digest,
 		Appended: e.Appended, FirstSeq: e.FirstSeq, Former: e.Former,
 	}
 }
@@ -46,7 +46,7 @@ func (r *row) entry() Entry {
 		Modified: instant(r.Modified), Time: instant(r.Time),
 		LoadedVersion: r.LoadedVersion, LoadedAt: instant(r.LoadedAt), LoadedSeq: r.LoadedSeq,
 		Rows: r.Rows, RescuedRows: r.RescuedRows, CorruptRows: r.CorruptRows, SchemaVersion: r.SchemaVersion,
-		Findings: r.Findings, CleanedAt: instant(r.CleanedAt), Batch: r.Batch, Seq: r.Seq, Digest: r.Digest,
+		Findings: r.Findings, CleanedAt: instant(r.CleanedAt), Transaction: r.Batch, Seq: r.Seq, Digest: r.Digest,
 		Appended: r.Appended, FirstSeq: r.FirstSeq, Former: r.Former,
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"iter"
@@ -12,6 +14,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/bloom"
 	"github.com/parquet-go/parquet-go/bloom/xxhash"
+
+	"github.com/silt/silt/internal/text/seqname"
 )
 
 const (
@@ -21,14 +25,43 @@ const (
 	bloomBitsPerURL = 32
 )
 
-// Run is a sequence of entries in URL order, no URL twice.
-type Run struct {
-	Parts []Part `json:"parts"`
+// formatVersion is noted in each part. The manifest that names a run is what an older Silt goes by.
+const formatVersion = 2
+
+// Run is a stored list of entries in URL order, no URL twice. Its JSON is all that is needed to find it again.
+type Run struct{ parts []part }
+
+type storedRun struct {
+	Parts []part `json:"parts"`
 }
 
-// Part is a Parquet file that holds one range of a run. A Bloom filter of its
+// MarshalJSON implements json.Marshaler.
+func (r Run) MarshalJSON() ([]byte, error) { return json.Marshal(storedRun{r.parts}) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (r *Run) UnmarshalJSON(data []byte) error {
+	var stored storedRun
+	err := json.Unmarshal(data, &stored)
+	if r.parts = stored.Parts; err == nil && (len(r.parts) == 0 || slices.ContainsFunc(r.parts, part.malformed)) {
+		return errors.New("a run in it is not whole")
+	}
+	return err
+}
+
+// Keys returns the objects in which some runs are stored.
+func Keys(runs []Run) map[string]bool {
+	keys := map[string]bool{}
+	for _, run := range runs {
+		for _, p := range run.parts {
+			keys[p.Name] = true
+		}
+	}
+	return keys
+}
+
+// part is a Parquet file that holds one range of a run. A Bloom filter of its
 // URLs lies between its last row group and its footer, so that one read fetches both.
-type Part struct {
+type part struct {
 	Name string `json:"name"`
 	Rows int64  `json:"rows"`
 	// First and Last are bytes because a local file's name need not be UTF-8.
@@ -41,16 +74,12 @@ type Part struct {
 	Checksum uint32 `json:"checksum"`
 }
 
-func (p Part) key() string { return runDir + p.Name }
-
-func (r Run) malformed() bool {
-	return len(r.Parts) == 0 || slices.ContainsFunc(r.Parts, func(p Part) bool {
-		return p.Rows < 1 || p.BloomOffset < 0 || p.BloomSize < bloom.BlockSize || p.BloomOffset+p.BloomSize > p.Size
-	})
+func (p part) malformed() bool {
+	return p.Rows < 1 || p.BloomOffset < 0 || p.BloomSize < bloom.BlockSize || p.BloomOffset+p.BloomSize > p.Size
 }
 
 func (r Run) rows() (n int64) {
-	for _, p := range r.Parts {
+	for _, p := range r.parts {
 		n += p.Rows
 	}
 	return n
@@ -60,14 +89,15 @@ func (r Run) rows() (n int64) {
 func Without(runs, others []Run) []Run {
 	names := make(map[string]bool, len(others))
 	for _, r := range others {
-		names[r.Parts[0].Name] = true
+		names[r.parts[0].Name] = true
 	}
-	return slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return names[r.Parts[0].Name] })
+	return slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return names[r.parts[0].Name] })
 }
 
-// WriteRun stores entries, of which there must be at least one, for a writer that started from seq.
-func (s *Store) WriteRun(ctx context.Context, seq int64, sorted []Entry) (Run, error) {
-	return s.writeRun(ctx, seq, func(yield func(*row, error) bool) {
+// Write stores entries as a run. There must be at least one, and they must be sorted by URL.
+// The names of its objects start with seq, so that those of a writer that gave up long ago can be told.
+func (l *Ledger) Write(ctx context.Context, seq int64, sorted []Entry) (Run, error) {
+	return l.writeRun(ctx, seq, func(yield func(*row, error) bool) {
 		var r row
 		for i := range sorted {
 			if r = sorted[i].row(); !yield(&r, nil) {
@@ -77,7 +107,7 @@ func (s *Store) WriteRun(ctx context.Context, seq int64, sorted []Entry) (Run, e
 	})
 }
 
-func (s *Store) writeRun(ctx context.Context, seq int64, sorted iter.Seq2[*row, error]) (Run, error) {
+func (l *Ledger) writeRun(ctx context.Context, seq int64, sorted iter.Seq2[*row, error]) (Run, error) {
 	var run Run
 	b := newPartBuilder()
 	store := func() error {
@@ -85,16 +115,16 @@ func (s *Store) writeRun(ctx context.Context, seq int64, sorted iter.Seq2[*row, 
 		if err != nil {
 			return err
 		}
-		part.Name = UniqueName(seq) + ".parquet"
-		if err := s.create(ctx, part.key(), data); err != nil {
+		part.Name = seqname.New(seq)
+		if err := l.create(ctx, part.Name, data); err != nil {
 			return err
 		}
-		s.indexes.put(part, newIndex(part, data))
-		run.Parts = append(run.Parts, part)
+		l.cache.put(cacheKey{l.root, part.Name}, newIndex(part, data))
+		run.parts = append(run.parts, part)
 		return nil
 	}
 	for r, err := range sorted {
-		if err == nil && b.fills(s.budget) {
+		if err == nil && b.fills(l.cache) {
 			err = store()
 		}
 		if err == nil {
@@ -130,7 +160,7 @@ func newPartBuilder() *partBuilder {
 	return b
 }
 
-func (b *partBuilder) fills(most budget) bool {
+func (b *partBuilder) fills(most *Cache) bool {
 	return len(b.hashes) >= most.partRows || b.file.Len() >= most.partBytes
 }
 
@@ -155,19 +185,19 @@ func (b *partBuilder) drain() error {
 }
 
 // finish returns the part's content, and makes the builder ready for the next.
-func (b *partBuilder) finish() (Part, []byte, error) {
+func (b *partBuilder) finish() (part, []byte, error) {
 	if err := b.drain(); err != nil {
-		return Part{}, nil, err
+		return part{}, nil, err
 	}
 	if err := b.writer.Close(); err != nil {
-		return Part{}, nil, err
+		return part{}, nil, err
 	}
 	filter := make(bloom.SplitBlockFilter, bloom.NumSplitBlocksOf(int64(len(b.hashes)), bloomBitsPerURL))
 	filter.InsertBulk(b.hashes)
 	file := b.file.Bytes()
 	footer := len(file) - 8 - int(binary.LittleEndian.Uint32(file[len(file)-8:]))
 	data := slices.Concat(file[:footer], filter.Bytes(), file[footer:])
-	part := Part{
+	p := part{
 		Rows: int64(len(b.hashes)), First: []byte(b.first), Last: []byte(b.last),
 		BloomOffset: int64(footer), BloomSize: int64(len(filter.Bytes())), Size: int64(len(data)),
 		Checksum: crc32.ChecksumIEEE(data[footer:]),
@@ -175,7 +205,7 @@ func (b *partBuilder) finish() (Part, []byte, error) {
 	b.file.Reset()
 	b.writer.Reset(&b.file)
 	b.hashes = b.hashes[:0]
-	return part, data, nil
+	return p, data, nil
 }
 
 func hashURL(url string) uint64 { return xxhash.Sum64([]byte(url)) }

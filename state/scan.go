@@ -11,9 +11,9 @@ import (
 
 // Scan yields, in URL order, the true entries whose URL has the prefix and comes after the given one.
 // It holds one row group of each run whose range it is in.
-func (s *Store) Scan(ctx context.Context, runs []Run, prefix, after string) iter.Seq2[Entry, error] {
+func (l *Ledger) Scan(ctx context.Context, runs []Run, prefix, after string) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		for r, err := range s.scan(ctx, runs, prefix, max(prefix, after+"\x00")) {
+		for r, err := range l.scan(ctx, runs, prefix, max(prefix, after+"\x00")) {
 			if err != nil {
 				yield(Entry{}, err)
 				return
@@ -25,7 +25,7 @@ func (s *Store) Scan(ctx context.Context, runs []Run, prefix, after string) iter
 	}
 }
 
-func (s *Store) scan(ctx context.Context, runs []Run, prefix, from string) iter.Seq2[*row, error] {
+func (l *Ledger) scan(ctx context.Context, runs []Run, prefix, from string) iter.Seq2[*row, error] {
 	return func(yield func(*row, error) bool) {
 		// queue is ordered by each cursor's next URL, and within one URL by falling seq.
 		var queue []*cursor
@@ -36,7 +36,7 @@ func (s *Store) scan(ctx context.Context, runs []Run, prefix, from string) iter.
 			}
 		}
 		for _, run := range runs {
-			enqueue(&cursor{store: s, from: from, parts: slices.DeleteFunc(slices.Clone(run.Parts), func(p Part) bool {
+			enqueue(&cursor{ledger: l, from: from, parts: slices.DeleteFunc(slices.Clone(run.parts), func(p part) bool {
 				first := string(p.First)
 				return string(p.Last) < from || first > prefix && !strings.HasPrefix(first, prefix)
 			})})
@@ -61,10 +61,10 @@ func (s *Store) scan(ctx context.Context, runs []Run, prefix, from string) iter.
 // cursor walks one run. It has no rows between two parts, and opens the next only when the scan
 // has come to that part's first URL. So runs that follow one another are not in memory together.
 type cursor struct {
-	store *Store
-	from  string
+	ledger *Ledger
+	from   string
 	// parts are those yet to be opened, and group is the open one's next row group.
-	parts  []Part
+	parts  []part
 	reader *partReader
 	group  int
 	rows   []row
@@ -98,7 +98,7 @@ func (c *cursor) advance(ctx context.Context) (err error) {
 			start, _ := search(c.rows, c.from)
 			c.rows = c.rows[start:]
 		case c.group < c.reader.groups():
-			err = c.reader.openGroup(ctx, c.group, c.store.budget.readAhead)
+			err = c.reader.openGroup(ctx, c.group, c.ledger.cache.readAhead)
 			c.group++
 		default:
 			c.reader, c.rows = nil, nil
@@ -109,11 +109,11 @@ func (c *cursor) advance(ctx context.Context) (err error) {
 }
 
 func (c *cursor) openPart(ctx context.Context) error {
-	index, err := c.store.index(ctx, c.parts[0])
+	index, err := c.ledger.index(ctx, c.parts[0])
 	if err != nil {
 		return err
 	}
-	if c.reader, err = c.store.openPart(c.parts[0], index); err != nil {
+	if c.reader, err = c.ledger.openPart(c.parts[0], index); err != nil {
 		return err
 	}
 	c.parts, c.group = c.parts[1:], c.reader.groupOf(c.from)

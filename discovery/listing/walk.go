@@ -41,7 +41,7 @@ func newWalker(source *discovery.Source, strict bool) *walker {
 // walk emits everything below a prefix. It lists a bucket straight through, which costs the fewest requests,
 // unless folders can be pruned or the first page shows them large enough to be listed side by side.
 func (w *walker) walk(ctx context.Context, prefix, after string, out emit) error {
-	if w.source.Local() || w.source.Prunes(prefix) {
+	if stores.IsLocal(w.source.Store) || w.source.Prunes(prefix) {
 		return w.byFolder(ctx, prefix, after, out)
 	}
 	var count, folders int
@@ -102,7 +102,7 @@ func (w *walker) byFolder(ctx context.Context, prefix, after string, out emit) e
 
 // passesOver reports whether an error is the fault of one folder below the source. Any other than a denial is, in a bucket, an outage.
 func (w *walker) passesOver(prefix string, err error) bool {
-	ofFolder := errors.Is(err, fs.ErrPermission) || w.source.Local() && !errors.Is(err, fs.ErrNotExist)
+	ofFolder := errors.Is(err, fs.ErrPermission) || stores.IsLocal(w.source.Store) && !errors.Is(err, fs.ErrNotExist)
 	return ofFolder && !w.strict && prefix != w.source.Prefix()
 }
 

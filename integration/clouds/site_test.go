@@ -13,9 +13,11 @@ import (
 	"github.com/silt/silt/internal/queue"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/internal/testkit/harness"
 	"github.com/silt/silt/internal/testkit/oracle"
 	"github.com/silt/silt/internal/testkit/standin"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/state"
 	"github.com/silt/silt/storage"
 )
@@ -167,12 +169,14 @@ func (s *site) send(q standin.Queue, bodies ...string) queue.Receiver {
 func (s *site) totals() state.Totals {
 	s.Helper()
 	data := s.table.Store(s.T, tableFolder)
-	known, err := table.Pipelines(s.Context(), data)
-	if check(s.T, err); len(known) == 0 {
+	snapshot, err := delta.Open(data).Snapshot(s.Context())
+	check(s.T, err)
+	known := snapshot.Metadata().Pipelines
+	if len(known) == 0 {
 		return state.Totals{}
 	}
 	config := table.Config{Data: data, State: stores.Sub(data, table.StatePrefix(known[0].Name)), Pipeline: known[0].Name}
-	opened, err := table.Open(config)
+	opened, err := tabletest.Open(config)
 	check(s.T, err)
 	head, err := opened.Head(s.Context())
 	check(s.T, err)

@@ -1,26 +1,25 @@
-// Package batch turns source files into a table's Parquet files, and says what became of each. It commits nothing.
+// Package batch turns a batch of source files into a change to a table. It settles the schema, has
+// package decode read the files into data files, and says what became of each. It commits nothing.
 package batch
 
 import (
 	"context"
 
 	"github.com/silt/silt/discovery"
-	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/decode"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/rescue"
 )
 
-// Table is the head of the table that a batch is meant for.
+// Table is the head that a batch is meant for.
 type Table struct {
-	Version int64
-	// Schema is the Delta schema string, or empty if the table does not exist yet.
-	Schema      string
-	PartitionBy []string
-	// ClusterBy are the columns that must have statistics.
-	ClusterBy  []string
-	Properties map[string]string
+	table.Metadata
 	// SchemaVersion is the highest version of the schema store that a commit has used, or -1.
 	SchemaVersion int64
 }
+
+// TableOf describes a head to the loader.
+func TableOf(head *table.Head) Table { return Table{head.Metadata, head.Manifest.SchemaVersion} }
 
 // Request is one batch of files.
 type Request struct {
@@ -38,8 +37,8 @@ type Request struct {
 type Result struct {
 	// Files has one outcome for each file of the request, in its order.
 	Files []Outcome
-	Data  []datafile.Written
-	// Schema is the Delta schema string under which Data was written; MergeSchema joins it to a later head's.
+	Data  []table.DataFile
+	// Schema is that under which Data was written, as JSON.
 	Schema      string
 	PartitionBy []string
 	// SchemaVersion is -1 while no schema is stored.
@@ -51,37 +50,21 @@ type Result struct {
 	Format string
 }
 
-// Status is what became of a file.
-type Status uint8
-
-// The statuses of a file.
-const (
-	// Loaded: all its rows are in Data.
-	Loaded Status = iota
-	// Empty: it has no content, and does not use up its name.
-	Empty
-	// Failed: this version can't be read.
-	Failed
-	// Missing: it is gone.
-	Missing
-	// Changed: it is no longer at the version asked for, and nothing is known of that version.
-	Changed
-	// Deferred: the store would not serve it just now. Its error is fs.ErrPermission only if the store serves other files.
-	Deferred
-	// Stuck: the options say to stop at such a file. It adds no row, and the batch's other files load.
-	Stuck
-	// Stray: no option names a format, and its extension is not that of the source's format.
-	Stray
-)
-
 // Outcome is the account of one file.
 type Outcome struct {
 	File   discovery.File
-	Status Status
+	Status decode.Status
 	// Err says why a file is Failed, Deferred, Stuck or Stray.
 	Err                            error
 	Rows, RescuedRows, CorruptRows int64
 	Findings                       []rescue.Finding
 	// PassedMembers counts the members of an archive that were passed over.
 	PassedMembers int64
+}
+
+// Progress is how far a run has come. The totals grow as files are found.
+type Progress struct {
+	Files, TotalFiles int64
+	Bytes, TotalBytes int64
+	Rows              int64
 }

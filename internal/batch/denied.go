@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/storage"
 )
@@ -34,9 +35,9 @@ type denials struct {
 func (d *denials) sort(ctx context.Context, source storage.Store, outcomes []Outcome) {
 	var denied []*Outcome
 	for i := range outcomes {
-		if o := &outcomes[i]; o.Status == Loaded {
+		if o := &outcomes[i]; o.Status == decode.Loaded {
 			d.served = o.File.Key
-		} else if o.Status == Deferred && errors.Is(o.Err, fs.ErrPermission) {
+		} else if o.Status == decode.Deferred && errors.Is(o.Err, fs.ErrPermission) {
 			denied = append(denied, o)
 		}
 	}

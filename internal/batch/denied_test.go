@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/storage"
 )
@@ -28,7 +29,7 @@ func TestALockedFileFailsWithItsReason(t *testing.T) {
 	r := newRig(t)
 	r.refuseReads(func(key string) error { return map[string]error{"cold.json": storage.ErrLocked}[key] })
 	result := r.load(r.put("cold.json", `{"n":1}`), r.put("warm.json", `{"n":2}`))
-	same(t, "statuses", statuses(result), fmt.Sprint([]Status{Failed, Loaded}))
+	same(t, "statuses", statuses(result), fmt.Sprint([]decode.Status{decode.Failed, decode.Loaded}))
 	same(t, "the reason", errors.Is(result.Files[0].Err, storage.ErrLocked), true)
 }
 
@@ -60,7 +61,7 @@ func TestADenialIsHeldAgainstAFileOnlyIfOthersAreServed(t *testing.T) {
 			})
 			deferred := 0
 			for _, o := range r.load(r.files[:c.batch]...).Files {
-				if o.Status == Deferred {
+				if o.Status == decode.Deferred {
 					deferred++
 					same(t, "held against "+o.File.Key, errors.Is(o.Err, fs.ErrPermission), c.blamed)
 					same(t, "the denial is named", strings.Contains(o.Err.Error(), "permission denied"), true)

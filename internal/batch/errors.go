@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -44,16 +43,5 @@ func (e *NewColumnsError) Error() string {
 		strings.Join(names, ", "), file, remedy)
 }
 
-// refusal is an error that only the user can clear.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() error { return r.error }
-
-func refusef(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
-
-// Permanent reports whether an error from Load would recur however often the batch was tried.
-func Permanent(err error) bool {
-	_, refused := errors.AsType[refusal](err)
-	_, stopped := errors.AsType[*NewColumnsError](err)
-	return refused || stopped
-}
+// Refusal makes it a refusal.Error.
+func (*NewColumnsError) Refusal() {}

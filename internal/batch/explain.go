@@ -7,6 +7,7 @@ import (
 
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/rescue"
 )
@@ -45,14 +46,14 @@ func (j *job) explain(w *warning) string {
 	case rescue.ShortRow:
 		return explainShortRows(w)
 	case rescue.Corrupt:
-		what = w.first.corruptReason + ". Such records are corrupt, and their text was"
+		what = w.first.CorruptReason + ". Such records are corrupt, and their text was"
 	}
 	return what + " " + fate + flagRemedy(w) + j.columnRemedy(w)
 }
 
 // flagRemedy names the flag under which a load would read such values.
 func flagRemedy(w *warning) string {
-	words, complete := rescue.FlagWords(w.Flag)
+	words, complete := advice.FlagWords(w.Flag)
 	switch {
 	case w.Castable:
 		return " To convert such values: --cast."
@@ -66,7 +67,7 @@ func flagRemedy(w *warning) string {
 
 // columnRemedy says how the values can get a place in the table.
 func (j *job) columnRemedy(w *warning) string {
-	flags, complete := rescue.FlagWords(w.Flag)
+	flags, complete := advice.FlagWords(w.Flag)
 	switch {
 	case w.RenamedFrom != "":
 		return fmt.Sprintf(" It is a likely rename of %s: %s.", w.RenamedFrom, display.Command("--rename", w.Column+"="+w.RenamedFrom))
@@ -122,4 +123,9 @@ func retype(column, ddl string, flags ...string) string {
 // listFlag spells a flag with one more item in its list, since a value given anew takes the place of the old.
 func listFlag(flag string, items []string, added string) string {
 	return display.Command(flag, strings.Join(append(slices.Clip(items), added), ","))
+}
+
+func explainShortRows(w *warning) string {
+	return fmt.Sprintf("a row has fewer cells than the header, so it is null from %s on (%s). "+
+		"Check that the file was not cut short; if the row is a footer, give --skip-footer.", w.Column, display.Count(w.Rows, "row"))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/formats"
 	"github.com/silt/silt/internal/options"
@@ -112,7 +113,7 @@ func TestAPanicFailsOnlyItsFile(t *testing.T) {
 					r.tune, r.adapt = small, withBug(step)
 					result := r.load(r.put("a.json", numbered(0, 10)), r.put("b.json", numbered(10, 20)),
 						r.put("bad.json", numbered(100, 100+badRows)), r.put("c.json", numbered(20, 30)))
-					same(t, "statuses", statuses(result), fmt.Sprint([]Status{Loaded, Loaded, Failed, Loaded}))
+					same(t, "statuses", statuses(result), fmt.Sprint([]decode.Status{decode.Loaded, decode.Loaded, decode.Failed, decode.Loaded}))
 					same(t, "the reason names the panic", strings.Contains(result.Files[2].Err.Error(), "panic: "), true)
 					same(t, "stacks logged", strings.Count(r.log.String(), "stack="), 1)
 					same(t, "rows", lines(r.rows()...), lines(want...))

@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 
-	"github.com/silt/silt/evolve"
-	"github.com/silt/silt/internal/format/archive"
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/format/formats"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/rescue"
 )
 
@@ -27,11 +27,11 @@ func (j *job) chooseFormat(ctx context.Context) (err error) {
 	// With no name, every file is empty or a stray, and none will be opened.
 	if name != "" {
 		if j.kind, err = j.lookupFormat(name); err != nil {
-			return refusal{err}
+			return refusal.Of(err)
 		}
 		j.warnOfIdleOptions()
 	}
-	j.policy = evolve.Policy{Options: j.config.Options.Schema, Traits: j.kind.Traits, Reserved: append(names(j.own), rescue.CorruptRecordKey)}
+	j.policy = fit.Policy(j.config.Options.Schema, j.kind.Traits, append(names(j.own), rescue.CorruptRecordKey)...)
 	return nil
 }
 
@@ -71,8 +71,8 @@ func (j *job) detectFormat(ctx context.Context) (string, error) {
 	}
 	// A batch may hold nothing but a note, as the first after an adoption can. The source's other files then tell.
 	if (err != nil || name == "text") && j.request.Sample != nil {
-		const witnesses = 100
-		first, listErr := j.request.Sample(ctx, witnesses)
+		const enough = 100
+		first, listErr := j.request.Sample(ctx, enough)
 		if listErr != nil && !errors.Is(listErr, fs.ErrPermission) {
 			return "", fmt.Errorf("listing a sample: %w", listErr)
 		}
@@ -85,7 +85,7 @@ func (j *job) detectFormat(ctx context.Context) (string, error) {
 		}
 	}
 	if err != nil {
-		return "", refusal{options.Usagef("%v", err)}
+		return "", refusal.Of(options.Usagef("%v", err))
 	}
 	return name, nil
 }
@@ -93,22 +93,15 @@ func (j *job) detectFormat(ctx context.Context) (string, error) {
 // memberKeys lists the members of the first few archives, as if those were folders. An archive that can't be listed is done with.
 func (j *job) memberKeys(ctx context.Context) (keys []string) {
 	const enoughArchives = 4
-	p, listed := &pass{job: j, passMode: passMode{peek: true}}, 0
+	listed := 0
 	for _, f := range j.files {
 		if f.Size == 0 || !formats.IsArchive(f.Key) || listed == enoughArchives {
 			continue
 		}
-		source := p.newSource(ctx, &unit{file: f})
-		var members []string
-		err := j.guard(f.URL, func() (err error) {
-			members, err = listMembers(source, j.config.Options)
-			return err
-		})
-		source.close()
+		members, failure := j.plan().ListMembers(ctx, f.File)
 		switch {
-		case err != nil:
-			f.done, f.sampled = true, true
-			f.status, f.err = source.verdict(err)
+		case failure != nil:
+			f.done, f.sampled, f.Reading = true, true, *failure
 		case len(members) > 0:
 			listed++
 		}
@@ -119,39 +112,11 @@ func (j *job) memberKeys(ctx context.Context) (keys []string) {
 	return keys
 }
 
-// listMembers names an archive's first members that may be data.
-func listMembers(source *source, o options.Options) (names []string, err error) {
-	// A tar can be listed only by unpacking it, so the listing ends at the member that takes it past enoughBytes.
-	const enoughMembers, enoughBytes = 100, 16 * mebibyte
-	var members archive.Reader
-	if err := members.Open(source.archiveInput(nil), o); errors.Is(err, archive.ErrNone) {
-		return nil, errors.New("the file is named as an archive, but is no zip or tar; write it again, or name its format with --format")
-	} else if err != nil {
-		return nil, err
-	}
-	isZip := members.Names() != nil
-	for size := int64(0); len(names) < enoughMembers && (isZip || size < enoughBytes); {
-		member, err := members.Next()
-		if err == io.EOF {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		switch role := formats.RoleOf(member.Name, ""); {
-		case role == formats.Nested:
-			return nil, inMember(member.Name, archive.ErrNested)
-		case role == formats.Untelling, role == formats.Other && formats.Named(member.Name) != "":
-			names, size = append(names, member.Name), size+member.Size
-		}
-	}
-	return names, nil
-}
-
 func (j *job) passOverStrays(format string) {
 	for _, f := range j.files {
 		if f.Size > 0 && !f.done && (format == "" || !formats.MayHold(f.Key, format)) {
-			f.done, f.sampled, f.status = true, true, Stray
-			f.err = options.Usagef("the name of %s does not say that it has the format of the other files: give --format to read it", f.URL)
+			f.done, f.sampled, f.Status = true, true, decode.Stray
+			f.Err = options.Usagef("the name of %s does not say that it has the format of the other files: give --format to read it", f.URL)
 		}
 	}
 	j.sample = filter(j.sample, func(f *file) bool { return !f.done })

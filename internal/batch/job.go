@@ -2,15 +2,17 @@ package batch
 
 import (
 	"context"
+	"runtime/debug"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/format/formats"
 	"github.com/silt/silt/internal/parquet/datafile"
-	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/schema"
 )
 
@@ -37,50 +39,32 @@ type job struct {
 	// sample has the files that a first schema is inferred from, in name order.
 	sample  []*file
 	written []written
-	// faults counts the panics, of which only the first is logged.
-	faults atomic.Int64
-}
-
-type file struct {
-	discovery.File
-	// number is its place in job.files.
-	number int
-	// wanted is false for a file that is only sampled.
-	wanted, sampled bool
-	// rowLimit, unless negative, is how many rows a peek reads.
-	rowLimit int64
-	// whole forbids reading it in parts.
-	whole    bool
-	reported atomic.Int64
-	// dropped reports that the pass lost some of its rows to another file's fault.
-	dropped atomic.Bool
-	// unrelated reports that its header had no name that the table knew, which a later pass could no longer tell.
-	unrelated atomic.Bool
-	// holdsMembers reports that it is an archive, once a member's header has been read.
-	holdsMembers atomic.Bool
-
-	done bool
-	// reading is what the last pass made of it.
-	reading
+	onPanic func(in, cause string)
 }
 
 // written is a data file, with the schema that it was written under.
 type written struct {
-	datafile.Written
+	table.DataFile
 	sources []int
 	layout  *layout
 }
 
 func (l *Loader) newJob(request Request) (*job, error) {
 	j := &job{Loader: l, request: request, started: now()}
+	var logged sync.Once
+	j.onPanic = func(in, cause string) {
+		logged.Do(func() {
+			l.config.Log.Error("A bug in Silt was met, and contained. Please report it.", "in", in, "panic", cause, "stack", string(debug.Stack()))
+		})
+	}
 	for _, f := range request.Files {
-		j.addFile(f).wanted = true
+		j.addFile(f).Wanted = true
 	}
 	return j, j.readTable()
 }
 
 func (j *job) addFile(f discovery.File) *file {
-	added := &file{File: f, number: len(j.files), rowLimit: -1}
+	added := &file{File: decode.File{File: f, Number: len(j.files), RowLimit: -1}}
 	j.files = append(j.files, added)
 	return added
 }
@@ -109,21 +93,23 @@ func (j *job) run(ctx context.Context) error {
 		return err
 	}
 	growth := evolve.NewGrowth(j.policy, crowded)
-	grows := func(shape *fit.Shape) bool { return growth.Changes(j.data, shape) }
+	grows := growth.Changes(j.data)
 	for _, f := range j.sample {
 		// What was loaded while sampling may yet add to a hinted struct, or widen a hinted column.
-		f.done = f.done && (f.status != Loaded || f.shape == nil || !grows(f.shape))
+		f.done = f.done && (f.Status != decode.Loaded || f.Shape == nil || !grows(f.Shape))
 	}
 	for {
 		if j.layout, err = j.newLayout(j.data, nil); err != nil {
 			return err
 		}
 		j.settle(ctx)
-		todo := filter(j.files, func(f *file) bool { return f.wanted && !f.done })
+		todo := filter(j.files, func(f *file) bool { return f.Wanted && !f.done })
 		if len(todo) == 0 {
 			return nil
 		}
-		pending, err := j.pass(ctx, todo, passMode{grows: grows})
+		plan := j.plan()
+		plan.Grows = growth.Changes(j.data)
+		pending, err := j.pass(ctx, plan, todo)
 		if err != nil {
 			return err
 		}
@@ -174,16 +160,16 @@ func (j *job) settle(ctx context.Context) {
 	}
 }
 
-func (f *file) loaded() bool { return f.done && f.status == Loaded }
+func (f *file) loaded() bool { return f.done && f.Status == decode.Loaded }
 
 func (j *job) sawRows() bool {
-	return slices.ContainsFunc(j.files, func(f *file) bool { return f.rows > 0 && !f.unreadable() })
+	return slices.ContainsFunc(j.files, func(f *file) bool { return f.Rows > 0 && !f.unreadable() })
 }
 
-func dataFiles(all []written) []datafile.Written {
-	files := make([]datafile.Written, len(all))
+func dataFiles(all []written) []table.DataFile {
+	files := make([]table.DataFile, len(all))
 	for i, w := range all {
-		files[i] = w.Written
+		files[i] = w.DataFile
 	}
 	return files
 }
@@ -202,9 +188,9 @@ func (j *job) result() *Result {
 	r.NewColumns = j.newColumns()
 	r.Widened = slices.ContainsFunc(j.layout.changes, func(c schema.Change) bool { return c.Kind == schema.Widened })
 	for i, f := range j.files[:len(r.Files)] {
-		r.Files[i] = Outcome{File: f.File, Status: f.status, Err: f.err, Rows: f.rows, RescuedRows: f.rescuedRows, CorruptRows: f.corruptRows}
-		r.Files[i].PassedMembers = f.members.litter + f.members.others
-		for _, finding := range f.findings {
+		r.Files[i] = Outcome{File: f.File.File, Status: f.Status, Err: f.Err, Rows: f.Rows, RescuedRows: f.RescuedRows, CorruptRows: f.CorruptRows}
+		r.Files[i].PassedMembers = f.Members.Litter + f.Members.Others
+		for _, finding := range f.Findings {
 			r.Files[i].Findings = append(r.Files[i].Findings, finding.Finding)
 		}
 	}

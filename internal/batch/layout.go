@@ -10,7 +10,9 @@ import (
 	"github.com/silt/silt/internal/format/json"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/schema"
 )
@@ -30,13 +32,16 @@ func (j *job) newLayout(data schema.Type, guards map[string]column.Guard) (*layo
 	o, head := j.config.Options.Schema, j.request.Table
 	l := &layout{}
 	// Columns that came after the sample stand after Silt's own, as they would had they come in a later batch.
-	early := evolve.Only(data, func(name string) bool {
+	early := data.Only(func(name string) bool {
 		path := schema.FormatPath([]string{name})
 		return j.request.Table.Schema != "" || !slices.ContainsFunc(j.evolved, func(c schema.Change) bool { return c.Column == path })
 	})
-	late := evolve.Only(data, func(name string) bool { return len(early.Fields) < len(data.Fields) && early.Index(name) < 0 })
+
+	late := data.Only(func(name string) bool { return len(early.Fields) < len(data.Fields) && early.Index(name) < 0 })
 	l.table, l.changes = evolve.Widen(j.table, schema.StructOf(slices.Concat(early.Fields, j.own.Fields, late.Fields)...))
-	l.table = schema.AssignColumnIDs(l.table, head.Properties)
+	if head.Mapping.On {
+		l.table = fieldmeta.AssignIDs(l.table, head.Mapping.LastID)
+	}
 	l.fit = j.fitConfig(l.table)
 	l.fit.Reserved, l.fit.Guards, l.fit.Sampling = namesIn(l.table, names(j.own)), guards, guards != nil
 	j.requireColumns(l)
@@ -53,7 +58,7 @@ func (j *job) newLayout(data schema.Type, guards map[string]column.Guard) (*layo
 	}
 	if guards == nil && !o.MergeSchema && len(l.changes) > 0 && len(j.withoutOwn(j.table).Fields) > 0 {
 		c := l.changes[0]
-		return nil, refusef("the table's schema would have to change (%s %s), which --merge-schema=false forbids: "+
+		return nil, refusal.Errorf("the table's schema would have to change (%s %s), which --merge-schema=false forbids: "+
 			"allow it, or keep new fields out with --schema-evolution-mode rescue", c.Column, c.To)
 	}
 	return l, nil
@@ -109,17 +114,17 @@ func (j *job) partition(l *layout) error {
 			l.partitionBy = asked
 		}
 		if err := datafile.CheckPartitionBy(l.table, l.partitionBy); err != nil {
-			return refusal{options.Usagef("--partition-by: %v", err)}
+			return refusal.Of(options.Usagef("--partition-by: %v", err))
 		}
 	case len(asked) == 0 || slices.Equal(namesIn(l.table, asked), head.PartitionBy):
-	case len(asked) == len(head.PartitionBy) && head.SchemaVersion >= 0 && schema.MapsColumns(head.Properties):
+	case len(asked) == len(head.PartitionBy) && head.SchemaVersion >= 0 && head.Mapping.On:
 		// Another engine may have renamed the column, which must not stop the pipeline.
 		if j.warner.fresh("partition by") {
 			j.config.Log.Warn(fmt.Sprintf("--partition-by %s has no effect: the table is partitioned by [%s]", strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
 		}
 	default:
-		return refusal{options.Usagef("--partition-by %s: the table is partitioned by [%s], and that can't change",
-			strings.Join(asked, ","), strings.Join(head.PartitionBy, ","))}
+		return refusal.Of(options.Usagef("--partition-by %s: the table is partitioned by [%s], and that can't change",
+			strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
 	}
 	l.fit.PartitionBy = l.partitionBy
 	return nil
@@ -129,8 +134,8 @@ func (j *job) partition(l *layout) error {
 func (j *job) tooEarlyToPartition() error {
 	err := errors.New("the table can't be made until a file has a record, which gives the columns of --partition-by their types")
 	for _, f := range j.files {
-		if f.err != nil {
-			return fmt.Errorf("%v; %s: %v", err, f.URL, f.err) //nolint:errorlint // The file's error is not the batch's.
+		if f.Err != nil {
+			return fmt.Errorf("%v; %s: %v", err, f.URL, f.Err) //nolint:errorlint // The file's error is not the batch's.
 		}
 	}
 	return err

@@ -11,6 +11,9 @@ import (
 	"testing"
 
 	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/decode"
+	"github.com/silt/silt/internal/memory"
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/stores"
 )
 
@@ -30,12 +33,12 @@ func cutGzip(text string) string {
 	return b.String()[:b.Len()-4]
 }
 
-func small(b *budget) {
-	b.holdBytes, b.pageBytes, b.sinkBytes, b.partBytes = 2000, 1000, 4000, 3000
+func small(b *memory.Pool) {
+	b.HoldBytes, b.PageBytes, b.DecoderOutput, b.PartBytes = 2000, 1000, 4000, 3000
 }
 
 func statuses(result *Result) string {
-	var all []Status
+	var all []decode.Status
 	for _, f := range result.Files {
 		all = append(all, f.Status)
 	}
@@ -47,7 +50,7 @@ func TestALargeDamagedFileLeavesNoRowAndNoColumn(t *testing.T) {
 	r.tune = small
 	damaged := cutGzip(`{"n":"text","ghost":1}` + "\n" + numbered(0, 60_000))
 	result := r.load(r.put("a.json.gz", damaged), r.put("b.json", numbered(0, 500)), r.put("c.json.gz", cutGzip(numbered(0, 60_000))), r.put("d.json", numbered(500, 900)))
-	same(t, "statuses", statuses(result), fmt.Sprint([]Status{Failed, Loaded, Failed, Loaded}))
+	same(t, "statuses", statuses(result), fmt.Sprint([]decode.Status{decode.Failed, decode.Loaded, decode.Failed, decode.Loaded}))
 	same(t, "schema", r.schema().DDL(), "n BIGINT, _rescued_data STRING")
 	same(t, "rows", len(r.rows()), 900)
 	same(t, "data files left", len(r.keys(r.config.Data)), len(r.adds))
@@ -92,7 +95,7 @@ func TestABadMomentIsNotABadFile(t *testing.T) {
 		}
 		return do()
 	})
-	same(t, "statuses", statuses(r.load(files...)), fmt.Sprint([]Status{Loaded, Changed, Deferred, Empty, Missing}))
+	same(t, "statuses", statuses(r.load(files...)), fmt.Sprint([]decode.Status{decode.Loaded, decode.Changed, decode.Deferred, decode.Empty, decode.Missing}))
 	same(t, "rows", lines(r.rows()...), `{"n":"0","_rescued_data":null}`)
 }
 
@@ -158,7 +161,7 @@ func TestRescuedData(t *testing.T) {
 		r := newRig(t, pinned, "rescued-data-column=kept")
 		r.load(r.put("a.json", record))
 		rows := r.rows()
-		row, _ := decode(t, rows[len(rows)-1]).(map[string]decoded)
+		row, _ := decodeJSON(t, rows[len(rows)-1]).(map[string]decoded)
 		same(t, record, fmt.Sprint(row["kept"]), fmt.Sprintf(`{%s,"_file_path":"%s"}`, want, r.files[0].URL))
 	}
 }
@@ -181,7 +184,7 @@ func TestNotNullFailsOnlyItsFile(t *testing.T) {
 	r := newRig(t)
 	r.table.Schema = `{"type":"struct","fields":[{"name":"n","type":"long","nullable":false,"metadata":{}}]}`
 	result := r.load(r.put("a.json", `{"n":1}{}`), r.put("b.json", `{"n":2}`))
-	same(t, "statuses", statuses(result), fmt.Sprint([]Status{Failed, Loaded}))
+	same(t, "statuses", statuses(result), fmt.Sprint([]decode.Status{decode.Failed, decode.Loaded}))
 	same(t, "rows", len(r.rows()), 1)
 }
 
@@ -189,7 +192,7 @@ func TestAStopLeavesNoDataFile(t *testing.T) {
 	r := newRig(t, "stop-on-new-columns=true")
 	r.load(r.put("a.json", `{"n":1}`))
 	_, err := r.try(r.put("b.json", `{"n":2}`), r.put("c.json", `{"x":3}`))
-	if _, ok := errors.AsType[*NewColumnsError](err); !ok || !Permanent(err) || !strings.Contains(err.Error(), "c.json") {
+	if _, ok := errors.AsType[*NewColumnsError](err); !ok || !refusal.Is(err) || !strings.Contains(err.Error(), "c.json") {
 		t.Fatalf("got %v", err)
 	}
 	same(t, "data files", len(r.keys(r.config.Data)), 1)
@@ -204,7 +207,7 @@ func TestMergeSchemaRefusesWhatWouldMisreadFiles(t *testing.T) {
 		return fmt.Sprintf(`"delta.columnMapping.id":%d,"delta.columnMapping.physicalName":"c%d"`, id, id)
 	}
 	a, b, c := field("a", "integer", ""), field("b", "string", ""), field("c", "string", "")
-	merged, err := MergeSchema(table(a, b), table(a, c))
+	merged, err := mergeSchema(table(a, b), table(a, c))
 	same(t, "two new columns", fmt.Sprint(merged, err), fmt.Sprint(table(a, b, c), nil))
 	for name, pair := range map[string][2]string{
 		"retyped":             {table(field("a", "string", "")), table(a)},
@@ -212,7 +215,7 @@ func TestMergeSchemaRefusesWhatWouldMisreadFiles(t *testing.T) {
 		"narrowed by another": {table(a), table(field("a", "long", ""))},
 		"an id taken":         {table(field("b", "string", mapped(1))), table(field("c", "string", mapped(1)))},
 	} {
-		if _, err := MergeSchema(pair[0], pair[1]); err == nil {
+		if _, err := mergeSchema(pair[0], pair[1]); err == nil {
 			t.Errorf("%s: no conflict", name)
 		}
 	}

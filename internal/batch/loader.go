@@ -2,17 +2,15 @@ package batch
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
-	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/format/formats"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/parquet/datafile"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
@@ -30,9 +28,7 @@ type Config struct {
 	Log        *slog.Logger
 	// Progress, if set, is told of source bytes as they are read, from any goroutine.
 	Progress func(bytes int64)
-	// LargeFile, if set, is the size from which a file is read in parts and its rows go out early.
-	// It lets the simulation's tiny files take those paths.
-	LargeFile int
+	Pool     *memory.Pool
 }
 
 // Loader decodes one pipeline's batches, one at a time.
@@ -49,13 +45,9 @@ type Loader struct {
 	matches      *fit.Matches
 	notedMatches map[fit.Name]bool
 	// own are the columns that Silt adds to every row.
-	own    schema.Type
-	budget budget
-	// readerRoom hands out budget.readerBytes.
-	readerRoom *semaphore.Weighted
-	large      largeRecords
-	warner     warner
-	denials    denials
+	own     schema.Type
+	warner  warner
+	denials denials
 	// formats finds a format by its name.
 	formats func(name string) (formats.Kind, error)
 }
@@ -66,12 +58,7 @@ func New(c Config) (*Loader, error) {
 		c.Log = slog.New(slog.DiscardHandler)
 	}
 	o := c.Options.Schema
-	l := &Loader{config: c, schemas: schema.NewStore(c.Schemas), budget: newBudget(c.Options.Service), warner: warner{log: c.Log}, formats: formats.Lookup}
-	if size := c.LargeFile; size > 0 {
-		l.budget.partBytes, l.budget.holdBytes, l.budget.pageBytes = int64(size/2), size, size
-	}
-	l.readerRoom = semaphore.NewWeighted(l.budget.readerBytes)
-	l.large = newLargeRecords(l.budget.largeRecordBytes)
+	l := &Loader{config: c, schemas: schema.NewStore(c.Schemas), warner: warner{log: c.Log}, formats: formats.Lookup}
 	var err error
 	if l.rules, err = column.NewRules(o); err != nil {
 		return nil, err
@@ -88,7 +75,7 @@ func New(c Config) (*Loader, error) {
 	} else if l.given, err = schema.ApplyHints(schema.StructOf(), l.hints); err != nil {
 		return nil, options.Usagef("--schema-hints: %v", err)
 	}
-	l.required, l.given = l.given, l.withoutOwn(l.given).Nullable()
+	l.required, l.given = l.given, fieldmeta.Nullable(l.withoutOwn(l.given))
 	l.notedMatches = map[fit.Name]bool{}
 	if l.matches, err = fit.NewMatches(o); err != nil {
 		return nil, err
@@ -116,7 +103,7 @@ func ownColumns(o options.Schema) (schema.Type, error) {
 }
 
 func (l *Loader) withoutOwn(t schema.Type) schema.Type {
-	return evolve.Only(t, func(name string) bool { return l.own.Index(name) < 0 })
+	return t.Only(func(name string) bool { return l.own.Index(name) < 0 })
 }
 
 func (l *Loader) lookupFormat(name string) (formats.Kind, error) {
@@ -162,27 +149,6 @@ func (l *Loader) Record(ctx context.Context, table Table) (int64, error) {
 		return -1, err
 	}
 	return j.stored.Number, nil
-}
-
-// MergeSchema returns the schema to commit, on a head, with files written under Result.Schema.
-// An error means that the batch must be decoded again.
-func MergeSchema(head, written string) (string, error) {
-	if head == "" || head == written {
-		return written, nil
-	}
-	table, err := schema.ParseJSON(head)
-	if err != nil {
-		return "", fmt.Errorf("reading the table's schema: %w", err)
-	}
-	ours, err := schema.ParseJSON(written)
-	if err != nil {
-		return "", err
-	}
-	merged, changed, err := evolve.Rebase(table, ours)
-	if err != nil || !changed {
-		return head, err
-	}
-	return merged.JSON(), nil
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }

@@ -23,7 +23,7 @@ func (j *job) checkNames(ctx context.Context) {
 			continue
 		}
 		// The rows are good without the note, and the next batch tries again.
-		if err := j.schemas.NoteMatch(ctx, name.Flag, name.Path); err != nil {
+		if err := j.noteMatch(ctx, name.Flag, name.Path); err != nil {
 			j.config.Log.Warn(fmt.Sprintf("The schema store could not note that %s %s has matched: %v", name.Flag, name.Path, err))
 		} else {
 			j.notedMatches[name] = true
@@ -38,7 +38,7 @@ func (j *job) checkNames(ctx context.Context) {
 			continue
 		}
 		// A store that does not answer leaves the name in doubt, and so warned of.
-		if earlier, _ := j.schemas.HasMatched(ctx, name.Flag, name.Path); earlier {
+		if earlier, _ := j.hasMatched(ctx, name.Flag, name.Path); earlier {
 			j.matches.Add(name.Name)
 			j.notedMatches[name.Name] = true
 		} else {
@@ -62,9 +62,4 @@ func (j *job) explainUnparsed(u fit.Unparsed) string {
 	return fmt.Sprintf("%s keeps nothing out of %s, whose JSON is text inside a string or bytes. To reach inside it, load with %s. "+
 		"Rows that were loaded without that have the whole text, until their files are replayed",
 		display.Command(fit.ExcludeFlag, u.Excluded), u.Field, listFlag(fit.ParseFlag, j.config.Options.Schema.ParseJSON, u.Field))
-}
-
-// declaresAll reports that a file's declared types are all that its schema depends on, so no row need be read to learn it.
-func (j *job) declaresAll() bool {
-	return j.kind.Traits.Typed && len(j.config.Options.Schema.ParseJSON) == 0
 }

@@ -57,8 +57,8 @@ func sameTables(t *rapid.T, got, want *rig) {
 func TestExcludedFieldsMightNeverHaveBeenSent(t *testing.T) {
 	jsongen.Check(t, func(t *rapid.T) {
 		files, flags := drawFiles(t, 4), drawFlags(t)
-		sent := mapRecords(files, func(record string) string { return encode(t, decode(t, record)) })
-		unsent := mapRecords(files, func(record string) string { return encode(t, without(decode(t, record), "a")) })
+		sent := mapRecords(files, func(record string) string { return encode(t, decodeJSON(t, record)) })
+		unsent := mapRecords(files, func(record string) string { return encode(t, without(decodeJSON(t, record), "a")) })
 		sameTables(t, loadInBatches(t, append(flags, "exclude-columns=**.a"), sent, 2), loadInBatches(t, flags, unsent, 2))
 	})
 }

@@ -8,7 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
@@ -24,8 +27,8 @@ func (j *job) checkPartitionBy(ctx context.Context) error {
 		if err != nil {
 			return err
 		} else if why != "" {
-			return refusal{options.Usagef("--partition-by %s would put every row in one null partition, because %s. "+
-				"A table's partitioning can't be changed, so none was made", name, why)}
+			return refusal.Of(options.Usagef("--partition-by %s would put every row in one null partition, because %s. "+
+				"A table's partitioning can't be changed, so none was made", name, why))
 		}
 	}
 	return nil
@@ -76,7 +79,7 @@ func namesColumn(source, column string) bool {
 func (j *job) folderKeys() []string {
 	var keys []string
 	for _, f := range j.files {
-		for _, node := range folderValues(f.Key) {
+		for _, node := range decode.FolderValues(f.Key) {
 			if key := string(node.Name); !slices.Contains(keys, key) {
 				keys = append(keys, key)
 			}
@@ -86,10 +89,10 @@ func (j *job) folderKeys() []string {
 }
 
 // peekUntil reads up to limit rows of one file after another, until it has seen enough. That is almost always so after the first.
-func (j *job) peekUntil(ctx context.Context, limit int64, enough func(*reading) bool) error {
+func (j *job) peekUntil(ctx context.Context, limit int64, enough func(*decode.Reading) bool) error {
 	for _, f := range filter(j.files, func(f *file) bool { return !f.done }) {
-		peeked := &file{File: f.File, rowLimit: limit}
-		if _, err := j.pass(ctx, []*file{peeked}, passMode{peek: true}); err != nil || enough(&peeked.reading) {
+		peeked := &file{File: decode.File{File: f.File.File, RowLimit: limit}}
+		if err := j.peek(ctx, []*file{peeked}); err != nil || enough(&peeked.Reading) {
 			return err
 		}
 	}
@@ -105,8 +108,8 @@ func (j *job) fieldsUntil(ctx context.Context, wanted func(field string) bool) (
 	}
 	seen, found := map[string]bool{}, false
 	for i := 0; i < len(limits) && !found && err == nil; i++ {
-		err = j.peekUntil(ctx, limits[i], func(r *reading) bool {
-			for _, field := range cmp.Or(r.shape, &fit.Shape{}).Fields {
+		err = j.peekUntil(ctx, limits[i], func(r *decode.Reading) bool {
+			for _, field := range cmp.Or(r.Shape, &evolve.Shape{}).Fields {
 				seen[field.Name], found = true, found || wanted(field.Name)
 			}
 			return found
@@ -123,12 +126,12 @@ func (j *job) whyNothingFits(ctx context.Context, column schema.Field) (why stri
 	kept := schema.Field{Name: column.Name + "_rescued", Type: schema.Of(schema.String)}
 	j.layout = &layout{fit: j.fitConfig(schema.StructOf(column, kept))}
 	j.layout.fit.Options.RescuedDataColumn = kept.Name
-	err = j.peekUntil(ctx, headRows, func(r *reading) bool {
-		i := slices.IndexFunc(r.findings, func(f fit.Finding) bool { return f.Reason == rescue.TypeMismatch && f.Rows == r.rows })
+	err = j.peekUntil(ctx, headRows, func(r *decode.Reading) bool {
+		i := slices.IndexFunc(r.Findings, func(f fit.Finding) bool { return f.Reason == rescue.TypeMismatch && f.Rows == r.Rows })
 		if i >= 0 && why == "" {
-			misfit := r.findings[i]
+			misfit := r.Findings[i]
 			why = fmt.Sprintf("its values, such as %s, do not fit %s.%s", misfit.Example, misfit.ColumnType, flagRemedy(&warning{Finding: misfit}))
-		} else if i < 0 && r.rows > 0 {
+		} else if i < 0 && r.Rows > 0 {
 			why = ""
 			return true
 		}

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/refusal"
 )
 
 // TooManyPartitionsError refuses a batch whose rows fall in more partitions than one batch may write. Fewer files might not.
@@ -29,7 +31,7 @@ func (e *TooManyPartitionsError) Error() string {
 // mostPartitions is --max-partitions, or as many data files as one commit has memory for. Most of what each takes is its statistics.
 func (j *job) mostPartitions() (limit int, flag string) {
 	const perFile, perColumn, indexedColumns = 2 << 10, 256, 32
-	fit := int(j.budget.commitBytes) / (perFile + perColumn*min(j.layout.table.LeafCount(), indexedColumns))
+	fit := int(j.config.Pool.CommitBytes) / (perFile + perColumn*min(j.layout.table.LeafCount(), indexedColumns))
 	if asked := j.config.Options.Service.MaxPartitions; asked <= fit {
 		return asked, "--max-partitions"
 	}
@@ -45,10 +47,10 @@ func (j *job) refusePartitions() error {
 	if lone {
 		e.where = j.files[0].URL
 	}
-	err := refusal{options.Usagef("%w", e)}
+	err := refusal.Of(options.Usagef("%w", e))
 	if !lone || !e.tableExists {
 		return err
 	}
-	j.files[0].done, j.files[0].reading = true, reading{status: Stuck, err: err}
+	j.files[0].done, j.files[0].Reading = true, decode.Reading{Status: decode.Stuck, Err: err}
 	return nil
 }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/rows/column"
-	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/schema"
 )
 
@@ -44,29 +44,6 @@ func (l *Loader) Plan(ctx context.Context, request Request, rows int) (*Preview,
 	return p, err
 }
 
-func (j *job) firstRows(ctx context.Context, rows int) (*column.Batch, error) {
-	first := column.NewBatch(j.layout.table, j.rules)
-	p := &pass{job: j, passMode: passMode{grows: func(*fit.Shape) bool { return false }, rows: first}}
-	for _, f := range filter(j.files, func(f *file) bool { return f.wanted && f.loaded() }) {
-		if first.Rows >= rows {
-			break
-		}
-		d, err := p.newDecoder()
-		if err != nil {
-			return nil, err
-		}
-		f.rowLimit = int64(rows - first.Rows)
-		if err := d.decode(ctx, ctx, &unit{file: f}); err != nil {
-			return nil, err
-		}
-		if err := d.finish(); err != nil {
-			return nil, err
-		}
-	}
-	first.Truncate(min(first.Rows, rows))
-	return first, nil
-}
-
 func (j *job) explainColumns(dst []Column, t schema.Type, path []string) []Column {
 	below := func(name string) []string { return append(slices.Clip(path), name) }
 	switch t.Kind {
@@ -99,7 +76,7 @@ func (j *job) why(path []string) string {
 	case slices.Contains(j.folders, path[0]):
 		return "from key=value folders"
 	case j.inferred != nil && j.inferred.Why[name] != "":
-		return j.inferred.Why[name]
+		return string(j.inferred.Why[name])
 	}
 	for _, c := range j.evolved {
 		if added, err := schema.ParsePath(c.Column); err == nil && len(added) <= len(path) && slices.Equal(added, path[:len(added)]) {
@@ -107,4 +84,31 @@ func (j *job) why(path []string) string {
 		}
 	}
 	return "the schema store has it"
+}
+
+// collector is the sink of a pass that keeps its rows in memory.
+type collector struct{ rows *column.Batch }
+
+func (c collector) Add(rows *column.Batch, _ ...int) error {
+	rows.Seal()
+	c.rows.AppendBatch(rows)
+	return nil
+}
+func (collector) Shrink()     {}
+func (collector) Rest() error { return nil }
+
+func (j *job) firstRows(ctx context.Context, rows int) (*column.Batch, error) {
+	first, plan := column.NewBatch(j.layout.table, j.rules), j.plan()
+	plan.NewSink = func() decode.Sink { return collector{first} }
+	for _, f := range filter(j.files, func(f *file) bool { return f.Wanted && f.loaded() }) {
+		if first.Rows >= rows {
+			break
+		}
+		f.RowLimit, f.Whole = int64(rows-first.Rows), true
+		if _, err := plan.Run(ctx, []decode.File{f.File}, 1); err != nil {
+			return nil, err
+		}
+	}
+	first.Truncate(min(first.Rows, rows))
+	return first, nil
 }

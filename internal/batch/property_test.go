@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/testkit/jsongen"
 )
 
@@ -48,7 +49,7 @@ func loadInBatches(t *rapid.T, flags []string, files [][]string, size int) *rig 
 		r.put(fmt.Sprintf("%03d.json", i), lines(records...))
 	}
 	if rapid.Bool().Draw(t, "spill") {
-		r.tune = func(b *budget) { b.holdBytes, b.pageBytes, b.sinkBytes = 1, 1, 1 }
+		r.tune = func(b *memory.Pool) { b.HoldBytes, b.PageBytes, b.DecoderOutput = 1, 1, 1 }
 	}
 	for batch := range slices.Chunk(r.files, size) {
 		r.load(batch...)
@@ -59,7 +60,7 @@ func loadInBatches(t *rapid.T, flags []string, files [][]string, size int) *rig 
 // decoded is whatever encoding/json makes of a text.
 type decoded = any
 
-func decode(t tester, text string) (v decoded) {
+func decodeJSON(t tester, text string) (v decoded) {
 	d := json.NewDecoder(strings.NewReader(text))
 	d.UseNumber()
 	if err := d.Decode(&v); err != nil {
@@ -99,7 +100,7 @@ func holds(t tester, source, stored, rescued decoded) bool {
 		if text, isText := source.(string); isText {
 			return text == stored
 		}
-		return reflect.DeepEqual(source, decode(t, stored))
+		return reflect.DeepEqual(source, decodeJSON(t, stored))
 	case json.Number:
 		a, _ := new(big.Rat).SetString(string(stored))
 		b, isNumber := new(big.Rat).SetString(fmt.Sprint(source))
@@ -117,17 +118,17 @@ func TestRowAndRescuedDataGiveBackEveryValue(t *testing.T) {
 		r := loadInBatches(t, drawFlags(t), files, rapid.IntRange(1, 8).Draw(t, "batch"))
 		records, rows := slices.Concat(files...), map[string]string{}
 		for _, row := range r.rows() {
-			rows[fmt.Sprint(decode(t, row).(map[string]decoded)["id"])] = row
+			rows[fmt.Sprint(decodeJSON(t, row).(map[string]decoded)["id"])] = row
 		}
 		same(t, "rows", len(r.rows()), len(records))
 		for id, record := range records {
-			row := decode(t, rows[fmt.Sprint(id)]).(map[string]decoded)
+			row := decodeJSON(t, rows[fmt.Sprint(id)]).(map[string]decoded)
 			var rescued decoded
 			if text, ok := row["_rescued_data"].(string); ok {
-				rescued = decode(t, text)
+				rescued = decodeJSON(t, text)
 			}
 			delete(row, "_rescued_data")
-			if !holds(t, decode(t, record), row, rescued) {
+			if !holds(t, decodeJSON(t, record), row, rescued) {
 				t.Fatalf("the record\n%s\nbecame\n%s\nunder %s", record, rows[fmt.Sprint(id)], r.schema().DDL())
 			}
 		}

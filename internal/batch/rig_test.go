@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/parquet/datafile"
 	"github.com/silt/silt/internal/stores"
-	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/storage"
 )
@@ -30,12 +31,12 @@ type rig struct {
 	config Config
 	log    bytes.Buffer
 	// tune, if set, shrinks a loader's budget, so that small files act as large ones do.
-	tune func(*budget)
+	tune func(*memory.Pool)
 	// adapt, if set, changes a new loader.
 	adapt func(*Loader)
 	files []discovery.File
 	table Table
-	adds  []delta.Add
+	adds  []table.DataFile
 	names int
 }
 
@@ -47,12 +48,12 @@ func newRig(t tester, flags ...string) *rig {
 		name, value, _ := strings.Cut(flag, "=")
 		settings[name] = value
 	}
-	r := &rig{t: t, table: Table{Version: -1, SchemaVersion: -1}}
+	r := &rig{t: t, table: Table{Metadata: table.Metadata{Version: -1}, SchemaVersion: -1}}
 	o, err := options.Parse(settings)
 	r.check(err)
 	r.config = Config{
 		Options: o, Source: stores.NewMemory("in"), Data: stores.NewMemory("table"), Schemas: stores.NewMemory("state"),
-		Log: slog.New(slog.NewTextHandler(&r.log, nil)),
+		Pool: memory.NewPool(o.Service), Log: slog.New(slog.NewTextHandler(&r.log, nil)),
 	}
 	return r
 }
@@ -87,8 +88,8 @@ func (r *rig) request(files []discovery.File) Request {
 func (r *rig) try(files ...discovery.File) (*Result, error) {
 	loader, err := New(r.config)
 	r.check(err)
-	if r.tune != nil {
-		r.tune(&loader.budget)
+	if loader.config.Pool = memory.NewPool(r.config.Options.Service); r.tune != nil {
+		r.tune(loader.config.Pool)
 	}
 	if r.adapt != nil {
 		r.adapt(loader)
@@ -97,13 +98,11 @@ func (r *rig) try(files ...discovery.File) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.table.Schema, err = MergeSchema(r.table.Schema, result.Schema)
+	r.table.Schema, err = mergeSchema(r.table.Schema, result.Schema)
 	r.check(err)
 	r.table.Version, r.table.PartitionBy = r.table.Version+1, result.PartitionBy
 	r.table.SchemaVersion = max(r.table.SchemaVersion, result.SchemaVersion)
-	for _, f := range result.Data {
-		r.adds = append(r.adds, delta.Add{Path: strings.ReplaceAll(f.Key, "%", "%25"), Size: f.Size, PartitionValues: f.Partition})
-	}
+	r.adds = append(r.adds, result.Data...)
 	if result.Widened {
 		result.SchemaVersion, err = loader.Record(r.t.Context(), r.table)
 	}
@@ -126,7 +125,7 @@ func (r *rig) schema() schema.Type {
 // rows are the table's, as JSON, sorted.
 func (r *rig) rows() []string {
 	var rows []string
-	reader := datafile.NewReader(r.config.Data, r.schema(), nil)
+	reader := datafile.NewReader(r.config.Data, r.schema(), table.Mapping{})
 	for _, add := range r.adds {
 		for record, err := range reader.Records(r.t.Context(), add) {
 			r.check(err)

@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rows/column"
-	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/schema"
 )
 
@@ -24,7 +25,6 @@ import (
 
 const (
 	headFiles = 32
-	headBytes = 128 << 10
 	headRows  = 1000
 )
 
@@ -86,16 +86,16 @@ func (j *job) infer(ctx context.Context) (crowded map[string]bool, err error) {
 // blameOptions keeps a mistyped option from recording every file of a first run as failed.
 func (j *job) blameOptions() error {
 	for _, f := range j.files {
-		if errors.Is(f.err, format.ErrNoRecords) {
-			return refusal{options.Usagef("%s: %v", f.URL, f.err)}
+		if errors.Is(f.Err, format.ErrNoRecords) {
+			return refusal.Of(options.Usagef("%s: %v", f.URL, f.Err))
 		}
 	}
 	return nil
 }
 
-func (j *job) readSample(ctx context.Context) (*fit.Shape, error) {
+func (j *job) readSample(ctx context.Context) (*evolve.Shape, error) {
 	for {
-		shape, witnesses, err := j.guess(ctx)
+		shape, drawnOn, err := j.guess(ctx)
 		if err != nil || shape.Empty() {
 			return shape, err
 		}
@@ -103,7 +103,7 @@ func (j *job) readSample(ctx context.Context) (*fit.Shape, error) {
 			return nil, err
 		}
 		// A file that proves unreadable must leave no trace in the schema, so then all begins again without it.
-		if !slices.ContainsFunc(witnesses, (*file).unreadable) {
+		if !slices.ContainsFunc(drawnOn, (*file).unreadable) {
 			return shape, nil
 		}
 		j.inferred = nil
@@ -113,57 +113,58 @@ func (j *job) readSample(ctx context.Context) (*fit.Shape, error) {
 	}
 }
 
-func (f *file) unreadable() bool { return f.done && f.status != Loaded && f.status != Empty }
+func (f *file) unreadable() bool {
+	return f.done && f.Status != decode.Loaded && f.Status != decode.Empty
+}
 
 // guess reads the shape of the sample's first rows, or of typed files what they all declare. It also returns the files that it drew on.
-func (j *job) guess(ctx context.Context) (shape *fit.Shape, witnesses []*file, err error) {
+func (j *job) guess(ctx context.Context) (shape *evolve.Shape, drawnOn []*file, err error) {
 	j.layout = j.peekLayout()
 	j.settle(ctx)
-	shape = &fit.Shape{}
+	shape = &evolve.Shape{}
 	rest := filter(j.sample, func(f *file) bool { return !f.done })
 	for shape.Empty() && len(rest) > 0 {
 		head := j.head(rest)
 		rest = rest[len(head):]
-		if _, err := j.pass(ctx, head, passMode{peek: true}); err != nil {
+		if err := j.peek(ctx, head); err != nil {
 			return nil, nil, err
 		}
-		j.failHeaderless(head)
 		for _, f := range head {
 			if f.loaded() {
-				if f.shape != nil {
-					shape.Merge(f.shape)
+				if f.Shape != nil {
+					shape.Merge(f.Shape)
 				}
-				f.done, witnesses = false, append(witnesses, f)
+				f.done, drawnOn = false, append(drawnOn, f)
 			}
-			f.rowLimit = -1
+			f.RowLimit = -1
 		}
 	}
-	return shape, witnesses, nil
+	return shape, drawnOn, nil
 }
 
 // head picks the files to peek at, and limits their rows.
 func (j *job) head(files []*file) []*file {
-	if j.declaresAll() {
+	if j.plan().DeclaresAll() {
 		for _, f := range files {
-			f.rowLimit = 0
+			f.RowLimit = 0
 		}
 		return files
 	}
 	n := 1
-	for size := files[0].Size; n < min(len(files), headFiles) && size < headBytes; n++ {
+	for size := files[0].Size; n < min(len(files), headFiles) && size < decode.PeekBytes; n++ {
 		size += files[n].Size
 	}
-	files[n-1].rowLimit = headRows
+	files[n-1].RowLimit = headRows
 	return files[:n]
 }
 
 // confirm reads the whole sample under what the shape suggests, and adds to the shape until nothing contradicts it.
-func (j *job) confirm(ctx context.Context, shape *fit.Shape) error {
+func (j *job) confirm(ctx context.Context, shape *evolve.Shape) error {
 	given, _ := evolve.Union(j.given, j.folderColumns(j.sample))
 	base := j.data
 	for {
 		j.inferred = new(j.policy.Infer(shape, given, j.hints))
-		if j.declaresAll() {
+		if j.plan().DeclaresAll() {
 			return nil
 		}
 		guess := j.inferred
@@ -171,7 +172,7 @@ func (j *job) confirm(ctx context.Context, shape *fit.Shape) error {
 		j.folders = nil
 		j.adoptFolders()
 		var err error
-		j.layout, err = j.newLayout(j.data, guardsBeside(base, guess.Guards))
+		j.layout, err = j.newLayout(j.data, guardsBeside(base, guardsOf(j.policy, guess)))
 		if j.data = base; err != nil {
 			return err
 		}
@@ -180,22 +181,51 @@ func (j *job) confirm(ctx context.Context, shape *fit.Shape) error {
 		if len(todo) == 0 {
 			return nil
 		}
-		pending, err := j.pass(ctx, todo, passMode{keepShapes: true, grows: func(more *fit.Shape) bool {
-			both := &fit.Shape{}
-			both.Merge(shape)
-			both.Merge(more)
-			next := j.policy.Infer(both, given, j.hints)
-			return !next.Type.Equal(guess.Type) || !maps.Equal(next.Guards, guess.Guards)
-		}})
+		plan := j.plan()
+		plan.KeepShapes, plan.Grows = true, contradicts(j.policy, shape, given, j.hints)
+		pending, err := j.pass(ctx, plan, todo)
 		if err != nil {
 			return err
 		}
 		for _, f := range todo {
-			if f.shape != nil && (f.loaded() || slices.Contains(pending, f)) {
-				shape.Merge(f.shape)
+			if f.Shape != nil && (f.loaded() || slices.Contains(pending, f)) {
+				shape.Merge(f.Shape)
 			}
 		}
 	}
+}
+
+// contradicts returns a test for whether a file's shape would change what is inferred from the sample so far.
+func contradicts(policy evolve.Policy, sample *evolve.Shape, given schema.Type, hints []schema.Hint) func(*evolve.Shape) bool {
+	sample = merged(sample)
+	guess := policy.Infer(sample, given, hints)
+	guards := guardsOf(policy, &guess)
+	return func(more *evolve.Shape) bool {
+		next := policy.Infer(merged(sample, more), given, hints)
+		return !next.Type.Equal(guess.Type) || !maps.Equal(guardsOf(policy, &next), guards)
+	}
+}
+
+// merged returns a new shape.
+func merged(shapes ...*evolve.Shape) *evolve.Shape {
+	sum := &evolve.Shape{}
+	for _, s := range shapes {
+		sum.Merge(s)
+	}
+	return sum
+}
+
+// guardsOf marks the columns whose type the rest of the sample could still change.
+func guardsOf(policy evolve.Policy, guess *evolve.Inference) map[string]column.Guard {
+	byReason := map[evolve.Reason]column.Guard{evolve.OnlyNulls: column.GuessedFromNulls, evolve.AllFit: column.Guessed}
+	if policy.Markup {
+		byReason[evolve.HasText] = column.Guessed // The element may yet turn out to have children.
+	}
+	guards := make(map[string]column.Guard, len(guess.Why))
+	for path, why := range guess.Why {
+		guards[path] = byReason[why]
+	}
+	return guards
 }
 
 // guardsBeside drops the guards of columns that an existing table has already given a type.

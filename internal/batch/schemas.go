@@ -8,7 +8,10 @@ import (
 	"strings"
 
 	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/schema"
 )
@@ -36,7 +39,7 @@ func (j *job) readTable() (err error) {
 	j.table, j.contents = schema.StructOf(), map[string]schema.Content{}
 	if j.request.Table.Schema != "" {
 		if j.table, err = schema.ParseJSON(j.request.Table.Schema); err != nil {
-			return refusef("reading the table's schema: %w", err)
+			return refusal.Errorf("reading the table's schema: %w", err)
 		}
 	}
 	return nil
@@ -53,10 +56,11 @@ func (j *job) readStore(ctx context.Context) error {
 		j.stored, j.folders = &latest, names(latest.Partition)
 		current, _ := j.currentColumns()
 		// The store keeps a dropped folder column, because nothing else would tell that the key is to be read.
-		current = evolve.Only(current, func(name string) bool {
+		current = current.Only(func(name string) bool {
 			i := latest.Partition.Index(name)
 			return i < 0 || j.isPending(schema.FormatPath([]string{name})) || j.hasFolder(latest.Partition.Fields[i])
 		})
+
 		j.data, _ = evolve.Union(j.data, j.withoutOwn(current))
 	}
 	return nil
@@ -64,7 +68,7 @@ func (j *job) readStore(ctx context.Context) error {
 
 func (j *job) hasFolder(column schema.Field) bool {
 	return slices.ContainsFunc(j.files, func(f *file) bool {
-		return slices.ContainsFunc(folderValues(f.Key), func(key value.Node) bool { return strings.EqualFold(string(key.Name), column.SourceName()) })
+		return slices.ContainsFunc(decode.FolderValues(f.Key), func(key value.Node) bool { return strings.EqualFold(string(key.Name), column.SourceName()) })
 	})
 }
 
@@ -81,7 +85,7 @@ func (j *job) currentColumns() (_ schema.Type, dropped []schema.Change) {
 		return schema.StructOf(), nil
 	}
 	data, dropped := evolve.WithoutDropped(j.stored.Data, j.table, j.isPending)
-	return schema.WithoutColumnIDs(schema.StructOf(slices.Concat(data.Fields, j.stored.Partition.Fields)...)), dropped
+	return fieldmeta.WithoutIDs(schema.StructOf(slices.Concat(data.Fields, j.stored.Partition.Fields)...)), dropped
 }
 
 // tableChanges are the columns that commits have dropped, added or changed since the store last looked.
@@ -126,8 +130,8 @@ func (j *job) store(ctx context.Context, added []schema.Change) error {
 	}
 	settled, _ = evolve.Union(settled, grown)
 	next.Contents = j.contentsAfter(next.Changes)
-	next.Data = evolve.Only(settled, func(name string) bool { return !slices.Contains(j.folders, name) })
-	next.Partition = evolve.Only(settled, func(name string) bool { return slices.Contains(j.folders, name) })
+	next.Data = settled.Only(func(name string) bool { return !slices.Contains(j.folders, name) })
+	next.Partition = settled.Only(func(name string) bool { return slices.Contains(j.folders, name) })
 	// A schema that can't be used is not stored, or it would outlast the mistake that made it.
 	if _, err := j.newLayout(j.data, nil); err != nil {
 		return err
@@ -234,7 +238,7 @@ func (j *job) evolve(ctx context.Context, growth *evolve.Growth, pending []*file
 	}
 	seen := make([]evolve.Seen, len(pending))
 	for i, f := range pending {
-		seen[i], f.shape = evolve.Seen{File: f.URL, Shape: f.shape}, nil
+		seen[i], f.Shape = evolve.Seen{File: f.URL, Shape: f.Shape}, nil
 	}
 	o := j.config.Options.Schema
 	var added []schema.Change

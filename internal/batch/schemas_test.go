@@ -17,9 +17,9 @@ import (
 // alter is another engine's commit, which renames a column or, with no new name, drops it.
 func (r *rig) alter(column, newName string) {
 	t := r.schema()
-	if r.table.Properties != nil {
+	if r.table.Mapping.On {
 		// As in a real table, the ids that have been used stay used.
-		r.table.Properties["delta.columnMapping.maxColumnId"] = fmt.Sprint(100 * (r.table.Version + 1))
+		r.table.Mapping.LastID = int(100 * (r.table.Version + 1))
 	}
 	path := strings.Split(column, ".")
 	parent := &t
@@ -44,7 +44,7 @@ func (r *rig) values() string { return nullMember.ReplaceAllString(lines(r.rows(
 
 func newMappedRig(t tester, flags ...string) *rig {
 	r := newRig(t, append(flags, "infer-column-types=true")...)
-	r.table.Properties = map[string]string{"delta.columnMapping.mode": "name"}
+	r.table.Mapping.On = true
 	return r
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/schema"
 )
@@ -15,7 +16,7 @@ import (
 func (j *job) evolveOrHoldBack(ctx context.Context, growth *evolve.Growth, crowded map[string]bool, pending []*file) error {
 	seen := make([]evolve.Seen, len(pending))
 	for i, f := range pending {
-		seen[i] = evolve.Seen{File: f.URL, Shape: f.shape}
+		seen[i] = evolve.Seen{File: f.URL, Shape: f.Shape}
 	}
 	err := j.evolve(ctx, growth, pending)
 	refused, ok := errors.AsType[*NewColumnsError](err)
@@ -27,7 +28,7 @@ func (j *job) evolveOrHoldBack(ctx context.Context, growth *evolve.Growth, crowd
 		own := *refused
 		_, own.Changes = evolve.NewGrowth(j.policy, crowded).Apply(j.data, seen[i:i+1])
 		if own.Changes = slices.DeleteFunc(own.Changes, func(c schema.Change) bool { return c.Kind != schema.Added }); len(own.Changes) > 0 {
-			f.done, f.reading, err = true, reading{status: Stuck, err: &own}, nil
+			f.done, f.Reading, err = true, decode.Reading{Status: decode.Stuck, Err: &own}, nil
 		}
 	}
 	return err

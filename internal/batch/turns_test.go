@@ -8,7 +8,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/memory"
 )
 
 // crowd counts the readers that have been given room for a record, and are still at it.
@@ -42,12 +44,12 @@ func (s *slow) Open(in format.Input) (format.Reader, error) {
 }
 
 func TestLargeRecordsTakeTurns(t *testing.T) {
-	const own, pool = 1000, 8000
+	const own, pool, recordCopies = 1000, 8000, 4
 	for size, together := range map[int]int{own: 8, own + pool/recordCopies/2: 3, 10 * own: 1} {
 		synctest.Test(t, func(t *testing.T) {
 			r, c := newRig(t, "format=binaryFile", "parallelism=8"), &crowd{}
 			r.adapt = func(l *Loader) {
-				l.budget.recordBytes, l.large = own, newLargeRecords(pool)
+				l.config.Pool.RecordBytes, l.config.Pool.LargeRecords = own, memory.ShareOf(pool)
 				wrapFormats(l, func(f format.Format) format.Format { return &slow{f, c} })
 			}
 			for i := range 16 {
@@ -69,9 +71,9 @@ func TestALargeDamagedFileLeavesNoRowInAnyPartition(t *testing.T) {
 		return b.String()
 	}
 	r := newRig(t, "partition-by=key", "parallelism=2")
-	r.tune = func(b *budget) { small(b); b.sinkBytes = 100_000 }
+	r.tune = func(b *memory.Pool) { small(b); b.DecoderOutput = 100_000 }
 	result := r.load(r.put("a.json", keyed(0, 500)), r.put("b.json.gz", cutGzip(keyed(0, 60_000))), r.put("c.json", keyed(500, 900)))
-	same(t, "statuses", statuses(result), fmt.Sprint([]Status{Loaded, Failed, Loaded}))
+	same(t, "statuses", statuses(result), fmt.Sprint([]decode.Status{decode.Loaded, decode.Failed, decode.Loaded}))
 	same(t, "rows", len(r.rows()), 900)
 	same(t, "data files", len(r.keys(r.config.Data)), 50)
 }

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"log/slog"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/rescue"
@@ -59,10 +62,10 @@ func (j *job) warnings() []*warning {
 	var all []*warning
 	byTopic := map[topic]*warning{}
 	for _, f := range j.files {
-		if !f.wanted || !f.loaded() {
+		if !f.Wanted || !f.loaded() {
 			continue
 		}
-		for _, finding := range f.findings {
+		for _, finding := range f.Findings {
 			t := topic{finding.Column, finding.Reason}
 			if sum := byTopic[t]; sum != nil {
 				sum.Add(finding.Finding)
@@ -99,7 +102,7 @@ func (w *warner) report(j *job) {
 			w.log.Warn("More columns had values rescued or dropped: `silt rescued TABLE` lists them all")
 			break
 		}
-		w.log.Warn(fmt.Sprintf("%s line %d: %s", warning.first.placeOf(topicOf(warning.Finding)), warning.Line, j.explain(warning)))
+		w.log.Warn(fmt.Sprintf("%s line %d: %s", warning.first.placeOf(decode.TopicOf(warning.Finding)), warning.Line, j.explain(warning)))
 	}
 	w.reportNotices(j.files)
 	w.reportMembers(j)
@@ -109,14 +112,16 @@ func (w *warner) reportSpellings(j *job) {
 	if j.inferred == nil {
 		return
 	}
-	for _, name := range j.newStrings(maps.Keys(j.inferred.Spellings)) {
-		w.log.Warn(explainSpelling(name, j.inferred.Spellings[name]))
+	notes := maps.Clone(j.inferred.Notes)
+	maps.DeleteFunc(notes, func(_ string, n evolve.Note) bool { return n.(*fit.Spelling).Advice() == "" })
+	for _, name := range j.newStrings(maps.Keys(notes)) {
+		w.log.Warn(explainSpelling(name, *notes[name].(*fit.Spelling)))
 	}
 }
 
 // reportKeptAsText is no warning: nothing is amiss with such a column, but its type may surprise.
 func (w *warner) reportKeptAsText(j *job) {
-	if !j.policy.InfersTypes() {
+	if !j.policy.InferTypes {
 		return
 	}
 	for _, name := range j.newStrings(maps.Keys(j.contents)) {
@@ -138,8 +143,8 @@ func (j *job) newStrings(columns iter.Seq[string]) []string {
 func (w *warner) reportNotices(files []*file) {
 	var texts []string
 	first, count := map[string]*file{}, map[string]int64{}
-	for _, f := range filter(files, func(f *file) bool { return f.wanted && len(f.notices) > 0 }) {
-		for _, text := range f.notices {
+	for _, f := range filter(files, func(f *file) bool { return f.Wanted && len(f.Notices) > 0 }) {
+		for _, text := range f.Notices {
 			if count[text]++; first[text] == nil {
 				first[text], texts = f, append(texts, text)
 			}
@@ -150,4 +155,27 @@ func (w *warner) reportNotices(files []*file) {
 			w.log.Warn(fmt.Sprintf("%s: %s (%s)", first[text].placeOf(text), text, display.Count(count[text], "file")))
 		}
 	}
+}
+
+// reportMembers warns of the members that the batch's archives held in vain.
+func (w *warner) reportMembers(j *job) {
+	var first *file
+	var others int64
+	for _, f := range j.files {
+		if f.Wanted && f.Members.Others > 0 {
+			first, others = cmp.Or(first, f), others+f.Members.Others
+		}
+	}
+	if others > 0 && w.fresh("archive members") {
+		w.log.Warn(fmt.Sprintf("%s: members that are not %s files were passed over, such as %s (%s)",
+			first.URL, j.kind.Name, first.Members.FirstOther, display.Count(others, "member")))
+	}
+}
+
+// placeOf names the file, and in an archive the member, where a finding's or a notice's topic was first met.
+func (f *file) placeOf(topic string) string {
+	if member := f.MetIn[topic]; member != "" {
+		return f.URL + " member " + member
+	}
+	return f.URL
 }

@@ -5,12 +5,8 @@ import "cmp"
 const (
 	// programMemory is what the program's own code and tables keep resident, whatever it does.
 	programMemory = 41 << 20
-	// basicHeap is what the runtime, one decoder and the ledger take, however few the files.
-	basicHeap = 14 << 20
 	// leastMemoryLimit leaves a little over for the files. A lower limit could not be kept.
 	leastMemoryLimit = 64_000_000
-	// memoryPerFile is a batch's share for each of its files. Its message, job, outcome and ledger entry take about a quarter of it.
-	memoryPerFile = 8 << 10
 )
 
 // HeapLimit is the garbage collector's limit. It leaves room for what the collector does not count, such as the program's own pages.
@@ -21,11 +17,3 @@ func (s Service) HeapLimit() int64 {
 
 // WorkingMemory is what buffers are sized by: --memory-limit, or less where the program itself is a large part of that.
 func (s Service) WorkingMemory() int64 { return s.HeapLimit() / 7 * 8 }
-
-// MemoryForFiles is for what grows with the number of files in hand.
-func (s Service) MemoryForFiles() int64 { return max(s.HeapLimit()-basicHeap, s.HeapLimit()/4) }
-
-// FilesPerBatch is --max-files-per-trigger, or as many files as there is memory for.
-func (o Options) FilesPerBatch() int {
-	return min(o.Files.MaxFilesPerTrigger, int(o.Service.MemoryForFiles()/memoryPerFile))
-}

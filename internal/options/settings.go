@@ -200,3 +200,6 @@ func Changes(before, after Settings) []string {
 	}
 	return changes
 }
+
+// Dated reports whether a file's modification time decides if it is input.
+func (f Files) Dated() bool { return !f.ModifiedAfter.IsZero() || !f.ModifiedBefore.IsZero() }

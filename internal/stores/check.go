@@ -62,3 +62,6 @@ func CheckDelete(ctx context.Context, s storage.Store) (refuses bool, err error)
 
 // IsLocal reports whether a store is a folder on a disk.
 func IsLocal(s storage.Store) bool { return strings.HasPrefix(s.URL(""), string(File)+"://") }
+
+// HasDigests reports whether a store gives its objects a Digest, which its events leave out.
+func HasDigests(s storage.Store) bool { return strings.HasPrefix(s.URL(""), string(Azure)+"://") }

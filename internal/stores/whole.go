@@ -80,3 +80,6 @@ func (a readerAt) ReadAt(p []byte, offset int64) (int, error) {
 
 // Digest spells an object's Digest. The size is part of it because a store may take the sum from the writer, unchecked.
 func Digest(md5 []byte, size int64) string { return fmt.Sprintf("%x-%d", md5, size) }
+
+// Requests is how many small requests to the source are made at once.
+const Requests = 32

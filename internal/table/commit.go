@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/silt/silt/internal/table/delta"
-	"github.com/silt/silt/state"
+	"github.com/google/uuid"
 )
 
 // Why each file's rows arrive exactly once
@@ -61,19 +59,11 @@ import (
 //     was dropped or renamed may not commit (commit.checkColumns), and the
 //     schema store does not bring it back (load's job.currentColumns).
 
-const (
-	// maxSetbacks bounds the attempts that fail though no rival has won.
-	maxSetbacks = 3
-	// maxLostRaces bounds those that rivals win. It is far more than a crowd of workers costs any one of them.
-	maxLostRaces = 1000
-	// recentBatches is how many commits later a batch can still find itself in the manifest. After that, its entries tell.
-	recentBatches = 32
-)
+// recentCommits is how many commits later a transaction can still find its id in the manifest. After that, its entries tell.
+const recentCommits = 32
 
-// Result is how a commit ended.
+// Result is how a commit went.
 type Result struct {
-	// Conflict is nil if the change is in the table.
-	Conflict *Conflict
 	// Version is the table's version with the change in it.
 	Version   int64
 	LostRaces int
@@ -81,82 +71,65 @@ type Result struct {
 	Head *Head
 }
 
-// commit is one call of Batch.Commit.
+// commit is one call of Transaction.Commit.
 type commit struct {
-	*Batch
-	Change
+	*Transaction
+	edit
 	table   *Table
 	entries entrySet
 	// urls are those of the entries, less the staged ones.
 	urls []string
 	// cleared is the newest head on which no conflict was found.
 	cleared *Head
-	tried   bool
+	// tried reports that the change itself has been written at least once.
+	tried bool
 }
 
-// Commit puts a change into the table, or reports the conflict that stops it.
-// After an error it may have landed or not: start again from a new head.
-func (b *Batch) Commit(ctx context.Context, change Change) (Result, error) {
-	c := &commit{Batch: b, Change: change, table: b.Head.table, cleared: b.Head}
-	var err error
-	if c.entries, c.urls, err = b.entriesOf(ctx, change); err != nil {
-		return Result{}, err
+// Commit puts a change into the table, trying one version after another until it wins one.
+// After a *Conflict the change is not in the table. After any other error it may be or not.
+func (tx *Transaction) Commit(ctx context.Context, change Change) (r Result, err error) {
+	c := &commit{Transaction: tx, edit: change.edit(), table: tx.Head.table, cleared: tx.Head}
+	if c.entries, c.urls, err = tx.entriesOf(ctx, c.edit); err != nil {
+		return r, err
 	}
-	// Loading takes a while, so the batch's own head is likely to be stale.
+	// Loading takes a while, so the transaction's own head is likely to be stale.
 	head, err := c.table.Head(ctx)
-	if err == nil && !head.Started {
-		head, err = c.startPipeline(ctx, head)
-	}
-	if err != nil {
-		return Result{}, err
-	}
-	return c.run(ctx, head)
-}
-
-func (c *commit) run(ctx context.Context, head *Head) (Result, error) {
-	var r Result
-	for setbacks := 0; ; {
+	for setbacks := 0; err == nil; {
 		began := time.Now()
-		var err error
 		if head, err = c.waitOutHold(ctx, head); err != nil {
-			return r, err
+			break
 		}
 		r.Head, r.Version = head, head.Version
-		next, err := c.checkAndPrepare(ctx, head)
-		if r.Conflict, _ = errors.AsType[*Conflict](err); r.Conflict != nil || errors.Is(err, errLanded) {
+		var write func(context.Context) error
+		switch write, err = c.prepare(ctx, head); {
+		case errors.Is(err, errLanded):
 			return r, nil
-		}
-		if delta.Moved(err) && setbacks < maxSetbacks {
-			// Clean-up took what this head names. That need not cost the batch its work.
+		case CleanedUp(err) && setbacks < maxSetbacks:
+			// Clean-up took what this head names. That need not cost the transaction its work.
 			setbacks++
-			if head, err = c.table.Head(ctx); err == nil {
-				continue
-			}
-		}
-		if err != nil {
+			head, err = c.table.Head(ctx)
+			continue
+		case err != nil:
 			return r, err
 		}
 
-		c.tried = true
-		answer := next.Write(ctx)
-		after, landed, err := c.confirm(ctx)
-		switch {
+		answer := write(ctx)
+		var after *Head
+		switch after, err = c.table.Head(ctx); {
 		case err != nil:
 			return r, cmp.Or(unlessTaken(answer), err)
-		case landed:
+		case c.landedIn(after):
 			c.table.takeOnUpkeep(head, c.entries.runs)
-			r.Head, r.Version = after, after.Version
-			if answer == nil {
-				r.Version = next.Version
+			if r.Head, r.Version = after, after.Version; answer == nil {
+				r.Version = head.Version + 1
 			}
 			return r, nil
+		case after.Started && !head.Started: // The pipeline has its first manifest, so the change itself comes next.
 		case after.Version > head.Version:
 			if r.LostRaces++; r.LostRaces == maxLostRaces {
 				return r, errOutrun
 			}
-			if after, err = c.backOff(ctx, after, r.LostRaces, time.Since(began)); err != nil {
-				return r, err
-			}
+			after, err = c.backOff(ctx, after, r.LostRaces, time.Since(began))
 		default:
 			if setbacks++; setbacks >= maxSetbacks {
 				return r, cmp.Or(answer, errNotListed)
@@ -164,13 +137,7 @@ func (c *commit) run(ctx context.Context, head *Head) (Result, error) {
 		}
 		head = after
 	}
-}
-
-func (c *commit) checkAndPrepare(ctx context.Context, head *Head) (delta.Commit, error) {
-	if err := c.check(ctx, head); err != nil {
-		return delta.Commit{}, err
-	}
-	return c.prepare(ctx, head)
+	return r, err
 }
 
 var (
@@ -185,78 +152,55 @@ func unlessTaken(err error) error {
 	return err
 }
 
-// confirm asks a fresh head whether the batch is in (rule 3).
-func (c *commit) confirm(ctx context.Context) (head *Head, landed bool, err error) {
-	if head, err = c.table.Head(ctx); err != nil {
-		return nil, false, err
-	}
-	return head, slices.Contains(head.Manifest.Batches, c.id), nil
-}
+// landedIn is rule 3: only a head that was read after the write shows whether the change is in.
+func (c *commit) landedIn(head *Head) bool { return slices.Contains(head.Manifest.Transactions, c.id) }
 
-// startPipeline commits an empty manifest, and creates the table if need be. After it,
-// a table without the pipeline's txn can be told from one that has lost it (rule 9).
-func (c *commit) startPipeline(ctx context.Context, head *Head) (*Head, error) {
-	for setbacks, tries := 0, 0; !head.Started; tries++ {
-		if tries == maxLostRaces {
-			return nil, errOutrun
-		}
-		if err := c.checkTable(head); err != nil {
-			return nil, err
-		}
-		tx := c.table.transaction(head, "START PIPELINE")
-		if head.Version < 0 {
-			tx.Operation, tx.TableID, tx.PartitionBy = "CREATE TABLE", delta.NewTableID(), c.PartitionBy
-			var err error
-			if tx.Schema, err = c.schemaOn(head); err != nil {
-				return nil, err
-			}
-		}
-		now := time.Now()
-		first := state.Manifest{TableID: tx.TableID, SchemaVersion: -1, Time: now, LastVacuum: now, Quotes: state.Quotes{Tracked: true}}
-		next, err := c.table.prepare(ctx, head, tx, first)
-		if err != nil {
-			return nil, err
-		}
-		answer := next.Write(ctx)
-		if head, err = c.table.Head(ctx); err != nil {
-			return nil, cmp.Or(unlessTaken(answer), err)
-		}
-		if head.Version < next.Version {
-			if setbacks++; setbacks == maxSetbacks {
-				return nil, cmp.Or(answer, errNotListed)
-			}
-		}
+// prepare checks the change against a head, writes the manifest that follows the head's, and returns the write that would make it true.
+func (c *commit) prepare(ctx context.Context, head *Head) (write func(context.Context) error, err error) {
+	if !head.Started {
+		return c.prepareStart(ctx, head)
 	}
-	return head, nil
-}
-
-// prepare writes the manifest that follows a head's, and returns the commit that would make it true.
-func (c *commit) prepare(ctx context.Context, head *Head) (delta.Commit, error) {
-	tx := c.table.transaction(head, cmp.Or(c.Operation, "STREAMING UPDATE"))
-	tx.PartitionBy, tx.Remove, tx.Rearrange = c.PartitionBy, c.Remove, c.Rearrange
-	for _, f := range c.Add {
-		tx.Add = append(tx.Add, delta.Add{Path: delta.PathOf(f.Key), PartitionValues: f.Partition, Size: f.Size, Stats: f.Stats})
+	if err := c.check(ctx, head); err != nil {
+		return nil, err
 	}
-	var err error
-	if tx.Schema, err = c.schemaOn(head); err != nil {
-		return delta.Commit{}, err
+	next := Commit{Operation: cmp.Or(c.Operation, "STREAMING UPDATE"), Add: c.Files, Remove: c.remove, SameRows: c.sameRows}
+	if next.Schema, next.PartitionBy, err = c.schemaOn(head); err != nil {
+		return nil, err
 	}
 	m := c.manifestAfter(head.Manifest)
-	if c.amend != nil {
-		if conflict := c.amend(&m); conflict != nil {
-			return delta.Commit{}, conflict
+	if c.manifest != nil {
+		if err := c.manifest(&m); err != nil {
+			return nil, err
 		}
 	}
-	next, err := c.table.prepare(ctx, head, tx, m)
-	if errors.Is(err, delta.ErrColumnID) && !maps.Equal(head.Properties, c.Head.Properties) {
+	write, err = c.table.prepare(ctx, head, next, m)
+	if errors.Is(err, ErrColumnID) && head.Mapping != c.Head.Mapping {
 		err = &Conflict{SchemaChanged, "another writer has used the column mapping id of a new column"}
 	}
-	return next, err
+	c.tried = c.tried || err == nil
+	return write, err
 }
 
-func (c *commit) manifestAfter(m state.Manifest) state.Manifest {
+// prepareStart is for a pipeline's first commit, which has an empty manifest and creates the table if need be.
+// After it, a table that the pipeline has never loaded can be told from one that has forgotten the pipeline (rule 9).
+func (c *commit) prepareStart(ctx context.Context, head *Head) (write func(context.Context) error, err error) {
+	if err := c.checkTable(head); err != nil {
+		return nil, err
+	}
+	next := Commit{Operation: "START PIPELINE", TableID: head.ID}
+	if head.Version < 0 {
+		next.Operation, next.TableID = "CREATE TABLE", uuid.NewString()
+		if next.Schema, next.PartitionBy, err = c.schemaOn(head); err != nil {
+			return nil, err
+		}
+	}
+	now := time.Now()
+	return c.table.prepare(ctx, head, next, Manifest{TableID: next.TableID, SchemaVersion: -1, Time: now, LastVacuum: now, Quotes: Quotes{Tracked: true}})
+}
+
+func (c *commit) manifestAfter(m Manifest) Manifest {
 	m.Seq, m.Time, m.Hold = m.Seq+1, time.Now(), nil
-	m.Batches = slices.Concat(m.Batches[max(0, len(m.Batches)+1-recentBatches):], []string{c.id})
+	m.Transactions = slices.Concat(m.Transactions[max(0, len(m.Transactions)+1-recentCommits):], []string{c.id})
 	m.Runs = slices.Concat(m.Runs, c.entries.runs)
 	m.Totals.Add(c.entries.totals, 1)
 	if c.entries.loads {
@@ -266,33 +210,22 @@ func (c *commit) manifestAfter(m state.Manifest) state.Manifest {
 		m.Quotes.Superseded = m.Seq
 	}
 	if len(c.entries.runs) > 0 && c.seq() < m.Quotes.Scrubbed {
-		m.Quotes.OtherCommits = state.Unchecked // The batch's entries may have taken quotes over from unscrubbed ones.
+		m.Quotes.OtherCommits = unchecked // The new entries may have taken quotes over from unscrubbed ones.
 	}
 	if c.Schema != nil {
-		m.SchemaVersion = max(m.SchemaVersion, c.SchemaVersion)
+		m.SchemaVersion = max(m.SchemaVersion, c.Schema.Version)
 	}
 	if c.Sources != nil {
 		m.Sources = c.Sources(slices.Clone(m.Sources))
 	}
-	if c.Mend != "" {
-		m.Mends = append(slices.Clip(m.Mends), state.Mend{Seq: m.Seq, Time: m.Time, Detail: c.Mend})
-	}
 	return m
 }
 
-func (t *Table) transaction(head *Head, operation string) delta.Transaction {
-	return delta.Transaction{
-		Operation: operation, Engine: "Silt", TableID: head.snapshot.Metadata.ID,
-		Properties: map[string]string{stateProperty(t.Pipeline): t.StateLocation},
-	}
-}
-
-func (t *Table) prepare(ctx context.Context, head *Head, tx delta.Transaction, m state.Manifest) (delta.Commit, error) {
-	m, err := t.ledger.WriteManifest(ctx, m)
-	if err != nil {
-		return delta.Commit{}, err
+func (t *Table) prepare(ctx context.Context, head *Head, next Commit, m Manifest) (write func(context.Context) error, err error) {
+	if m, err = t.writeManifest(ctx, m); err != nil {
+		return nil, err
 	}
 	t.manifest.Store(&m)
-	tx.Txn = delta.Txn{AppID: appPrefix + t.Pipeline, Version: int64(m.ID)}
-	return head.snapshot.Prepare(ctx, tx)
+	next.Pipeline, next.Manifest = Pipeline{t.Pipeline, t.StateLocation}, m.ID
+	return head.snapshot.Prepare(ctx, next)
 }

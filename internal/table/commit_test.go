@@ -1,4 +1,4 @@
-package table
+package table_test
 
 import (
 	"context"
@@ -13,11 +13,13 @@ import (
 	"time"
 
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/state"
 )
 
 // onCommit returns a process whose creates of commits go through around.
-func (s site) onCommit(around func(do func() error) error) *Table {
+func (s site) onCommit(around func(do func() error) error) *table.Table {
 	s.data = stores.Intercept(s.data, func(_ context.Context, r stores.Request, do func() error) error {
 		if r.Op == stores.OpCreate && strings.HasPrefix(r.Key, "_delta_log/") {
 			return around(do)
@@ -28,7 +30,7 @@ func (s site) onCommit(around func(do func() error) error) *Table {
 }
 
 // overtaken returns a process that stalls before its first commit, while rival runs.
-func (s site) overtaken(rival func()) *Table {
+func (s site) overtaken(rival func()) *table.Table {
 	var once sync.Once
 	return s.onCommit(func(do func() error) error {
 		once.Do(rival)
@@ -47,7 +49,7 @@ func TestLostRaceIsRetriedUnlessAFileWasTaken(t *testing.T) {
 			t.Errorf("result %+v", r)
 		}
 		b := s.begin(s.overtaken(func() { s.load(s.open(), "c") }))
-		s.commit(b, s.loading(b, "c", "d"), Taken)
+		s.commit(b, s.loading(b, "c", "d"), table.Taken)
 		s.expect(append(existing, "a", "b", "c")...)
 	}
 }
@@ -58,7 +60,7 @@ func TestCommitWhoseReplyIsLostIsKnownAsOurs(t *testing.T) {
 		liar := s.onCommit(func(do func() error) error { return errors.Join(do(), reply) })
 		s.load(liar, "a")
 		b := s.begin(liar)
-		s.commit(b, Change{Remove: s.files(), Add: []DataFile{s.dataFile(b, 1)}, Rearrange: true}, "")
+		s.commit(b, s.compacting(b, s.files()), "")
 		s.expect("a")
 		if v := s.head().Version; v != 2 {
 			t.Errorf("after %v the table is at version %d, want 2", reply, v)
@@ -72,7 +74,7 @@ func TestOwnCommitIsFoundLongAfterwards(t *testing.T) {
 	var others []string
 	s.load(s.onCommit(func(do func() error) error {
 		s.ok(do())
-		others = s.loadMany(s.open(), "f", recentBatches+1)
+		others = s.loadMany(s.open(), "f", table.RecentCommits+1)
 		return errors.New("timed out")
 	}), "b")
 	s.expect(append(others, "a", "b")...)
@@ -82,7 +84,7 @@ func TestStoreThatRefusesCommitsGivesItsError(t *testing.T) {
 	s := newSite(t)
 	for range 2 {
 		b := s.begin(s.onCommit(func(func() error) error { return fs.ErrPermission }))
-		if _, err := b.Commit(t.Context(), s.loading(b, "a")); !errors.Is(err, fs.ErrPermission) || Permanent(err) {
+		if _, err := b.Commit(t.Context(), s.loading(b, "a")); !errors.Is(err, fs.ErrPermission) || table.Permanent(err) {
 			t.Fatalf("err = %v", err)
 		}
 		s.load(s.open(), fmt.Sprint("then", s.head().Version))
@@ -103,7 +105,7 @@ func TestWinningAVersionThatCleanUpFreedIsNotSuccess(t *testing.T) {
 func TestMergedRunsAreNoConflict(t *testing.T) {
 	s := newSite(t)
 	b := s.begin(s.open())
-	s.commit(b, Change{Entries: []state.Entry{{URL: "a", State: state.Failed, Version: "v0"}}}, "")
+	s.commit(b, table.Append{Entries: []state.Entry{{URL: "a", State: state.Failed, Version: "v0"}}}, "")
 	if h := s.head(); h.Schema != "" || h.Manifest.Totals.Failed != 1 {
 		t.Errorf("head %+v", h)
 	}
@@ -115,26 +117,26 @@ func TestMergedRunsAreNoConflict(t *testing.T) {
 
 func TestEntryKeepsWhatIsInTheTable(t *testing.T) {
 	s := newSite(t)
-	table := s.open()
-	s.load(table, "a")
-	after := func(c Change) state.Entry {
-		found, err := s.commit(s.begin(table), c, "").Head.Lookup(t.Context(), []string{"a"})
+	tbl := s.open()
+	s.load(tbl, "a")
+	after := func(c table.Change) state.Entry {
+		found, err := s.commit(s.begin(tbl), c, "").Head.Lookup(t.Context(), []string{"a"})
 		s.ok(err)
 		return found["a"]
 	}
 	attempt := func(outcome state.State, version string) []state.Entry {
 		return []state.Entry{{URL: "a", State: outcome, Version: version, Rows: 5}}
 	}
-	if e := after(Change{Entries: attempt(state.Failed, "v2")}); e.State != state.Failed || !e.Holds("v1") || e.Holds("v2") || e.Rows != 1 {
+	if e := after(table.Append{Entries: attempt(state.Failed, "v2")}); e.State != state.Failed || !e.Holds("v1") || e.Holds("v2") || e.Rows != 1 {
 		t.Errorf("after a failure: %+v", e)
 	}
-	if e := after(Change{Cleaned: []string{"a", "unknown"}}); e.CleanedAt.IsZero() || !e.Holds("v1") || e.Rows != 1 {
+	if e := after(table.Amend{Cleaned: []string{"a", "unknown"}}); e.CleanedAt.IsZero() || !e.Holds("v1") || e.Rows != 1 {
 		t.Errorf("after clean-up: %+v", e)
 	}
-	if e := after(Change{Entries: attempt(state.Loaded, "v3")}); !e.CleanedAt.IsZero() || !e.Holds("v3") || e.Rows != 6 {
+	if e := after(table.Append{Entries: attempt(state.Loaded, "v3")}); !e.CleanedAt.IsZero() || !e.Holds("v3") || e.Rows != 6 {
 		t.Errorf("after an append: %+v", e)
 	}
-	if e := after(Change{Entries: attempt(state.Loaded, "v4"), Remove: s.files()}); !e.Holds("v4") || e.Rows != 5 {
+	if e := after(table.Replace{Append: table.Append{Entries: attempt(state.Loaded, "v4")}, Remove: s.files()}); !e.Holds("v4") || e.Rows != 5 {
 		t.Errorf("after a replacement: %+v", e)
 	}
 	if got, want := s.head().Manifest.Totals, (state.Totals{Loaded: 1, Rows: 5}); got != want {
@@ -148,27 +150,27 @@ func TestSchemaIsDerivedFromEachHead(t *testing.T) {
 	refuse := func(string) (string, error) { return "", errors.New("n has another type") }
 	b := s.begin(s.open())
 	c := s.loading(b, "b")
-	c.Schema = refuse
+	c.Schema.On = refuse
 	if _, err := b.Commit(t.Context(), c); err == nil {
 		t.Error("a refusal on the batch's own head must be an error, or the batch would repeat for ever")
 	}
 	retyped := strings.Replace(oneColumn, "long", "string", 1)
-	s.commit(s.begin(s.open()), Change{Schema: func(string) (string, error) { return retyped, nil }}, "")
-	s.commit(b, c, SchemaChanged)
+	s.commit(s.begin(s.open()), table.Append{Schema: tabletest.Schema(retyped)}, "")
+	s.commit(b, c, table.SchemaChanged)
 	s.expect("a")
 }
 
 func TestRewriteNeedsItsFilesLive(t *testing.T) {
 	s := newSite(t)
 	s.load(s.open(), "a")
-	compact := func(table *Table, want ConflictKind) {
-		b := s.begin(table)
-		s.commit(b, Change{Remove: s.files(), Add: []DataFile{s.dataFile(b, 1)}, Rearrange: true}, want)
+	compact := func(tbl *table.Table, want table.ConflictKind) {
+		b := s.begin(tbl)
+		s.commit(b, s.compacting(b, s.files()), want)
 	}
-	compact(s.overtaken(func() { compact(s.open(), "") }), Removed)
+	compact(s.overtaken(func() { compact(s.open(), "") }), table.Removed)
 	b, stale := s.begin(s.open()), s.files()
 	compact(s.open(), "")
-	s.commit(b, Change{Remove: stale, Add: []DataFile{s.dataFile(b, 1)}, Rearrange: true}, Removed)
+	s.commit(b, s.compacting(b, stale), table.Removed)
 	compact(s.overtaken(func() { s.load(s.open(), "b") }), "")
 	s.expect("a", "b")
 }
@@ -178,18 +180,18 @@ func TestRetypeCoversEveryFileAndItsHoldLetsItWin(t *testing.T) {
 		s := newSite(t)
 		s.load(s.open(), "a")
 		retype := s.begin(s.overtaken(func() { s.load(s.open(), "b") }))
-		s.commit(retype, Change{CoverAll: true, Kept: s.files(), Mend: "{}"}, Uncovered)
-		s.ok(retype.Hold(t.Context(), time.Hour))
+		s.commit(retype, table.Retype{Of: retype.Head, Kept: s.files(), Detail: "{}"}, table.Outdated)
+		s.ok(table.HoldFor(retype, t.Context(), time.Hour))
 		var waiting sync.WaitGroup
 		waiting.Go(func() {
 			b := s.begin(s.open())
-			s.commit(b, s.loading(b, "c"), SchemaChanged)
+			s.commit(b, s.loading(b, "c"), table.SchemaChanged)
 		})
 		time.Sleep(time.Minute)
-		s.commit(retype, Change{CoverAll: true, Kept: s.files(), Mend: "{}"}, "")
+		s.commit(retype, table.Retype{Of: retype.Head, Kept: s.files(), Detail: "{}"}, "")
 		waiting.Wait()
 
-		s.ok(s.begin(s.open()).Hold(t.Context(), time.Minute))
+		s.ok(table.HoldFor(s.begin(s.open()), t.Context(), time.Minute))
 		start := time.Now()
 		s.load(s.open(), "c")
 		if waited := time.Since(start); waited < time.Minute || waited > 2*time.Minute {
@@ -201,7 +203,7 @@ func TestRetypeCoversEveryFileAndItsHoldLetsItWin(t *testing.T) {
 
 func TestStagedEntriesCommitTogether(t *testing.T) {
 	s := newSite(t)
-	stage := func(b *Batch, urls ...string) {
+	stage := func(b *table.Transaction, urls ...string) {
 		var entries []state.Entry
 		for _, url := range urls {
 			entries = append(entries, state.Entry{URL: url, State: state.Loaded, Version: state.AnyVersion, Rows: 1})
@@ -213,8 +215,8 @@ func TestStagedEntriesCommitTogether(t *testing.T) {
 	stage(b, "b", "a")
 	stage(late, "b")
 	s.load(s.open(), "z")
-	s.commit(b, Change{Add: []DataFile{s.dataFile(b, 3)}}, "")
-	s.commit(late, Change{}, Taken)
+	s.commit(b, table.Append{Files: []table.DataFile{s.dataFile(b, 3)}}, "")
+	s.commit(late, table.Amend{}, table.Taken)
 	s.expect("a", "b", "c", "z")
 }
 
@@ -232,13 +234,13 @@ func TestNoEagerWorkerStarvesAtCloudLatency(t *testing.T) {
 		end := time.Now().Add(time.Minute)
 		for w := range urls {
 			workers.Go(func() {
-				for table := slow.open(); time.Now().Before(end); {
+				for tbl := slow.open(); time.Now().Before(end); {
 					start, url := time.Now(), fmt.Sprint(w, "-", len(urls[w]))
-					slow.load(table, url)
+					slow.load(tbl, url)
 					if urls[w] = append(urls[w], url); time.Since(start) >= time.Minute {
 						t.Errorf("worker %d waited %v", w, time.Since(start))
 					}
-					slow.ok(table.Upkeep(t.Context()))
+					slow.ok(tbl.Upkeep(t.Context()))
 				}
 			})
 		}

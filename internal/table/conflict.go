@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/state"
 )
 
@@ -22,8 +22,10 @@ const (
 	SchemaChanged ConflictKind = "schema changed"
 	// Removed: a data file that it removes has gone, or has had rows deleted.
 	Removed ConflictKind = "removed"
-	// Uncovered: there is a live data file that it has not seen.
-	Uncovered ConflictKind = "uncovered"
+	// Outdated: it is a retype, and the table has a data file or a schema that it has not seen.
+	Outdated ConflictKind = "outdated"
+	// SourceChanged: a source file changed as it was being read. The work itself reports this.
+	SourceChanged ConflictKind = "source changed"
 	// TooOld: clean-up may have deleted its files.
 	TooOld ConflictKind = "too old"
 )
@@ -36,12 +38,18 @@ type Conflict struct {
 
 func (c *Conflict) Error() string { return c.Detail }
 
+// ConflictOf returns the conflict in an error, or nil.
+func ConflictOf(err error) *Conflict {
+	c, _ := errors.AsType[*Conflict](err)
+	return c
+}
+
 // errLanded ends a commit that finds an earlier attempt of its own in the table.
 var errLanded = errors.New("the batch is already in the table")
 
 // check returns nil if the batch may commit on a head, and otherwise a *Conflict, errLanded or a failure.
 func (c *commit) check(ctx context.Context, head *Head) error {
-	if slices.Contains(head.Manifest.Batches, c.id) {
+	if c.landedIn(head) {
 		return errLanded
 	}
 	err := c.checkTable(head)
@@ -70,7 +78,7 @@ func (c *commit) check(ctx context.Context, head *Head) error {
 }
 
 func (c *commit) checkTable(head *Head) error {
-	if id := c.Head.snapshot.Metadata.ID; id != "" && id != head.snapshot.Metadata.ID || c.Head.Started && !head.Started {
+	if id := c.Head.ID; id != "" && id != head.ID || c.Head.Started && !head.Started {
 		return c.table.deleted()
 	}
 	return nil
@@ -86,7 +94,7 @@ func (c *commit) checkFloor(head *Head) error {
 
 // checkAge is rule 10. Its lower bound keeps a table with next to no retention writable.
 func (c *commit) checkAge(head *Head) error {
-	limit := max(head.snapshot.Metadata.FileRetention()/2, 5*time.Minute)
+	limit := max(head.FileRetention/2, 5*time.Minute)
 	if first := c.firstFile.Load(); first != nil && wallTimeSince(*first) > limit {
 		return &Conflict{TooOld, fmt.Sprintf("the batch's files are older than %v, so a VACUUM may take them; raise delta.deletedFileRetentionDuration if this repeats", limit)}
 	}
@@ -137,7 +145,7 @@ func (c *commit) checkUntaken(ctx context.Context, head *Head, fresh []state.Run
 	}
 	var conflict error
 	for _, url := range urls {
-		if found[url].Batch == c.id {
+		if found[url].Transaction == c.id {
 			return errLanded
 		}
 		if before, ok := previous[url]; conflict == nil && (!ok || found[url].Seq > before.Seq) {
@@ -151,19 +159,19 @@ func (c *commit) checkUntaken(ctx context.Context, head *Head, fresh []state.Run
 func (c *commit) checkLayout(head *Head) error {
 	written := c.Head.PartitionBy
 	if c.Schema != nil {
-		written = c.PartitionBy
+		written = c.Schema.PartitionBy
 	}
-	switch mends := head.Manifest.Mends; {
-	case len(c.Add) == 0:
+	switch retypes := head.Manifest.Retypes; {
+	case len(c.Files) == 0:
 		return nil
 	case head.Schema != "" && !slices.Equal(written, head.PartitionBy):
 		if c.Head.Schema != "" && slices.Equal(c.Head.PartitionBy, head.PartitionBy) {
-			return stop("the table is partitioned by %q, and these files by %q", head.PartitionBy, written)
+			return refusal.Errorf("the table is partitioned by %q, and these files by %q", head.PartitionBy, written)
 		}
 		return &Conflict{SchemaChanged, "the table's partitioning has changed"}
-	case c.Head.snapshot.Metadata.MappingMode() != head.snapshot.Metadata.MappingMode():
+	case c.Head.Mapping.On != head.Mapping.On || c.Head.Mapping.ByID != head.Mapping.ByID:
 		return &Conflict{SchemaChanged, "the table's column mapping has changed"}
-	case len(mends) > 0 && mends[len(mends)-1].Seq > c.seq():
+	case len(retypes) > 0 && retypes[len(retypes)-1].Seq > c.seq():
 		return &Conflict{SchemaChanged, "a retype has changed where values belong"}
 	}
 	return nil
@@ -172,7 +180,7 @@ func (c *commit) checkLayout(head *Head) error {
 // checkColumns is rule 12. The batch's schema would bring the column back, and in a table with
 // column mapping its values would go where no reader looks, or under another name.
 func (c *commit) checkColumns(head *Head) error {
-	if c.Schema == nil && len(c.Add) == 0 {
+	if c.Schema == nil && len(c.Files) == 0 {
 		return nil
 	}
 	if column := head.snapshot.DroppedSince(c.Head.snapshot); column != "" {
@@ -181,65 +189,72 @@ func (c *commit) checkColumns(head *Head) error {
 	return nil
 }
 
-// schemaOn is rule 6. It returns the schema to commit on a head, or "" to keep it.
-func (c *commit) schemaOn(head *Head) (string, error) {
+// schemaOn is rule 6. It returns the schema to commit on a head, or "" to keep the head's.
+func (c *commit) schemaOn(head *Head) (schema string, partitionBy []string, err error) {
 	if c.Schema == nil {
-		return "", nil
+		return "", nil, nil
 	}
-	schema, err := c.Schema(head.Schema)
-	if err != nil && head.Schema != c.Head.Schema {
-		return "", &Conflict{SchemaChanged, err.Error()}
+	// On the transaction's own head an error is no conflict, since starting again would only repeat it.
+	if schema, err = c.Schema.On(head.Schema); err != nil && ConflictOf(err) == nil && head.Schema != c.Head.Schema {
+		err = &Conflict{SchemaChanged, err.Error()}
 	}
-	// On the batch's own head, starting again would only repeat the error.
-	return schema, err
+	return schema, c.Schema.PartitionBy, err
 }
 
 // checkFiles is rule 5.
 func (c *commit) checkFiles(ctx context.Context, head *Head) error {
-	if len(c.Remove) == 0 && !c.CoverAll {
+	if len(c.remove) == 0 && !c.coversAll {
 		return nil
 	}
-	// covered tells for each file that the batch has seen whether it removes it.
-	covered := make(map[string]bool, len(c.Kept)+len(c.Remove))
-	for _, a := range c.Kept {
-		covered[a.ID()] = false
+	// removes has each file that the change has seen, and tells whether it removes it.
+	removes := make(map[string]bool, len(c.kept)+len(c.remove))
+	for _, f := range c.kept {
+		removes[f.Logged.ID()] = false
 	}
-	for _, a := range c.Remove {
-		covered[a.ID()] = true
+	for _, f := range c.remove {
+		removes[f.Logged.ID()] = true
 	}
 	removed := &Conflict{Removed, "another writer has replaced a data file that the batch removes"}
-	uncovered := func(a delta.Add) error {
-		if _, ok := covered[a.ID()]; c.CoverAll && !ok {
-			return &Conflict{Uncovered, "the data file " + a.Path + " is newer than the batch"}
+	unseen := func(f DataFile) error {
+		if _, seen := removes[f.Logged.ID()]; c.coversAll && !seen {
+			return &Conflict{Outdated, "the data file " + f.Key + " is newer than the batch"}
 		}
 		return nil
 	}
+
 	// After a lost race, the commits that won are enough to look at.
-	if recent, ok := head.snapshot.Since(c.cleared.Version); ok && c.tried {
+	if recent, ok := head.snapshot.FileEventsSince(c.cleared.Version); ok && c.tried {
 		for _, f := range recent {
-			if f.Remove != nil && covered[f.ID()] {
+			if f.Removed && removes[f.Logged.ID()] {
 				return removed
-			}
-			if f.Add != nil && uncovered(*f.Add) != nil {
-				return uncovered(*f.Add)
+			} else if err := unseen(f.DataFile); !f.Removed && err != nil {
+				return err
 			}
 		}
 		return nil
 	}
 	live := 0
-	for a, err := range head.Files(ctx) {
+	for f, err := range head.Files(ctx) {
 		if err == nil {
-			err = uncovered(a)
+			err = unseen(f)
 		}
 		if err != nil {
 			return err
 		}
-		if covered[a.ID()] {
+		if removes[f.Logged.ID()] {
 			live++
 		}
 	}
-	if live < len(c.Remove) {
+	if live < len(c.remove) {
 		return removed
 	}
 	return nil
+}
+
+// UnlessConflict returns any error but a conflict.
+func UnlessConflict(err error) error {
+	if ConflictOf(err) != nil {
+		return nil
+	}
+	return err
 }

@@ -1,4 +1,4 @@
-package table
+package table_test
 
 import (
 	"fmt"
@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/state"
 	"github.com/silt/silt/storage"
 )
@@ -31,35 +33,47 @@ func (s site) ok(err error) {
 }
 
 // open stands for a new process.
-func (s site) open() *Table {
-	t, err := Open(Config{Data: s.data, State: s.state, Pipeline: "default"})
+func (s site) open() *table.Table {
+	t, err := tabletest.Open(table.Config{Data: s.data, State: s.state, Pipeline: "default"})
 	s.ok(err)
 	return t
 }
 
-func (s site) head() *Head {
+func (s site) head() *table.Head {
 	s.Helper()
 	h, err := s.open().Head(s.Context())
 	s.ok(err)
 	return h
 }
 
-func (s site) begin(t *Table) *Batch {
+func (s site) begin(t *table.Table) *table.Transaction {
 	s.Helper()
-	b, err := t.Begin(s.Context())
+	b, err := tabletest.Begin(s.Context(), t)
 	s.ok(err)
 	return b
 }
 
-func (s site) dataFile(b *Batch, rows int) DataFile {
+func (s site) dataFile(b *table.Transaction, rows int) table.DataFile {
 	key := b.NewName()
 	s.ok(stores.Put(s.Context(), s.data, key, []byte("rows")))
-	return DataFile{Key: key, Size: 4, Rows: int64(rows), Stats: fmt.Sprintf(`{"numRecords":%d}`, rows)}
+	return table.DataFile{Key: key, Size: 4, Stats: table.Stats(fmt.Sprintf(`{"numRecords":%d}`, rows))}
+}
+
+// compacting is the change that joins some files into one of one row.
+func (s site) compacting(b *table.Transaction, files []table.DataFile) table.Compact {
+	return table.Compact{Of: b.Head, Remove: files, Add: []table.DataFile{s.dataFile(b, 1)}, Suits: func(string) error { return nil }}
+}
+
+// snapshot is the table as another engine sees it.
+func (s site) snapshot() *delta.Snapshot {
+	snapshot, err := delta.NewLog(s.data).Snapshot(s.Context())
+	s.ok(err)
+	return snapshot
 }
 
 // loading is the change that loads one row from each URL.
-func (s site) loading(b *Batch, urls ...string) Change {
-	c := Change{Add: []DataFile{s.dataFile(b, len(urls))}, Schema: func(string) (string, error) { return oneColumn, nil }}
+func (s site) loading(b *table.Transaction, urls ...string) table.Append {
+	c := table.Append{Files: []table.DataFile{s.dataFile(b, len(urls))}, Schema: tabletest.Schema(oneColumn)}
 	for _, url := range urls {
 		c.Entries = append(c.Entries, state.Entry{URL: url, State: state.Loaded, Version: "v1", Rows: 1})
 	}
@@ -67,23 +81,23 @@ func (s site) loading(b *Batch, urls ...string) Change {
 }
 
 // commit expects the given kind of conflict, or "" for none.
-func (s site) commit(b *Batch, c Change, want ConflictKind) Result {
+func (s site) commit(b *table.Transaction, c table.Change, want table.ConflictKind) table.Result {
 	s.Helper()
 	r, err := b.Commit(s.Context(), c)
-	s.ok(err)
-	if r.Conflict == nil && want != "" || r.Conflict != nil && r.Conflict.Kind != want {
-		s.Fatalf("conflict = %v, want %q", r.Conflict, want)
+	s.ok(table.UnlessConflict(err))
+	if conflict := table.ConflictOf(err); conflict == nil && want != "" || conflict != nil && conflict.Kind != want {
+		s.Fatalf("conflict = %v, want %q", conflict, want)
 	}
 	return r
 }
 
-func (s site) load(t *Table, urls ...string) Result {
+func (s site) load(t *table.Table, urls ...string) table.Result {
 	s.Helper()
 	b := s.begin(t)
 	return s.commit(b, s.loading(b, urls...), "")
 }
 
-func (s site) files() (files []delta.Add) {
+func (s site) files() (files []table.DataFile) {
 	s.Helper()
 	for a, err := range s.head().Files(s.Context()) {
 		s.ok(err)
@@ -97,9 +111,9 @@ func (s site) expect(urls ...string) {
 	s.Helper()
 	var rows int64
 	for _, a := range s.files() {
-		n, _ := a.Rows()
+		n, _ := a.Stats.Rows()
 		rows += n
-		_, err := s.data.Stat(s.Context(), a.Path)
+		_, err := s.data.Stat(s.Context(), a.Key)
 		s.ok(err)
 	}
 	var got []string
@@ -130,7 +144,7 @@ func (s site) wipe(store storage.Store, prefix string) {
 }
 
 // loadMany commits n files one by one, with upkeep after each.
-func (s site) loadMany(t *Table, prefix string, n int) (urls []string) {
+func (s site) loadMany(t *table.Table, prefix string, n int) (urls []string) {
 	s.Helper()
 	for i := range n {
 		urls = append(urls, fmt.Sprint(prefix, i))

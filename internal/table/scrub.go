@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/silt/silt/state"
@@ -21,19 +20,16 @@ import (
 func (h *Head) otherCommits() int64 { return h.Version - h.Manifest.Seq }
 
 // scrub returns a head whose state quotes no row that is gone.
-func (t *Table) scrub(ctx context.Context, head *Head) (*Head, error) {
-	for tries := 1; ; tries++ {
-		scrubbed, err := t.scrubOnce(ctx, head)
-		if _, lost := errors.AsType[*Conflict](err); !lost || tries == maxSetbacks {
-			return scrubbed, err
-		}
-		if head, err = t.Head(ctx); err != nil {
-			return nil, err
-		}
-	}
+func (t *Table) scrub(ctx context.Context) (scrubbed *Head, err error) {
+	err = t.Transact(ctx, Redo, func(tx *Transaction) (err error) {
+		scrubbed, err = t.scrubOnce(ctx, tx)
+		return err
+	})
+	return scrubbed, err
 }
 
-func (t *Table) scrubOnce(ctx context.Context, head *Head) (*Head, error) {
+func (t *Table) scrubOnce(ctx context.Context, tx *Transaction) (*Head, error) {
+	head := tx.Head
 	quotes := head.Manifest.Quotes
 	superseded := !quotes.Tracked || quotes.Superseded > 0
 	if !superseded && quotes.OtherCommits == head.otherCommits() {
@@ -43,12 +39,16 @@ func (t *Table) scrubOnce(ctx context.Context, head *Head) (*Head, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case superseded || check.stale || slices.ContainsFunc(head.Manifest.Mends, func(m state.Mend) bool { return m.Unquoted() != m }):
-		return t.rewriteLedger(ctx, head, check)
+	case superseded || check.stale || slices.ContainsFunc(head.Manifest.Retypes, func(m PastRetype) bool { return m.unquoted() != m }):
+		return t.rewriteLedger(ctx, tx, check)
 	case check.intact == nil:
 		return head, nil
 	}
-	return head.begin().amendManifest(ctx, "CHECK LEDGER", func(m *state.Manifest) { m.Quotes.OtherCommits = head.otherCommits() })
+	r, err := tx.Commit(ctx, editManifest("CHECK LEDGER", func(m *Manifest) error {
+		m.Quotes.OtherCommits = head.otherCommits()
+		return nil
+	}))
+	return r.Head, err
 }
 
 // quoteCheck is what the table's rows say of the entries that quote them.
@@ -65,7 +65,7 @@ func (t *Table) checkQuotes(ctx context.Context, head *Head) (check quoteCheck, 
 	}
 	quoting := func(yield func(state.Entry, error) bool) {
 		for e, err := range head.Scan(ctx, "", "") {
-			if (err != nil || e.Unquoted() != e) && !yield(e, err) {
+			if (err != nil || unquoted(e) != e) && !yield(e, err) {
 				return
 			}
 		}
@@ -90,12 +90,12 @@ func (t *Table) checkQuotes(ctx context.Context, head *Head) (check quoteCheck, 
 	return check, ctx.Err()
 }
 
-func (t *Table) rewriteLedger(ctx context.Context, head *Head, check quoteCheck) (*Head, error) {
-	b, inputs := head.begin(), head.Manifest.Runs
+func (t *Table) rewriteLedger(ctx context.Context, tx *Transaction, check quoteCheck) (*Head, error) {
+	head, inputs := tx.Head, tx.Head.Manifest.Runs
 	var rewritten []state.Run
 	if len(inputs) > 0 {
-		run, err := t.ledger.Rewrite(ctx, b.seq(), inputs, func(e state.Entry) state.Entry {
-			if plain := e.Unquoted(); plain != e && check.stale && !check.intact(e) {
+		run, err := t.ledger.Rewrite(ctx, tx.seq(), inputs, func(e state.Entry) state.Entry {
+			if plain := unquoted(e); plain != e && check.stale && !check.intact(e) {
 				return plain
 			}
 			return e
@@ -105,33 +105,30 @@ func (t *Table) rewriteLedger(ctx context.Context, head *Head, check quoteCheck)
 		}
 		rewritten = append(rewritten, run)
 	}
-	r, err := b.Commit(ctx, Change{Operation: "SCRUB LEDGER", amend: func(m *state.Manifest) *Conflict {
+	r, err := tx.Commit(ctx, editManifest("SCRUB LEDGER", func(m *Manifest) error {
 		newer := state.Without(m.Runs, inputs)
 		if len(m.Runs)-len(newer) < len(inputs) {
 			return &Conflict{Taken, "other writers keep merging the ledger as it is scrubbed; try again"}
 		}
-		m.Runs, m.Mends = slices.Concat(rewritten, newer), slices.Clone(m.Mends)
-		for i := range m.Mends { // A retype's examples do not say which file they came from, so all of them go.
-			m.Mends[i] = m.Mends[i].Unquoted()
+		m.Runs, m.Retypes = slices.Concat(rewritten, newer), slices.Clone(m.Retypes)
+		for i := range m.Retypes { // A retype's examples do not say which file they came from, so all of them go.
+			m.Retypes[i] = m.Retypes[i].unquoted()
 		}
 		m.Quotes.Tracked, m.Quotes.Scrubbed, m.Quotes.OtherCommits = true, m.Seq, head.otherCommits()
-		if m.Quotes.Superseded <= b.seq() {
+		if m.Quotes.Superseded <= tx.seq() {
 			m.Quotes.Superseded = 0
 		}
 		if len(newer) > 0 {
-			m.Quotes.OtherCommits = state.Unchecked // Their entries may have taken quotes over from the old ones.
+			m.Quotes.OtherCommits = unchecked // Their entries may have taken quotes over from the old ones.
 		}
 		return nil
-	}})
-	if r.Conflict != nil {
-		return nil, r.Conflict
-	}
+	}))
 	return r.Head, err
 }
 
 // supersedes reports whether an entry leaves a quote behind, in the one before it or in a retype's record, of a row that may have gone.
-func (b *Batch) supersedes(e, previous state.Entry) bool {
+func (tx *Transaction) supersedes(e, previous state.Entry) bool {
 	reloaded := previous.LoadedVersion != "" && (e.LoadedVersion == "" || e.LoadedAt.After(previous.LoadedAt))
-	return previous.Findings != "" && previous.Findings != e.Findings || previous.QuotesFailure() && previous.Reason != e.Reason ||
-		reloaded && len(b.Head.Manifest.Mends) > 0
+	return previous.Findings != "" && previous.Findings != e.Findings || quotesFailure(previous) && previous.Reason != e.Reason ||
+		reloaded && len(tx.Head.Manifest.Retypes) > 0
 }

@@ -1,13 +1,19 @@
-package table
+package table_test
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"iter"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/state"
 )
@@ -16,15 +22,20 @@ import (
 func (s site) quoting(url, example string) {
 	b := s.begin(s.open())
 	c := s.loading(b, url)
-	c.Entries[0].Findings, c.Replaces = `[{"column":"n","reason":"type_mismatch","rows":1,"example":"`+example+`"}]`, true
-	s.commit(b, c, "")
+	c.Entries[0].Findings = `[{"column":"n","reason":"type_mismatch","rows":1,"example":"` + example + `"}]`
+	s.commit(b, table.Replace{Append: c}, "")
 }
 
 // removeAll deletes every row, as another engine would.
 func (s site) removeAll() {
-	snapshot := s.head().snapshot
+	snapshot := s.snapshot()
+	var files []delta.Add
+	for a, err := range snapshot.Files(s.Context()) {
+		s.ok(err)
+		files = append(files, a)
+	}
 	next, err := snapshot.Prepare(s.Context(), delta.Transaction{
-		Operation: "DELETE", TableID: snapshot.Metadata.ID, Remove: s.files(), Txn: delta.Txn{AppID: "other", Version: snapshot.Version},
+		Operation: "DELETE", TableID: snapshot.Metadata.ID, Remove: files, Txn: delta.Txn{AppID: "other", Version: snapshot.Version},
 	})
 	s.ok(err)
 	s.ok(next.Write(s.Context()))
@@ -32,17 +43,17 @@ func (s site) removeAll() {
 
 // quotes searches every part that is stored, through any manifest that names it.
 func (s site) quotes(text string) bool {
-	ledger := state.NewStore(s.state)
+	ledger := state.NewLedger(stores.Sub(s.state, "runs/"), nil)
 	parts := map[string]bool{}
 	for _, key := range s.keys(s.state, "runs/") {
 		parts[strings.TrimPrefix(key, "runs/")] = true
 	}
-	for o, err := range ledger.Manifests(s.Context(), 0) {
-		s.ok(err)
-		m, err := ledger.ReadManifest(s.Context(), o.Manifest)
-		s.ok(err)
+	for _, key := range s.keys(s.state, "manifests/") {
+		var m table.Manifest
+		stored, err := stores.ReadAll(s.Context(), s.state, key)
+		s.ok(errors.Join(err, json.Unmarshal(stored, &m)))
 		for _, run := range m.Runs {
-			if name := run.Parts[0].Name; parts[name] {
+			if name := slices.Min(slices.Collect(maps.Keys(state.Keys([]state.Run{run})))); parts[name] {
 				delete(parts, name)
 				for e, err := range ledger.Scan(s.Context(), []state.Run{run}, "", "") {
 					if s.ok(err); strings.Contains(e.Findings+e.Reason, text) {
@@ -78,12 +89,12 @@ func TestRowsAreCountedOnlyAfterAnotherWritersCommit(t *testing.T) {
 	s, counts := newSite(t), 0
 	vacuum := func(want int) {
 		t.Helper()
-		table := s.open()
-		table.CountRows = func(context.Context, *Head, iter.Seq2[state.Entry, error]) (func(state.Entry) bool, error) {
+		tbl := s.open()
+		tbl.CountRows = func(context.Context, *table.Head, iter.Seq2[state.Entry, error]) (func(state.Entry) bool, error) {
 			counts++
 			return func(state.Entry) bool { return true }, nil
 		}
-		_, err := table.Vacuum(t.Context(), VacuumOptions{})
+		_, err := tbl.Vacuum(t.Context(), table.VacuumOptions{})
 		if s.ok(err); counts != want || !s.quotes("kept") || s.head().Manifest.Floor != 0 {
 			t.Fatalf("rows were counted %d times, want %d; manifest %+v", counts, want, s.head().Manifest)
 		}
@@ -104,11 +115,11 @@ func TestABatchFromBeforeAScrubCannotBringAQuoteBackForGood(t *testing.T) {
 		b := s.begin(s.open())
 		_, err := b.Lookup(t.Context(), []string{"a"})
 		s.ok(err)
-		table := s.open()
-		_, err = table.scrub(t.Context(), s.begin(table).Head)
+		tbl := s.open()
+		_, err = table.Scrub(tbl, t.Context())
 		s.ok(err)
-		s.commit(b, Change{Cleaned: []string{"a"}}, "")
-		_, err = table.Vacuum(t.Context(), VacuumOptions{})
+		s.commit(b, table.Amend{Cleaned: []string{"a"}}, "")
+		_, err = tbl.Vacuum(t.Context(), table.VacuumOptions{})
 		if s.ok(err); s.quotes("secret") {
 			t.Error("the example is still stored")
 		}
@@ -122,11 +133,11 @@ func TestAFailuresReasonGoesWithTheFilesRows(t *testing.T) {
 	} {
 		s := newSite(t)
 		s.load(s.open(), "a")
-		s.commit(s.begin(s.open()), Change{Entries: []state.Entry{{URL: "a", State: state.Failed, Version: "v2", Reason: "line 1 is secret"}}}, "")
+		s.commit(s.begin(s.open()), table.Append{Entries: []state.Entry{{URL: "a", State: state.Failed, Version: "v2", Reason: "line 1 is secret"}}}, "")
 		if afterwards(s); !s.quotes("secret") {
 			t.Fatalf("%s: the reason was never stored", name)
 		}
-		_, err := s.open().Vacuum(t.Context(), VacuumOptions{})
+		_, err := s.open().Vacuum(t.Context(), table.VacuumOptions{})
 		if s.ok(err); s.quotes("secret") {
 			t.Errorf("%s: the reason is still stored", name)
 		}

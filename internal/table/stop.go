@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/refusal"
 )
 
 // This file is rule 9: where the table and the state disagree, stop. To guess
@@ -22,20 +22,22 @@ func (t *Table) rebuildAdvice() string {
 		"silt adopt SOURCE TABLE --pipeline %[1]s --path-column _source_file", fmt.Sprintf("%.60s-new", t.Pipeline))
 }
 
-func (t *Table) stateMissing(s *delta.Snapshot, cause error) error {
+func (t *Table) stateMissing(h *Head, cause error) error {
 	advice := "Restore it, correct --checkpoint-location"
-	if stored := s.Metadata.Configuration[stateProperty(t.Pipeline)]; stored != t.StateLocation && stored != "" {
-		advice = fmt.Sprintf("It was last kept in %s: give that as --checkpoint-location", stored)
+	for _, p := range h.Pipelines {
+		if p.Name == t.Pipeline && p.StateLocation != t.StateLocation && p.StateLocation != "" {
+			advice = fmt.Sprintf("It was last kept in %s: give that as --checkpoint-location", p.StateLocation)
+		}
 	}
-	return lostState{stop("the state of pipeline %q is missing from %s (%v), so Silt can't tell which files are in the table. %s, or %s",
+	return lostState{refusal.Errorf("the state of pipeline %q is missing from %s (%v), so Silt can't tell which files are in the table. %s, or %s",
 		t.Pipeline, t.State.URL(""), cause, advice, t.rebuildAdvice())}
 }
 
-func (t *Table) checkSameTable(id string, s *delta.Snapshot) error {
-	if id == s.Metadata.ID {
+func (t *Table) checkSameTable(id string, h *Head) error {
+	if id == h.ID {
 		return nil
 	}
-	return lostState{stop("the state in %s belongs to another table (id %s) than the one now at %s: the table was deleted or recreated, or the location is wrong. "+
+	return lostState{refusal.Errorf("the state in %s belongs to another table (id %s) than the one now at %s: the table was deleted or recreated, or the location is wrong. "+
 		"To load every file into this table, use a new --checkpoint-location or --pipeline. If it already has their rows, use 'silt adopt' with one",
 		t.State.URL(""), id, t.Data.URL(""))}
 }
@@ -44,14 +46,14 @@ func (t *Table) checkSameTable(id string, s *delta.Snapshot) error {
 // keeps running needs it: its state goes with the table, so it would take a deleted table for a new one.
 func (t *Table) Pin() { t.pinned.CompareAndSwap(nil, new("")) }
 
-func (t *Table) pinnedSnapshot(ctx context.Context) (*delta.Snapshot, error) {
+func (t *Table) pinnedSnapshot(ctx context.Context) (Snapshot, error) {
 	// Read first: a snapshot may rightly lack a table that another goroutine has seen since.
 	pinned := t.pinned.Load()
-	s, err := t.log.Snapshot(ctx)
+	s, err := t.Log.Snapshot(ctx)
 	switch {
-	case err != nil || pinned == nil || *pinned == s.Metadata.ID:
+	case err != nil || pinned == nil || *pinned == s.Metadata().ID:
 	case *pinned == "":
-		t.pinned.Store(new(s.Metadata.ID))
+		t.pinned.Store(new(s.Metadata().ID))
 	default:
 		return nil, t.deleted()
 	}
@@ -59,7 +61,7 @@ func (t *Table) pinnedSnapshot(ctx context.Context) (*delta.Snapshot, error) {
 }
 
 // ErrDeleted reports that the table is no longer the one that this process has been loading.
-const ErrDeleted = delta.Refusal("was deleted or recreated while Silt was running")
+var ErrDeleted = refusal.Errorf("was deleted or recreated while Silt was running")
 
 func (t *Table) deleted() error {
 	return fmt.Errorf("the table %s %w. Nothing more was committed. "+
@@ -68,21 +70,21 @@ func (t *Table) deleted() error {
 
 // checkNeverCommitted confirms that a table without the pipeline's txn never had it. A pipeline's
 // first manifest is empty and proves nothing; any later one was written after a commit had landed.
-func (t *Table) checkNeverCommitted(ctx context.Context, s *delta.Snapshot) error {
-	for o, err := range t.ledger.Manifests(ctx, 1) {
+func (t *Table) checkNeverCommitted(ctx context.Context, h *Head) error {
+	for o, err := range t.listManifests(ctx, 1) {
 		if err != nil {
 			return err
 		}
-		m, err := t.ledger.ReadManifest(ctx, o.Manifest)
+		m, err := t.readManifest(ctx, o.manifest)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		if err := t.checkSameTable(m.TableID, s); err != nil {
+		if err := t.checkSameTable(m.TableID, h); err != nil {
 			return err
 		}
-		return lostState{stop("the table has no txn marker for pipeline %q, although the state in %s shows that files were loaded. Either that state is another "+
+		return lostState{refusal.Errorf("the table has no txn marker for pipeline %q, although the state in %s shows that files were loaded. Either that state is another "+
 			"pipeline's, or the marker expired (delta.setTransactionRetentionDuration) and another engine dropped it. If it expired, %s",
 			t.Pipeline, t.State.URL(""), t.rebuildAdvice())}
 	}
@@ -91,14 +93,14 @@ func (t *Table) checkNeverCommitted(ctx context.Context, s *delta.Snapshot) erro
 
 // checkUnclaimed refuses a table that something other than Silt has been filling.
 func (t *Table) checkUnclaimed(ctx context.Context, h *Head) error {
-	if t.AllowExistingTable || len(pipelinesOf(h.snapshot)) > 0 {
+	if t.AllowExistingTable || len(h.Pipelines) > 0 {
 		return nil
 	}
 	for _, err := range h.Files(ctx) {
 		if err != nil {
 			return err
 		}
-		return stop("the table %s already has rows that Silt did not load, so loading could repeat them. "+
+		return refusal.Errorf("the table %s already has rows that Silt did not load, so loading could repeat them. "+
 			"To take over from another loader, run 'silt adopt'. To add to the table anyway, pass --allow-existing-table", t.Data.URL(""))
 	}
 	return nil

@@ -1,4 +1,4 @@
-package table
+package table_test
 
 import (
 	"slices"
@@ -6,12 +6,14 @@ import (
 	"testing"
 
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/testkit/tabletest"
 )
 
 func (s site) expectStop(err error, words ...string) {
 	s.Helper()
-	if !Permanent(err) || slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(err.Error(), w) }) {
+	if !table.Permanent(err) || slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(err.Error(), w) }) {
 		s.Fatalf("err = %v, want a permanent one with %q", err, words)
 	}
 }
@@ -21,7 +23,7 @@ func (s site) createForeign(properties map[string]string) {
 	snapshot, err := delta.NewLog(s.data).Snapshot(s.Context())
 	s.ok(err)
 	c, err := snapshot.Prepare(s.Context(), delta.Transaction{
-		TableID: delta.NewTableID(), Schema: oneColumn, Properties: properties, Txn: delta.Txn{AppID: "other"}, Add: []delta.Add{{Path: "theirs.parquet"}},
+		TableID: "another", Schema: oneColumn, Properties: properties, Txn: delta.Txn{AppID: "other"}, Add: []delta.Add{{Path: "theirs.parquet"}},
 	})
 	s.ok(err)
 	s.ok(stores.Put(s.Context(), s.data, "theirs.parquet", nil))
@@ -52,7 +54,7 @@ func TestStopsWhereTableAndStateDisagree(t *testing.T) {
 			s := newSite(t)
 			s.load(s.open(), "a")
 			c.damage(s)
-			b, err := s.open().Begin(t.Context())
+			b, err := tabletest.Begin(t.Context(), s.open())
 			if err == nil {
 				_, err = b.Lookup(t.Context(), []string{"a"})
 			}
@@ -63,9 +65,9 @@ func TestStopsWhereTableAndStateDisagree(t *testing.T) {
 
 func TestBatchDoesNotCommitToATableRecreatedUnderIt(t *testing.T) {
 	s := newSite(t)
-	table := s.open()
-	s.load(table, "a")
-	b := s.begin(table)
+	tbl := s.open()
+	s.load(tbl, "a")
+	b := s.begin(tbl)
 	c := s.loading(b, "b")
 	s.wipe(s.data, "")
 	s.wipe(s.state, "")
@@ -78,15 +80,16 @@ func TestBatchDoesNotCommitToATableRecreatedUnderIt(t *testing.T) {
 func TestRowsOfAnotherLoaderNeedConsentOnce(t *testing.T) {
 	s := newSite(t)
 	s.createForeign(nil)
-	_, err := s.open().Begin(t.Context())
+	_, err := tabletest.Begin(t.Context(), s.open())
 	s.expectStop(err, "--allow-existing-table", "silt adopt")
 
-	allowed, err := Open(Config{Data: s.data, State: stores.NewMemory("far"), Pipeline: "second", StateLocation: "mem://far/", AllowExistingTable: true})
+	allowed, err := tabletest.Open(table.Config{Data: s.data, State: stores.NewMemory("far"), Pipeline: "second", StateLocation: "mem://far/", AllowExistingTable: true})
 	s.ok(err)
 	s.load(allowed, "a")
 	s.load(s.open(), "a")
-	got, err := Pipelines(t.Context(), s.data)
-	if want := []Pipeline{{"default", ""}, {"second", "mem://far/"}}; err != nil || !slices.Equal(got, want) {
+	head, err := s.open().Head(t.Context())
+	got := head.Pipelines
+	if want := []table.Pipeline{{Name: "default"}, {Name: "second", StateLocation: "mem://far/"}}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("pipelines %v, %v; want %v", got, err, want)
 	}
 }

@@ -27,7 +27,7 @@ func (t *Table) Upkeep(ctx context.Context) error {
 
 // takeOnUpkeep notes the work that this writer's commit on a head has made due.
 func (t *Table) takeOnUpkeep(head *Head, added []state.Run) {
-	if s := head.snapshot; s.CheckpointsOwed(s.Version+1) > s.CheckpointsOwed(s.Version) {
+	if s := head.snapshot; s.CheckpointsOwed(head.Version+1) > s.CheckpointsOwed(head.Version) {
 		t.owesCheckpoint.Store(true)
 	}
 	if runs := head.Manifest.Runs; state.FillsTier(runs, slices.Concat(runs, added)) {
@@ -44,10 +44,10 @@ func (t *Table) checkpoint(ctx context.Context, head *Head) error {
 
 // refreshTxn keeps an idle pipeline's txn younger than other engines would let it get.
 func (t *Table) refreshTxn(ctx context.Context, head *Head) error {
-	if time.Since(head.Manifest.Time) < head.snapshot.Metadata.TxnRetention()/3 {
+	if time.Since(head.Manifest.Time) < head.PipelineRetention/3 {
 		return nil
 	}
-	_, err := head.begin().amendManifest(ctx, "REFRESH TXN", nil)
+	_, err := head.begin().Commit(ctx, Amend{Operation: "REFRESH TXN"})
 	return err
 }
 
@@ -56,39 +56,25 @@ func (t *Table) mergeRuns(ctx context.Context, head *Head) error {
 		return nil
 	}
 	for inputs := state.NextMerge(head.Manifest.Runs); inputs != nil; inputs = state.NextMerge(head.Manifest.Runs) {
-		b := head.begin()
-		merged, err := t.ledger.Merge(ctx, b.seq(), inputs)
+		tx := head.begin()
+		merged, err := t.ledger.Merge(ctx, tx.seq(), inputs)
 		if err != nil {
 			return head.explain(ctx, err)
 		}
-		r, err := b.Commit(ctx, Change{Operation: "MERGE LEDGER", amend: func(m *state.Manifest) *Conflict {
+		r, err := tx.Commit(ctx, editManifest("MERGE LEDGER", func(m *Manifest) error {
 			// A rival may have merged some of them. The entries that are then there twice are equal and harmless, unless it scrubbed them.
 			others := state.Without(m.Runs, inputs)
-			if len(m.Runs)-len(others) < 2 || m.Quotes.Scrubbed > b.seq() {
+			if len(m.Runs)-len(others) < 2 || m.Quotes.Scrubbed > tx.seq() {
 				return &Conflict{Taken, "another writer has merged these runs"}
 			}
 			m.Runs = slices.Concat(others, []state.Run{merged})
 			return nil
-		}})
-		if err != nil || r.Conflict != nil {
-			return err
+		}))
+		if err != nil {
+			return UnlessConflict(err)
 		}
 		head = r.Head
-		t.ledger.Retain(head.Manifest)
+		t.ledger.Retain(head.Manifest.Runs)
 	}
 	return nil
-}
-
-// amendManifest commits nothing but an edit of the manifest, and returns a head that has it.
-func (b *Batch) amendManifest(ctx context.Context, operation string, edit func(*state.Manifest)) (*Head, error) {
-	r, err := b.Commit(ctx, Change{Operation: operation, amend: func(m *state.Manifest) *Conflict {
-		if edit != nil {
-			edit(m)
-		}
-		return nil
-	}})
-	if r.Conflict != nil {
-		return nil, r.Conflict
-	}
-	return r.Head, err
 }

@@ -1,4 +1,4 @@
-package table
+package table_test
 
 import (
 	"testing"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
 )
 
 const day = 24 * time.Hour
@@ -13,11 +14,11 @@ const day = 24 * time.Hour
 func TestPipelineLeftAloneStaysSmall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t)
-		table := s.open()
+		tbl := s.open()
 		var urls []string
 		for range 120 {
-			urls = append(urls, s.loadMany(table, time.Now().Format(time.DateOnly), 1)...)
-			s.dataFile(s.begin(table), 1) // a batch that dies
+			urls = append(urls, s.loadMany(tbl, time.Now().Format(time.DateOnly), 1)...)
+			s.dataFile(s.begin(tbl), 1) // a batch that dies
 			time.Sleep(day)
 		}
 		s.expect(urls...)
@@ -35,7 +36,7 @@ func TestPipelineLeftAloneStaysSmall(t *testing.T) {
 func TestVacuum(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t)
-		vacuum := func(o VacuumOptions, want int) {
+		vacuum := func(o table.VacuumOptions, want int) {
 			t.Helper()
 			before := len(s.keys(s.data, "silt-"))
 			got, err := s.open().Vacuum(t.Context(), o)
@@ -48,21 +49,21 @@ func TestVacuum(t *testing.T) {
 		stalled := s.begin(s.open())
 		change := s.loading(stalled, "stalled")
 		b := s.begin(s.open())
-		s.commit(b, Change{Remove: s.files(), Add: []DataFile{s.dataFile(b, 1)}, Rearrange: true}, "")
+		s.commit(b, s.compacting(b, s.files()), "")
 		s.ok(stores.Put(t.Context(), s.data, "silt-default-2-000000000000-other.parquet", nil))
-		vacuum(VacuumOptions{}, 0)
-		vacuum(VacuumOptions{DryRun: true, Retention: new(time.Duration)}, 1)
+		vacuum(table.VacuumOptions{}, 0)
+		vacuum(table.VacuumOptions{DryRun: true, Retention: new(time.Duration)}, 1)
 
 		time.Sleep(day)
 		running := s.begin(s.open())
 		pending := s.loading(running, "b")
-		vacuum(VacuumOptions{DryRun: true}, 1)
-		vacuum(VacuumOptions{}, 1)
-		s.commit(stalled, change, TooOld)
+		vacuum(table.VacuumOptions{DryRun: true}, 1)
+		vacuum(table.VacuumOptions{}, 1)
+		s.commit(stalled, change, table.TooOld)
 		s.commit(running, pending, "")
 
 		time.Sleep(6 * day)
-		vacuum(VacuumOptions{}, 1)
+		vacuum(table.VacuumOptions{}, 1)
 		s.expect("a", "b")
 	})
 }
@@ -73,15 +74,15 @@ func TestTableRetentionBoundsFilesAndTxn(t *testing.T) {
 		s.createForeign(map[string]string{
 			"delta.deletedFileRetentionDuration": "interval 2 hours", "delta.setTransactionRetentionDuration": "interval 3 hours",
 		})
-		table := s.open()
-		table.AllowExistingTable = true
-		s.load(table, "a")
-		b := s.begin(table)
+		tbl := s.open()
+		tbl.AllowExistingTable = true
+		s.load(tbl, "a")
+		b := s.begin(tbl)
 		c := s.loading(b, "b")
 		time.Sleep(61 * time.Minute)
-		s.commit(b, c, TooOld)
-		s.ok(table.Upkeep(t.Context()))
-		if txn := s.head().snapshot.Txns["silt:default"]; txn.LastUpdated != time.Now().UnixMilli() {
+		s.commit(b, c, table.TooOld)
+		s.ok(tbl.Upkeep(t.Context()))
+		if txn := s.snapshot().Txns["silt:default"]; txn.LastUpdated != time.Now().UnixMilli() {
 			t.Errorf("the txn was not refreshed: %+v", txn)
 		}
 	})
@@ -93,14 +94,14 @@ func TestALongerRetentionKeepsFilesThatTheLogHasForgotten(t *testing.T) {
 		s.load(s.open(), "a")
 		time.Sleep(40 * day)
 		b := s.begin(s.open())
-		s.commit(b, Change{Remove: s.files(), Add: []DataFile{s.dataFile(b, 1)}, Rearrange: true}, "")
+		s.commit(b, s.compacting(b, s.files()), "")
 		time.Sleep(8 * day)
-		s.ok(s.head().snapshot.WriteCheckpoint(t.Context()))
+		s.ok(s.snapshot().WriteCheckpoint(t.Context()))
 		for _, c := range []struct {
 			retention time.Duration
 			deleted   int
 		}{{30 * day, 0}, {7 * day, 1}} {
-			if got, err := s.open().Vacuum(t.Context(), VacuumOptions{Retention: &c.retention}); err != nil || got.DataFiles != c.deleted {
+			if got, err := s.open().Vacuum(t.Context(), table.VacuumOptions{Retention: &c.retention}); err != nil || got.DataFiles != c.deleted {
 				t.Errorf("under %v: %+v, %v", c.retention, got, err)
 			}
 		}

@@ -11,7 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/text/seqname"
 	"github.com/silt/silt/state"
 	"github.com/silt/silt/storage"
 )
@@ -48,13 +49,13 @@ func (t *Table) Vacuum(ctx context.Context, o VacuumOptions) (Vacuumed, error) {
 		return Vacuumed{}, err
 	}
 	if !head.Started {
-		return Vacuumed{}, stop("%s has no pipeline %q, so there is nothing of Silt's to clean up", t.Data.URL(""), t.Pipeline)
+		return Vacuumed{}, refusal.Errorf("%s has no pipeline %q, so there is nothing of Silt's to clean up", t.Data.URL(""), t.Pipeline)
 	}
 	if err := head.snapshot.CheckWrite(); err != nil {
 		return Vacuumed{}, err
 	}
 	if !o.DryRun {
-		if head, err = t.scrub(ctx, head); err != nil {
+		if head, err = t.scrub(ctx); err != nil {
 			return Vacuumed{}, err
 		}
 	}
@@ -63,9 +64,14 @@ func (t *Table) Vacuum(ctx context.Context, o VacuumOptions) (Vacuumed, error) {
 		return Vacuumed{}, err
 	}
 	if !o.DryRun && floor > head.Manifest.Floor {
-		if head, err = head.begin().amendManifest(ctx, "VACUUM", func(m *state.Manifest) { raiseFloor(m, floor) }); err != nil {
+		r, err := head.begin().Commit(ctx, editManifest("VACUUM", func(m *Manifest) error {
+			raiseFloor(m, floor)
+			return nil
+		}))
+		if err != nil {
 			return Vacuumed{}, err
 		}
+		head = r.Head
 	}
 	return t.sweep(ctx, head, floor, o)
 }
@@ -80,17 +86,17 @@ func (t *Table) vacuumIfDue(ctx context.Context, head *Head) error {
 	if err != nil {
 		return err
 	}
-	r, err := head.begin().Commit(ctx, Change{Operation: "VACUUM", amend: func(m *state.Manifest) *Conflict {
+	r, err := head.begin().Commit(ctx, editManifest("VACUUM", func(m *Manifest) error {
 		if !m.LastVacuum.Equal(last) {
 			return &Conflict{Taken, "another writer is cleaning up"}
 		}
 		raiseFloor(m, floor)
 		return nil
-	}})
-	if err != nil || r.Conflict != nil {
-		return err
+	}))
+	if err != nil {
+		return UnlessConflict(err)
 	}
-	scrubbed, err := t.scrub(ctx, r.Head)
+	scrubbed, err := t.scrub(ctx)
 	if err != nil {
 		return err
 	}
@@ -104,19 +110,19 @@ func (t *Table) vacuumIfDue(ctx context.Context, head *Head) error {
 	return err
 }
 
-func raiseFloor(m *state.Manifest, floor int64) { m.Floor, m.LastVacuum = max(m.Floor, floor), m.Time }
+func raiseFloor(m *Manifest, floor int64) { m.Floor, m.LastVacuum = max(m.Floor, floor), m.Time }
 
 // nextFloor returns a seq that was reached a batch's lifetime ago, or that of the last scrub. Any seq would be safe; a later one would only waste work.
 func (t *Table) nextFloor(ctx context.Context, head *Head) (int64, error) {
 	floor := max(head.Manifest.Floor, head.Manifest.Quotes.Scrubbed)
-	for o, err := range t.ledger.Manifests(ctx, floor) {
+	for o, err := range t.listManifests(ctx, floor) {
 		if err != nil {
 			return 0, err
 		}
 		if time.Since(o.Modified) < batchLifetime {
 			break
 		}
-		floor = max(floor, min(o.Manifest.Seq(), head.Manifest.Seq))
+		floor = max(floor, min(o.manifest.Seq(), head.Manifest.Seq))
 	}
 	return floor, nil
 }
@@ -126,9 +132,9 @@ func (t *Table) sweep(ctx context.Context, head *Head, floor int64, o VacuumOpti
 	s := &sweeper{dryRun: o.DryRun, removedBefore: o.removedBefore}
 	s.deletes, ctx = errgroup.WithContext(ctx)
 	s.deletes.SetLimit(parallelDeletes)
-	s.TableRetention = head.snapshot.Metadata.FileRetention()
+	s.TableRetention = head.FileRetention
 	err := s.sweepData(ctx, head, floor, *cmp.Or(o.Retention, &s.TableRetention))
-	for _, objects := range []iter.Seq2[state.Object, error]{t.ledger.Manifests(ctx, 0), t.ledger.Parts(ctx)} {
+	for _, objects := range []iter.Seq2[stateObject, error]{t.listManifests(ctx, 0), t.listRuns(ctx)} {
 		if err == nil {
 			err = s.sweepState(ctx, head, floor, objects)
 		}
@@ -176,15 +182,12 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64, retent
 	if !s.removedBefore.IsZero() {
 		expired = min(expired, s.removedBefore.UnixMilli())
 	}
-	for f, err := range head.snapshot.FileActions(ctx) {
+	for f, err := range head.snapshot.FileEvents(ctx) {
 		if err != nil {
 			return err
 		}
-		if f.Add != nil {
-			needed[delta.FileName(f.Add.Path)] = true
-		} else if name := delta.FileName(f.Remove.Path); !needed[name] {
-			needed[name] = f.Remove.DeletionTimestamp > expired
-		}
+		name := path.Base(f.Key)
+		needed[name] = needed[name] || !f.Removed || f.RemovedAt.UnixMilli() > expired
 	}
 	data := head.table.Data
 	for o, err := range listData(ctx, data, head) {
@@ -193,7 +196,7 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64, retent
 		}
 		name := path.Base(o.Key)
 		unique, ours := strings.CutPrefix(name, head.table.dataPrefix())
-		started, ok := state.SeqOf(unique)
+		started, ok := seqname.Seq(unique)
 		if stays, logged := needed[name]; ours && ok && !stays && (logged || started < floor) {
 			s.delete(ctx, data, o, &s.DataFiles)
 		}
@@ -220,13 +223,13 @@ func listData(ctx context.Context, data storage.Store, head *Head) iter.Seq2[sto
 	}
 }
 
-func (s *sweeper) sweepState(ctx context.Context, head *Head, floor int64, objects iter.Seq2[state.Object, error]) error {
-	needed := head.Manifest.Keys()
+func (s *sweeper) sweepState(ctx context.Context, head *Head, floor int64, objects iter.Seq2[stateObject, error]) error {
+	runs := state.Keys(head.Manifest.Runs)
 	for o, err := range objects {
-		if err != nil || o.Started >= floor {
+		if err != nil || o.began >= floor {
 			return err
 		}
-		if !needed[o.Key] {
+		if o.Key != head.Manifest.ID.key() && !runs[strings.TrimPrefix(o.Key, runDir)] {
 			s.delete(ctx, head.table.State, o.Object, &s.StateFiles)
 		}
 	}

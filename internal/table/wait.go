@@ -3,10 +3,7 @@ package table
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"time"
-
-	"github.com/silt/silt/state"
 )
 
 const (
@@ -17,37 +14,11 @@ const (
 	maxAttempt = 500 * time.Millisecond
 )
 
-// Hold makes the pipeline's other batches wait with their commits until this
-// one commits or releases them, or the time is up. It may be called again, to extend it.
-func (b *Batch) Hold(ctx context.Context, d time.Duration) error {
-	b.held = true
-	return b.setHold(ctx, "HOLD", func(m *state.Manifest) { m.Hold = &state.Hold{Batch: b.id, Until: m.Time.Add(d)} })
-}
-
-// Release ends the batch's hold, if it still has one.
-func (b *Batch) Release(ctx context.Context) error {
-	if !b.held {
-		return nil
-	}
-	return b.setHold(ctx, "RELEASE", nil)
-}
-
-func (b *Batch) setHold(ctx context.Context, operation string, edit func(*state.Manifest)) error {
-	head, err := b.Head.table.Head(ctx)
-	if err != nil || edit == nil && (head.Manifest.Hold == nil || head.Manifest.Hold.Batch != b.id) {
-		return err
-	}
-	own := head.begin()
-	own.holder = b.id
-	_, err = own.amendManifest(ctx, operation, edit)
-	return err
-}
-
 // waitOutHold is rule 11. It returns a head that no other batch holds, unless it has waited too long for one.
 func (c *commit) waitOutHold(ctx context.Context, head *Head) (*Head, error) {
 	for range maxHoldWait / holdPoll {
 		hold := head.Manifest.Hold
-		if hold == nil || hold.Batch == c.holder || time.Now().After(hold.Until) || slices.Contains(head.Manifest.Batches, c.id) {
+		if hold == nil || hold.Transaction == c.holder || time.Now().After(hold.Until) || c.landedIn(head) {
 			return head, nil
 		}
 		var err error
@@ -80,4 +51,38 @@ func (t *Table) headAfter(ctx context.Context, d time.Duration) (*Head, error) {
 	case <-time.After(d):
 		return t.Head(ctx)
 	}
+}
+
+// hold makes the pipeline's other transactions wait with their commits until this
+// one commits or releases them, or the time is up. It may be called again, to extend it.
+func (tx *Transaction) hold(ctx context.Context, d time.Duration) error {
+	tx.held = true
+	head, err := tx.Head.table.Head(ctx)
+	if err != nil {
+		return err
+	}
+	return tx.commitHold(ctx, head, editManifest("HOLD", func(m *Manifest) error {
+		m.Hold = &Hold{Transaction: tx.id, Until: m.Time.Add(d)}
+		return nil
+	}))
+}
+
+// release ends the transaction's hold, if it still has one. If that fails, the hold runs out.
+func (tx *Transaction) release(ctx context.Context) {
+	if tx == nil || !tx.held {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shortestHold)
+	defer cancel()
+	if head, err := tx.Head.table.Head(ctx); err == nil && head.Manifest.Hold != nil && head.Manifest.Hold.Transaction == tx.id {
+		_ = tx.commitHold(ctx, head, Amend{Operation: "RELEASE"}) // Every commit ends a hold.
+	}
+}
+
+// commitHold goes through a transaction of its own, since this one has yet to commit.
+func (tx *Transaction) commitHold(ctx context.Context, head *Head, change Change) error {
+	own := head.begin()
+	own.holder = tx.id
+	_, err := own.Commit(ctx, change)
+	return err
 }

@@ -50,12 +50,12 @@ type shape struct {
 	parts []*shape
 }
 
-// Null is declared as Opaque, which says nothing of its column.
+// Null is declared as Void, which says nothing of its column.
 var primitives = map[string]struct {
 	wire wire
 	kind schema.Kind
 }{
-	"null": {nullWire, schema.Opaque}, "boolean": {booleanWire, schema.Boolean},
+	"null": {nullWire, schema.Void}, "boolean": {booleanWire, schema.Boolean},
 	"int": {longWire, schema.Integer}, "long": {longWire, schema.Long},
 	"float": {floatWire, schema.Float}, "double": {doubleWire, schema.Double},
 	"string": {bytesWire, schema.String}, "bytes": {bytesWire, schema.Binary},
@@ -182,7 +182,7 @@ func (t *typer) typeOf(s *shape, depth int) schema.Type {
 }
 
 func (t *typer) unionType(s *shape, depth int) schema.Type {
-	widest, first := schema.Of(schema.Opaque), true
+	widest, first := schema.Of(schema.Void), true
 	for _, branch := range s.parts {
 		if branch.wire == nullWire {
 			continue

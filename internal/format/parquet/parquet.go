@@ -118,7 +118,7 @@ func (r *reader) declare(t *schema.Type, leaf *int) (unit string) {
 			}
 		}
 	case schema.Map:
-		if unit = r.declare(t.Key, leaf); t.Key.Nested() || t.Key.Kind == schema.Opaque {
+		if unit = r.declare(t.Key, leaf); t.Key.Nested() || t.Key.Kind == schema.Void {
 			*t.Key = schema.Of(schema.String)
 		}
 		return cmp.Or(r.declare(t.Element, leaf), unit)
@@ -130,7 +130,7 @@ func (r *reader) declare(t *schema.Type, leaf *int) (unit string) {
 			t.Kind = schema.Timestamp
 		}
 		if r.file.Typeless(*leaf) {
-			t.Kind = schema.Opaque
+			t.Kind = schema.Void
 		}
 		unit = r.file.Unit(*leaf)
 		*leaf++

@@ -12,8 +12,10 @@ import (
 
 	"github.com/silt/silt/internal/parquet/datafile"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/internal/testkit/columntest"
 	"github.com/silt/silt/internal/testkit/tools"
@@ -27,7 +29,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func read(t *testing.T, r *datafile.Reader, add delta.Add) (rows []string) {
+func read(t *testing.T, r *datafile.Reader, add table.DataFile) (rows []string) {
 	t.Helper()
 	for record, err := range r.Records(t.Context(), add) {
 		if err != nil {
@@ -38,7 +40,7 @@ func read(t *testing.T, r *datafile.Reader, add delta.Add) (rows []string) {
 	return rows
 }
 
-func write(t *testing.T, o datafile.Output, batches ...*column.Batch) (adds []delta.Add) {
+func write(t *testing.T, o datafile.Output, batches ...*column.Batch) (adds []table.DataFile) {
 	t.Helper()
 	var names atomic.Int64
 	o.NewName = func() string { return fmt.Sprint(names.Add(1), ".parquet") }
@@ -55,10 +57,7 @@ func write(t *testing.T, o datafile.Output, batches ...*column.Batch) (adds []de
 		})
 	}
 	sinks.Wait()
-	for _, f := range must(w.Close()) {
-		adds = append(adds, delta.Add{Path: delta.PathOf(f.Key), Size: f.Size, PartitionValues: f.Partition, Stats: f.Stats})
-	}
-	return adds
+	return must(w.Close())
 }
 
 func TestRowsComeBackFromPartitionsAndRolledFiles(t *testing.T) {
@@ -71,7 +70,7 @@ func TestRowsComeBackFromPartitionsAndRolledFiles(t *testing.T) {
 		r := rand.New(rand.NewPCG(uint64(len(ddl)), 5))
 		typ := must(schema.ParseDDL(ddl))
 		typ.Add("data", columntest.Struct(r, 3))
-		typ = schema.AssignColumnIDs(typ, map[string]string{"delta.columnMapping.mode": "id"})
+		typ = fieldmeta.AssignIDs(typ, 0)
 		source := columntest.NewRows(r, typ)
 		var batches []*column.Batch
 		var want, got []string
@@ -90,7 +89,7 @@ func TestRowsComeBackFromPartitionsAndRolledFiles(t *testing.T) {
 		}
 		store := stores.NewLocal(t.TempDir())
 		output := datafile.Output{Store: store, Type: typ, PartitionBy: []string{"p"}, TargetSize: 4000, SinkMemory: int64(1+r.IntN(8)) << 20}
-		reader := datafile.NewReader(store, typ, map[string]string{"delta.columnMapping.mode": "id"})
+		reader := datafile.NewReader(store, typ, table.Mapping{On: true, ByID: true})
 		for _, add := range write(t, output, batches...) {
 			got = append(got, read(t, reader, add)...)
 		}
@@ -117,7 +116,7 @@ func TestAFileUnderALaterSchema(t *testing.T) {
 	add := write(t, datafile.Output{Store: store, Type: old, TargetSize: 1 << 20}, b)[0]
 
 	later := "added STRING, F DOUBLE, items ARRAY<STRUCT<more: MAP<STRING,INT>, n: DECIMAL(12,2), tags: ARRAY<TIMESTAMP_NTZ>>>"
-	reader := datafile.NewReader(store, must(schema.ParseDDL(later)), nil)
+	reader := datafile.NewReader(store, must(schema.ParseDDL(later)), table.Mapping{})
 	want := []string{
 		`{"added":null,"F":0.10000000149011612,"items":[{"more":null,"n":-7.00,"tags":["2026-03-09T00:00:00",null]},null]}`,
 		`{"added":null,"F":null,"items":null}`,
@@ -131,7 +130,7 @@ func TestAFileUnderALaterSchema(t *testing.T) {
 			t.Errorf("Has(%s) is not %t", path, has)
 		}
 	}
-	for _, err := range datafile.NewReader(store, must(schema.ParseDDL("f DATE")), nil).Batches(t.Context(), add) {
+	for _, err := range datafile.NewReader(store, must(schema.ParseDDL("f DATE")), table.Mapping{}).Batches(t.Context(), add) {
 		if err == nil {
 			t.Error("a FLOAT was read as a DATE")
 		}
@@ -147,9 +146,9 @@ func TestSparksTables(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := tools.PublicTestdata(t, "delta", name)
 			store := stores.NewLocal(dir)
-			snapshot := must(delta.NewLog(store).Snapshot(t.Context()))
-			typ := must(schema.ParseJSON(snapshot.Metadata.SchemaString))
-			reader := datafile.NewReader(store, typ, snapshot.Metadata.Configuration)
+			snapshot := must(delta.Open(store).Snapshot(t.Context()))
+			typ := must(schema.ParseJSON(snapshot.Metadata().Schema))
+			reader := datafile.NewReader(store, typ, snapshot.Metadata().Mapping)
 			var rows []string
 			for add, err := range snapshot.Files(t.Context()) {
 				rows = append(rows, read(t, reader, must(add, err))...)

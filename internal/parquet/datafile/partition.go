@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/schema"
 )
 
@@ -80,7 +81,7 @@ func (w *Writer) partition(id []byte, keys []*column.Node) (*partition, error) {
 	p.stripe = int(crc32.ChecksumIEEE(id)>>8) % min(w.Parallelism, mostStripes)
 	for _, key := range keys {
 		size := binary.LittleEndian.Uint32(id)
-		name, folder := key.Field.PhysicalName(), "__HIVE_DEFAULT_PARTITION__"
+		name, folder := fieldmeta.PhysicalName(key.Field), "__HIVE_DEFAULT_PARTITION__"
 		if p.values[name] = nil; size > 0 {
 			text := partitionValue(key.Field.Type, id[4:4+size])
 			p.values[name], folder = &text, folderName(text)

@@ -1,4 +1,4 @@
-// Package datafile reads and writes the Parquet files of a Delta table, under the table's schema.
+// Package datafile reads and writes the Parquet files of a table, under the table's schema.
 package datafile
 
 import (
@@ -11,12 +11,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
 	"github.com/silt/silt/internal/parquet/parquetin"
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/reshape"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/internal/stores"
-	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/storage"
 )
@@ -26,9 +30,9 @@ var limits = parquetin.Limits{RowBytes: 1 << 30, Depth: math.MaxInt}
 
 // Reader reads one data file at a time. It belongs to one goroutine.
 type Reader struct {
-	store   storage.Store
-	mapping string
-	file    *parquetin.Reader
+	store storage.Store
+	byID  bool
+	file  *parquetin.Reader
 	// own has the columns that a file lacks, and live the rows that a deletion vector leaves.
 	own, live *column.Batch
 	members   map[*column.Node]map[string]*column.Node
@@ -36,10 +40,10 @@ type Reader struct {
 }
 
 // NewReader reads files under a table's schema, or under some of its top-level fields: only those are fetched.
-func NewReader(store storage.Store, t schema.Type, tableProperties map[string]string) *Reader {
+func NewReader(store storage.Store, t schema.Type, mapping table.Mapping) *Reader {
 	rules := &column.Rules{}
 	return &Reader{
-		store: store, mapping: delta.Metadata{Configuration: tableProperties}.MappingMode(), file: parquetin.NewReader(limits),
+		store: store, byID: mapping.ByID, file: parquetin.NewReader(limits),
 		own: column.NewBatch(t, rules), live: column.NewBatch(t, rules), members: map[*column.Node]map[string]*column.Node{},
 	}
 }
@@ -47,7 +51,7 @@ func NewReader(store storage.Store, t schema.Type, tableProperties map[string]st
 // File is an open data file. It lasts until its reader opens another.
 type File struct {
 	reader     *Reader
-	add        delta.Add
+	file       table.DataFile
 	projection *reshape.Projection
 	batch      *column.Batch
 	// constants are the leaves of partition columns that are not null, with their values.
@@ -55,11 +59,11 @@ type File struct {
 }
 
 // Open reads a file's footer. The context serves for its rows too.
-func (r *Reader) Open(ctx context.Context, add delta.Add) (*File, error) {
-	f := &File{reader: r, add: add, constants: map[*column.Leaf][]byte{}}
-	key, err := add.Key(r.store)
+func (r *Reader) Open(ctx context.Context, file table.DataFile) (*File, error) {
+	f := &File{reader: r, file: file, constants: map[*column.Leaf][]byte{}}
+	err := file.Unreachable
 	if err == nil {
-		err = r.file.Open(stores.ReaderAt(ctx, r.store, key, ""), add.Size)
+		err = r.file.Open(stores.ReaderAt(ctx, r.store, file.Key, ""), file.Size)
 	}
 	if err == nil {
 		err = f.relate()
@@ -70,7 +74,7 @@ func (r *Reader) Open(ctx context.Context, add delta.Add) (*File, error) {
 	return f, nil
 }
 
-func (f *File) explain(err error) error { return fmt.Errorf("data file %s: %w", f.add.Path, err) }
+func (f *File) explain(err error) error { return fmt.Errorf("data file %s: %w", f.file.Key, err) }
 
 // relate finds a source for each column: the log for a partition column, else the file, else nulls.
 func (f *File) relate() error {
@@ -82,7 +86,7 @@ func (f *File) relate() error {
 		if n == nil {
 			return nil
 		}
-		if _, partition := f.add.PartitionValues[n.Field.PhysicalName()]; partition && parent == root {
+		if _, partition := f.file.Partition[fieldmeta.PhysicalName(n.Field)]; partition && parent == root {
 			return nil
 		}
 		r.found[n] = true
@@ -100,7 +104,7 @@ func (f *File) relate() error {
 	f.batch = &column.Batch{Root: &column.Node{Field: root.Field, Children: children}}
 	for _, child := range children {
 		f.batch.Root.Leaves = append(f.batch.Root.Leaves, child.Leaves...)
-		if text := f.add.PartitionValues[child.Field.PhysicalName()]; text != nil && *text != "" && child.Leaf != nil {
+		if text := f.file.Partition[fieldmeta.PhysicalName(child.Field)]; text != nil && *text != "" && child.Leaf != nil {
 			parsed := child.Leaf.Blank()
 			if parsed.Append(value.Text, []byte(*text), 0, 0) != column.Exact || parsed.Count() == 0 {
 				return fmt.Errorf("its partition value %q is not a %s", *text, child.Field.Type)
@@ -119,11 +123,11 @@ func (r *Reader) member(parent *column.Node, field schema.Field) *column.Node {
 	if members == nil {
 		members = map[string]*column.Node{}
 		for _, child := range parent.Children {
-			members[byID(child.Field.ID())], members[byName(child.Field.PhysicalName())] = child, child
+			members[byID(fieldmeta.ID(child.Field))], members[byName(fieldmeta.PhysicalName(child.Field))] = child, child
 		}
 		r.members[parent] = members
 	}
-	if id, ok := parquetin.FieldID(field); ok && r.mapping == "id" {
+	if id, ok := parquetin.FieldID(field); ok && r.byID {
 		return members[byID(id, ok)]
 	}
 	return members[byName(field.Name)]
@@ -151,7 +155,11 @@ func (f *File) Has(path []string) bool {
 // Batches yields the rows that are not deleted, once. A batch is sealed, must not be changed, and lasts until the next.
 func (f *File) Batches(ctx context.Context) iter.Seq2[*column.Batch, error] {
 	return func(yield func(*column.Batch, error) bool) {
-		deleted, err := delta.DeletedRows(ctx, f.reader.store, f.add)
+		var deleted *roaring64.Bitmap
+		var err error
+		if f.file.Logged != nil {
+			deleted, err = f.file.Logged.DeletedRows(ctx)
+		}
 		position := int64(0)
 		for err == nil {
 			if err = f.read(ctx); err != nil {
@@ -164,7 +172,7 @@ func (f *File) Batches(ctx context.Context) iter.Seq2[*column.Batch, error] {
 		}
 		if !errors.Is(err, errEnd) {
 			yield(nil, f.explain(err))
-		} else if rows, known := f.add.Rows(); known && rows != position {
+		} else if rows, known := f.file.Stats.Rows(); known && rows != position {
 			yield(nil, f.explain(fmt.Errorf("it has %d rows, and the table's log says %d", position, rows)))
 		}
 	}
@@ -197,14 +205,14 @@ func (f *File) read(ctx context.Context) error {
 }
 
 // without drops the deleted rows of the batch, whose first is at a position in the file.
-func (f *File) without(deleted *delta.RowSet, position int64) *column.Batch {
-	if deleted.Len() == 0 {
+func (f *File) without(deleted *roaring64.Bitmap, position int64) *column.Batch {
+	if deleted == nil {
 		return f.batch
 	}
 	live, cursor, from := f.reader.live, f.batch.Cursor(), 0
 	live.Truncate(0)
 	for row := range f.batch.Rows + 1 {
-		if row == f.batch.Rows || deleted.Contains(position+int64(row)) {
+		if row == f.batch.Rows || deleted.Contains(uint64(position)+uint64(row)) {
 			if from < row {
 				cursor.CopyTo(live, from, row)
 			}
@@ -215,8 +223,8 @@ func (f *File) without(deleted *delta.RowSet, position int64) *column.Batch {
 }
 
 // Batches opens a file and yields its batches.
-func (r *Reader) Batches(ctx context.Context, add delta.Add) iter.Seq2[*column.Batch, error] {
-	f, err := r.Open(ctx, add)
+func (r *Reader) Batches(ctx context.Context, file table.DataFile) iter.Seq2[*column.Batch, error] {
+	f, err := r.Open(ctx, file)
 	if err != nil {
 		return func(yield func(*column.Batch, error) bool) { yield(nil, err) }
 	}
@@ -224,10 +232,10 @@ func (r *Reader) Batches(ctx context.Context, add delta.Add) iter.Seq2[*column.B
 }
 
 // Records yields a file's rows as objects under the table's names. Each lasts until the next.
-func (r *Reader) Records(ctx context.Context, add delta.Add) iter.Seq2[value.Value, error] {
+func (r *Reader) Records(ctx context.Context, file table.DataFile) iter.Seq2[value.Value, error] {
 	return func(yield func(value.Value, error) bool) {
 		var builder value.Builder
-		for b, err := range r.Batches(ctx, add) {
+		for b, err := range r.Batches(ctx, file) {
 			if err != nil {
 				yield(nil, err)
 				return
@@ -245,8 +253,8 @@ func (r *Reader) Records(ctx context.Context, add delta.Add) iter.Seq2[value.Val
 // CheckRewrite refuses a type with a column whose values a reader would leave out.
 func CheckRewrite(t schema.Type) error {
 	for _, f := range t.Fields {
-		if f.Type.Kind == schema.Opaque && string(f.Type.Spelling) != `"void"` {
-			return delta.Refusal(fmt.Sprintf("Silt can't rewrite this table's files: it does not read column %s, whose type is %s", f.Name, f.Type.Spelling))
+		if f.Type.Kind == schema.Opaque {
+			return refusal.Errorf("Silt can't rewrite this table's files: it does not read column %s, whose type is %s", f.Name, f.Type.Spelling)
 		}
 		if err := CheckRewrite(f.Type); err != nil {
 			return err

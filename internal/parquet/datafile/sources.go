@@ -3,6 +3,8 @@ package datafile
 import (
 	"math"
 	"slices"
+
+	"github.com/silt/silt/internal/table"
 )
 
 // span is the lowest and highest of the numbers that came with some batches. To keep every
@@ -22,7 +24,7 @@ func (s span) join(other span) span { return span{min(s.first, other.first), max
 
 // Sources are, in order, the numbers that came with the batches that a file may have rows of,
 // and any others that were given to the writer and lie between them. It is called after Close.
-func (w *Writer) Sources(f Written) []int {
+func (w *Writer) Sources(f table.DataFile) []int {
 	s := w.spans[f.Key]
 	from, _ := slices.BinarySearch(w.sources, s.first)
 	to, _ := slices.BinarySearch(w.sources, s.last+1)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/storage"
 )
 
@@ -75,7 +76,7 @@ func (s *Sink) spill() error {
 
 // discardSpills deletes the sink's spills, as far as the store allows.
 func (s *Sink) discardSpills() {
-	files := make([]Written, len(s.spills))
+	files := make([]table.DataFile, len(s.spills))
 	for i, sp := range s.spills {
 		files[i].Key = sp.key
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/testkit/columntest"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/storage"
@@ -85,7 +86,7 @@ func TestScatteredRowsMakeOneFileAPartition(t *testing.T) {
 				adds := write(t, datafile.Output{Store: store, Type: typ, PartitionBy: []string{"p"}, TargetSize: 1 << 30, SinkMemory: memory, Parallelism: c.parallelism}, batches...)
 				var got []string
 				for _, add := range adds {
-					got = append(got, read(t, datafile.NewReader(store, typ, nil), add)...)
+					got = append(got, read(t, datafile.NewReader(store, typ, table.Mapping{}), add)...)
 				}
 				if slices.Sort(got); !slices.Equal(got, want) {
 					t.Errorf("%d rows came back as %d others", len(want), len(got))

@@ -11,8 +11,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/parquet/parquetout"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/storage"
 )
@@ -42,15 +44,6 @@ type Output struct {
 	NewName func() string
 }
 
-// Written is a finished data file. It converts to table.DataFile.
-type Written struct {
-	Key        string
-	Size, Rows int64
-	// Partition is keyed by physical column name; nil stands for null.
-	Partition map[string]*string
-	Stats     string
-}
-
 // Writer rolls data files for any number of sinks, which share them.
 type Writer struct {
 	Output
@@ -68,7 +61,7 @@ type Writer struct {
 	partitions map[string]*partition
 	// recent are the partitions that may have a file open, the last used at the end.
 	recent  []openFile
-	written []Written
+	written []table.DataFile
 	// spans are by a written file's key, and sources are those of all the sinks, in order.
 	spans   map[string]span
 	sources []int
@@ -223,7 +216,7 @@ func (w *Writer) finishLocked(p *partition) error {
 	if err := p.upload.Close(); err != nil {
 		return w.explain(p.key, err)
 	}
-	done := Written{Key: p.key, Size: file.Size(), Rows: file.Rows(), Partition: p.values, Stats: file.Stats()}
+	done := table.DataFile{Key: p.key, Size: file.Size(), Partition: p.values, Stats: table.Stats(file.Stats())}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.written, w.spans[p.key] = append(w.written, done), p.sources
@@ -235,7 +228,7 @@ func (w *Writer) explain(key string, err error) error {
 }
 
 // Close writes what the sinks still hold, and returns all the files. No sink may be in use, and none may have failed.
-func (w *Writer) Close() ([]Written, error) {
+func (w *Writer) Close() ([]table.DataFile, error) {
 	for _, s := range w.sinks {
 		s.Shrink()
 		w.sources = append(w.sources, s.sources...)
@@ -264,10 +257,17 @@ func (w *Writer) Abort() {
 }
 
 // Discard tries, for a short time even if told to stop, to delete files that no commit may ever have named. What is left is vacuum's.
-func Discard(ctx context.Context, store storage.Store, files []Written) {
+func Discard(ctx context.Context, store storage.Store, files []table.DataFile) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	for _, f := range files {
 		_ = store.Delete(ctx, f.Key, "")
 	}
+}
+
+// OutputFor is how every writer of a table lays out its files. The caller adds Type, NewName and the limits on memory.
+func OutputFor(data storage.Store, m table.Metadata, o options.Options) Output {
+	// Whole bounds on a row's source file let a replay pass over the data files that can't have its rows.
+	whole := append(o.Schema.PathColumns(), m.ClusterBy...)
+	return Output{Store: data, PartitionBy: m.PartitionBy, Parquet: parquetout.OptionsFor(m.Encoding, o.Service.Compression, whole...), TargetSize: o.Service.TargetFileSize}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/silt/silt/internal/parquet/parquetin"
 	"github.com/silt/silt/internal/parquet/parquetout"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/table"
 )
 
 // eachSample runs a benchmark on each of the Parquet files that the glob in SILT_BENCH_PARQUET names.
@@ -64,7 +65,7 @@ func BenchmarkEncode(b *testing.B) {
 			}
 			batches[len(batches)-1].AppendBatch(rows)
 		})
-		o := parquetout.OptionsFor(nil, "")
+		o := parquetout.OptionsFor(table.Encoding{}, "")
 		for b.Loop() {
 			encoder, err := parquetout.NewEncoder(r.Type(), o)
 			if err != nil {

@@ -19,7 +19,7 @@ const (
 
 // dictionary numbers a chunk's distinct values, for as long as that pays.
 type dictionary struct {
-	table
+	hashTable
 	// share is the memory that it can count on, whatever the other columns take.
 	share int
 	// rivalledByDeltas says that the alternative is not plain values but differences.
@@ -75,7 +75,7 @@ func (d *dictionary) promising() bool {
 
 // close keeps only the first entries, and takes no more until reset.
 func (d *dictionary) close(entries int) {
-	kept := table{width: d.width, count: entries}
+	kept := hashTable{width: d.width, count: entries}
 	switch {
 	case entries == 0:
 	case d.width == 0:
@@ -83,7 +83,7 @@ func (d *dictionary) close(entries int) {
 	default:
 		kept.data = d.data[:entries*d.width]
 	}
-	d.table = kept
+	d.hashTable = kept
 }
 
 func (d *dictionary) reset() {

@@ -42,7 +42,7 @@ func NewEncoder(t schema.Type, o Options) (*Encoder, error) {
 			classic:      o.ClassicEncodings,
 		}
 		c := &e.columns[i]
-		c.dictionary = dictionary{table: table{width: c.shape.Width}, share: third / len(leaves), rivalledByDeltas: c.takesDeltas()}
+		c.dictionary = dictionary{hashTable: hashTable{width: c.shape.Width}, share: third / len(leaves), rivalledByDeltas: c.takesDeltas()}
 	}
 	return e, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/silt/silt/internal/parquet/parquetout"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/internal/testkit/columntest"
 )
 
@@ -60,7 +61,7 @@ func encodeKinds(t *testing.T, properties map[string]string) written {
 		b.Seal()
 		batches = append(batches, b)
 	}
-	return write(t, typ, parquetout.OptionsFor(properties, ""), batches)
+	return write(t, typ, parquetout.OptionsFor(delta.Metadata{Configuration: properties}.Encoding(), ""), batches)
 }
 
 // everyEncoding is a file that has each encoding, and each change of encoding within a chunk.

@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/schema"
 )
 
@@ -53,8 +54,8 @@ func (l *layout) addGroup(e format.SchemaElement, n *column.Node, path []string)
 		member := format.SchemaElement{RepetitionType: thrift.New(format.Optional)}
 		switch kind := n.Field.Type.Kind; {
 		case kind == schema.Struct:
-			id, _ := child.Field.ID()
-			member.Name, member.FieldID = child.Field.PhysicalName(), int32(id)
+			id, _ := fieldmeta.ID(child.Field)
+			member.Name, member.FieldID = fieldmeta.PhysicalName(child.Field), int32(id)
 		case kind == schema.Array:
 			member.Name = "element"
 		case i == 0:
@@ -153,7 +154,7 @@ func (p *statsPicker) pick(n *column.Node, logical, physical []string, listed, w
 	}
 	if n.Field.Type.Kind == schema.Struct {
 		for _, child := range n.Children {
-			p.pick(child, extend(logical, child.Field.Name), extend(physical, child.Field.PhysicalName()), listed, whole)
+			p.pick(child, extend(logical, child.Field.Name), extend(physical, fieldmeta.PhysicalName(child.Field)), listed, whole)
 		}
 		return
 	}

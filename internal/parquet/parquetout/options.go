@@ -5,8 +5,9 @@
 package parquetout
 
 import (
-	"strconv"
-	"strings"
+	"cmp"
+
+	"github.com/silt/silt/internal/table"
 )
 
 const (
@@ -38,40 +39,17 @@ type StatsOptions struct {
 	StringPrefix int
 }
 
-// OptionsFor follows a Delta table's properties. codec, if not empty, overrides the table's.
-func OptionsFor(tableProperties map[string]string, codec string, wholeStats ...string) Options {
-	o := Options{
-		Codec:            codec,
-		ClassicEncodings: strings.HasPrefix(tableProperties["delta.parquet.format.version"], "1."),
-		Stats:            StatsOptions{Leading: defaultIndexedColumns, StringPrefix: defaultStringPrefix, Whole: wholeStats},
-	}
+// OptionsFor follows what a table asks for. codec, if not empty, overrides the table's.
+func OptionsFor(e table.Encoding, codec string, wholeStats ...string) Options {
+	o := Options{Codec: codec, ClassicEncodings: e.Classic, Stats: StatsOptions{
+		Leading: *cmp.Or(e.StatsLeading, new(defaultIndexedColumns)), Columns: e.StatsColumns, StringPrefix: defaultStringPrefix, Whole: wholeStats,
+	}}
 	// The table's codec is a preference, so one that Silt does not write is no error.
-	if preferred := tableProperties["delta.parquet.compression.codec"]; codec == "" {
-		if _, err := codecNamed(preferred); err == nil {
-			o.Codec = preferred
-		}
+	if _, err := codecNamed(e.Codec); codec == "" && err == nil {
+		o.Codec = e.Codec
 	}
-	if n, err := strconv.Atoi(tableProperties["delta.dataSkippingNumIndexedCols"]); err == nil {
-		o.Stats.Leading = n
-	}
-	if n, err := strconv.Atoi(tableProperties["delta.dataSkippingStringPrefixLength"]); err == nil && n > 0 {
-		o.Stats.StringPrefix = min(n, longestWholeBound)
-	}
-	if list := tableProperties["delta.dataSkippingStatsColumns"]; list != "" {
-		o.Stats.Leading, o.Stats.Columns = 0, splitColumns(list)
+	if e.StatsPrefix > 0 {
+		o.Stats.StringPrefix = min(e.StatsPrefix, longestWholeBound)
 	}
 	return o
-}
-
-// splitColumns reads a comma-separated list of paths whose parts may be in backticks.
-func splitColumns(list string) []string {
-	var quoted bool
-	names := strings.FieldsFunc(list, func(r rune) bool {
-		quoted = quoted != (r == '`')
-		return r == ',' && !quoted
-	})
-	for i, name := range names {
-		names[i] = strings.NewReplacer("``", "`", "`", "").Replace(strings.TrimSpace(name))
-	}
-	return names
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/silt/silt/internal/parquet/parquetin"
 	"github.com/silt/silt/internal/parquet/parquetout"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/internal/testkit/columntest"
 	"github.com/silt/silt/schema"
 )
@@ -80,7 +82,7 @@ func randomFile(t testing.TB, seed, largestBatch int) (schema.Type, written) {
 			groups[i] = append(groups[i], source.Batch(r.IntN([]int{4, 300, largestBatch}[r.IntN(3)])))
 		}
 	}
-	return typ, write(t, typ, parquetout.OptionsFor(map[string]string{"delta.dataSkippingNumIndexedCols": "-1"}, codecs[seed%len(codecs)]), groups...)
+	return typ, write(t, typ, parquetout.OptionsFor(delta.Metadata{Configuration: map[string]string{"delta.dataSkippingNumIndexedCols": "-1"}}.Encoding(), codecs[seed%len(codecs)]), groups...)
 }
 
 func TestOutsideReadersFindTheRows(t *testing.T) {
@@ -140,7 +142,7 @@ func TestRunsAreWrittenAsTheirRowsWouldBe(t *testing.T) {
 		}
 		kept, written = append(kept, a), append(written, b)
 	}
-	got, want := write(t, typ, parquetout.OptionsFor(nil, ""), kept[:30], kept[30:]), write(t, typ, parquetout.OptionsFor(nil, ""), written)
+	got, want := write(t, typ, parquetout.OptionsFor(table.Encoding{}, ""), kept[:30], kept[30:]), write(t, typ, parquetout.OptionsFor(table.Encoding{}, ""), written)
 	if got.stats != want.stats || !slices.Equal(readBack(t, got), want.rows) {
 		t.Errorf("the rows differ, or the statistics:\n%s\n%s", got.stats, want.stats)
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/silt/silt/internal/parquet/parquetout"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/internal/testkit/columntest"
 	"github.com/silt/silt/internal/testkit/oracle"
 	"github.com/silt/silt/schema"
@@ -63,7 +65,7 @@ func TestBounds(t *testing.T) {
 			bounds = fmt.Sprintf(`"minValues":{"c":%s},"maxValues":{"c":%s},`, c.low, c.high)
 		}
 		want := fmt.Sprintf(`{"numRecords":%d,%s"nullCount":{"c":%d}}`, 2*len(groups), bounds, len(groups))
-		if got := write(t, typ, parquetout.OptionsFor(nil, ""), groups...).stats; got != want {
+		if got := write(t, typ, parquetout.OptionsFor(table.Encoding{}, ""), groups...).stats; got != want {
 			t.Errorf("%s %q:\n got %s\nwant %s", c.typ, c.values, got, want)
 		}
 	}
@@ -84,7 +86,7 @@ func TestWhichColumnsAreIndexed(t *testing.T) {
 		{"delta.dataSkippingStatsColumns", "D, s.`b,c`", `"d":1,"path":0,"s":{"b,c":1}`},
 		{"delta.dataSkippingStatsColumns", "s", `"path":0,"s":{"a":1,"b,c":1}`},
 	} {
-		got := write(t, typ, parquetout.OptionsFor(map[string]string{c.key: c.value}, "", "path"), []*column.Batch{b}).stats
+		got := write(t, typ, parquetout.OptionsFor(delta.Metadata{Configuration: map[string]string{c.key: c.value}}.Encoding(), "", "path"), []*column.Batch{b}).stats
 		bounds := fmt.Sprintf(`"path":%q`, path)
 		if strings.Contains(c.nulls, `"s"`) {
 			bounds += `,"s":{}`

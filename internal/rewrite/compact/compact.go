@@ -2,20 +2,18 @@
 package compact
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/table"
-	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/schema"
 )
-
-// mostSetbacks is how many times in a row Run starts again because another writer got in its way.
-const mostSetbacks = 5
 
 // Result counts the files that were joined, or would be.
 type Result struct {
@@ -28,57 +26,42 @@ type Result struct {
 }
 
 // Run joins all the small files that it can. The result counts what was committed, also with an error.
-func Run(ctx context.Context, t *table.Table, o options.Options, dryRun bool) (Result, error) {
-	c := compactor{table: t, options: o, dryRun: dryRun, unreadable: map[string]bool{}}
-	for setbacks := 0; ; {
-		more, err := c.round(ctx)
-		switch {
-		case overtaken(err) && setbacks < mostSetbacks:
-			setbacks++
-		case err != nil:
-			return c.result, err
-		case more:
-			setbacks = 0
-		default:
-			return c.result, c.skipped()
-		}
-	}
+func Run(ctx context.Context, r rewrite.Rewriter) (Result, error) {
+	c := compactor{Rewriter: r, unreadable: map[string]bool{}}
+	err := c.run(ctx, table.Redo)
+	return c.result, err
 }
 
 // Tidy is what a running worker calls now and then. It joins files only with enough others of their
 // own size, so that a row is rewritten a few times at most, and leaves alone a table that it can't rewrite.
-func Tidy(ctx context.Context, t *table.Table, o options.Options) error {
-	c := compactor{table: t, options: o, tiered: true, unreadable: map[string]bool{}}
-	for {
-		more, err := c.round(ctx)
-		var refusal delta.Refusal
-		switch {
-		case overtaken(err), errors.As(err, &refusal):
-			return nil
-		case err != nil:
-			return err
-		case !more:
-			return c.skipped()
-		}
+func Tidy(ctx context.Context, r rewrite.Rewriter) error {
+	c := compactor{Rewriter: r, tiered: true, unreadable: map[string]bool{}}
+	err := c.run(ctx, table.Drop)
+	if _, unreadable := errors.AsType[*rewrite.UnreadableError](err); !unreadable && (table.CleanedUp(err) || refusal.Is(err)) {
+		return nil
 	}
-}
-
-func overtaken(err error) bool {
-	var conflict *table.Conflict
-	return errors.As(err, &conflict) || err != nil && delta.Moved(err)
+	return err
 }
 
 type compactor struct {
-	table          *table.Table
-	options        options.Options
-	tiered, dryRun bool
-	result         Result
-	// unreadable files, by path, are left as they are, so that one does not hold up the rest.
+	rewrite.Rewriter
+	tiered bool
+	result Result
+	// unreadable files, by key, are left as they are, so that one does not hold up the rest.
 	unreadable map[string]bool
 	firstFault error
 }
 
-func (c *compactor) skipped() error {
+func (c *compactor) run(ctx context.Context, how table.OnConflict) error {
+	for more := true; more; {
+		err := c.Table.Transact(ctx, how, func(tx *table.Transaction) (err error) {
+			more, err = c.round(ctx, tx)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
 	if c.firstFault == nil {
 		return nil
 	}
@@ -86,12 +69,8 @@ func (c *compactor) skipped() error {
 }
 
 // round makes at most one commit, and reports whether another is worth trying.
-func (c *compactor) round(ctx context.Context) (more bool, err error) {
-	batch, err := c.table.Begin(ctx)
-	if err != nil {
-		return false, err
-	}
-	head := batch.Head
+func (c *compactor) round(ctx context.Context, tx *table.Transaction) (more bool, err error) {
+	head := tx.Head
 	if c.result.TableVersion = head.Version; head.Schema == "" {
 		return false, nil
 	}
@@ -103,21 +82,18 @@ func (c *compactor) round(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if c.dryRun {
+	if c.DryRun {
 		for _, b := range bins {
 			c.count(b.files, make([]table.DataFile, 1))
 		}
 		return false, nil
 	}
-	change := table.Change{Operation: "OPTIMIZE", Rearrange: true, Schema: unchangedSince(t), SchemaVersion: -1, PartitionBy: head.PartitionBy}
-	joiner := c.newJoiner(batch, t)
+
+	change := table.Compact{Of: head, Suits: unchangedSince(t)}
 	for _, b := range bins {
-		added, err := joiner.join(ctx, b)
-		var unreadable *unreadableError
-		if errors.As(err, &unreadable) && ctx.Err() == nil {
-			if c.unreadable[unreadable.path], more = true, true; c.firstFault == nil {
-				c.firstFault = err
-			}
+		joined, err := c.Rewrite(ctx, tx, rewrite.Job{Head: head, Files: b.files, From: t, To: t, Joins: true})
+		if fault, ok := errors.AsType[*rewrite.UnreadableError](err); ok && ctx.Err() == nil {
+			c.unreadable[fault.Key], c.firstFault, more = true, cmp.Or(c.firstFault, err), true
 			if len(c.unreadable) < mostUnreadable {
 				continue
 			}
@@ -125,24 +101,21 @@ func (c *compactor) round(ctx context.Context) (more bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		change.Remove, change.Add = append(change.Remove, b.files...), append(change.Add, added...)
+		change.Remove, change.Add = append(change.Remove, b.files...), append(change.Add, joined.Added...)
 	}
 	if len(change.Remove) == 0 {
 		return more, nil
 	}
-	committed, err := batch.Commit(ctx, change)
+	committed, err := tx.Commit(ctx, change)
 	if err != nil {
 		return false, err
-	}
-	if committed.Conflict != nil {
-		return false, committed.Conflict
 	}
 	c.count(change.Remove, change.Add)
 	c.result.TableVersion = committed.Version
 	return more, nil
 }
 
-func (c *compactor) count(removed []delta.Add, added []table.DataFile) {
+func (c *compactor) count(removed, added []table.DataFile) {
 	c.result.FilesRemoved += len(removed)
 	c.result.FilesAdded += len(added)
 	for _, f := range removed {
@@ -170,15 +143,15 @@ func rewritable(head *table.Head) (schema.Type, error) {
 	return t, datafile.CheckRewrite(t)
 }
 
-// unchangedSince refuses a head on which a column has gone or has another type: a retype passes
+// unchangedSince refuses a schema in which a column has gone or has another type: a retype passes
 // over files that have no values in the column, and the joined file would have it under the old type.
-func unchangedSince(written schema.Type) func(string) (string, error) {
-	return func(headSchema string) (string, error) {
-		t, err := schema.ParseJSON(headSchema)
+func unchangedSince(written schema.Type) func(string) error {
+	return func(later string) error {
+		t, err := schema.ParseJSON(later)
 		if err == nil && !extends(t, written) {
 			err = errors.New("the table's columns have changed")
 		}
-		return headSchema, err
+		return err
 	}
 }
 

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/parquet/datafile"
 	"github.com/silt/silt/internal/parquet/parquetout"
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/rewrite/compact"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/value"
@@ -20,6 +22,7 @@ import (
 	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/internal/testkit/columntest"
 	"github.com/silt/silt/internal/testkit/oracle"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/internal/testkit/tools"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/storage"
@@ -33,11 +36,15 @@ func must[T any](v T, err error) T {
 }
 
 func open(data storage.Store) *table.Table {
-	return must(table.Open(table.Config{Data: data, State: stores.Sub(data, table.StatePrefix("default")), Pipeline: "default", AllowExistingTable: true}))
+	return must(tabletest.Open(table.Config{Data: data, AllowExistingTable: true}))
 }
 
 func target(size string) options.Options {
 	return must(options.Parse(map[string]string{"target-file-size": size}))
+}
+
+func rewriter(tbl *table.Table, o options.Options, dryRun bool) rewrite.Rewriter {
+	return rewrite.Rewriter{Table: tbl, Options: o, Pool: memory.NewPool(o.Service), DryRun: dryRun}
 }
 
 const columns = "day STRING, n BIGINT, _source_file STRING"
@@ -54,24 +61,20 @@ func load(t *testing.T, tbl *table.Table, ddl, day string, source, rows int) {
 		}
 	}
 	b.Seal()
-	batch := must(tbl.Begin(t.Context()))
+	batch := must(tabletest.Begin(t.Context(), tbl))
 	w := must(datafile.NewWriter(t.Context(), datafile.Output{
-		Store: tbl.Data, Type: typ, PartitionBy: []string{"day"}, Parquet: parquetout.OptionsFor(nil, "", "_source_file"), TargetSize: 1 << 30, NewName: batch.NewName,
+		Store: tbl.Data, Type: typ, PartitionBy: []string{"day"}, Parquet: parquetout.OptionsFor(table.Encoding{}, "", "_source_file"), TargetSize: 1 << 30, NewName: batch.NewName,
 	}))
 	if err := w.NewSink().Add(b); err != nil {
 		t.Fatal(err)
 	}
-	change := table.Change{
-		Add: []table.DataFile{table.DataFile(must(w.Close())[0])}, PartitionBy: []string{"day"},
-		Schema: func(string) (string, error) { return typ.JSON(), nil },
-	}
-	if conflict := must(batch.Commit(t.Context(), change)).Conflict; conflict != nil {
-		t.Fatal(conflict)
+	if _, err := batch.Commit(t.Context(), table.Append{Files: must(w.Close()), Schema: tabletest.Schema(typ.JSON(), "day")}); err != nil {
+		t.Fatal(err)
 	}
 }
 
 func files(t *testing.T, tbl *table.Table) (adds []delta.Add) {
-	for add, err := range must(tbl.Head(t.Context())).Files(t.Context()) {
+	for add, err := range must(delta.NewLog(tbl.Data).Snapshot(t.Context())).Files(t.Context()) {
 		adds = append(adds, must(add, err))
 	}
 	return adds
@@ -84,11 +87,11 @@ func TestRunKeepsRowsAndLeavesSourcesPrunable(t *testing.T) {
 		load(t, tbl, columns+[]string{"", ", later INT"}[i/20], []string{"a b", "c"}[i%2], i*7%40, 200)
 	}
 	before, o := oracle.Sorted(oracle.Delta(dir).Rows(t)), target("20000")
-	planned := must(compact.Run(t.Context(), tbl, o, true))
+	planned := must(compact.Run(t.Context(), rewriter(tbl, o, true)))
 	if len(files(t, tbl)) != 40 || planned.FilesRemoved != 40 {
 		t.Fatalf("the dry run planned %+v and left %d files", planned, len(files(t, tbl)))
 	}
-	done := must(compact.Run(t.Context(), tbl, o, false))
+	done := must(compact.Run(t.Context(), rewriter(tbl, o, false)))
 	left := files(t, tbl)
 	if len(left) > 8 || len(left) != 40-done.FilesRemoved+done.FilesAdded {
 		t.Errorf("%+v left %d files", done, len(left))
@@ -124,7 +127,7 @@ func TestTidyRewritesEachRowAFewTimes(t *testing.T) {
 			}
 			sizes[f.Path] = f.Size
 		}
-		if err := compact.Tidy(t.Context(), tbl, o); err != nil {
+		if err := compact.Tidy(t.Context(), rewriter(tbl, o, false)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -134,7 +137,7 @@ func TestTidyRewritesEachRowAFewTimes(t *testing.T) {
 	}
 	left := files(t, tbl)
 	for _, f := range left {
-		n, _ := f.Rows()
+		n, _ := table.Stats(f.Stats).Rows()
 		rows += n
 	}
 	if rows != 600*150 || len(left) > 25 || written > 4*loaded {
@@ -148,10 +151,10 @@ func TestADamagedFileHoldsUpNoOther(t *testing.T) {
 		load(t, tbl, columns, "a", i, 10)
 	}
 	bad := files(t, tbl)[2]
-	if err := stores.Put(t.Context(), tbl.Data, must(bad.Key(tbl.Data)), make([]byte, bad.Size)); err != nil {
+	if err := stores.Put(t.Context(), tbl.Data, bad.Path, make([]byte, bad.Size)); err != nil {
 		t.Fatal(err)
 	}
-	done, err := compact.Run(t.Context(), tbl, target("1MiB"), false)
+	done, err := compact.Run(t.Context(), rewriter(tbl, target("1MiB"), false))
 	if done.FilesRemoved != 4 || err == nil || !strings.Contains(err.Error(), bad.Path) {
 		t.Errorf("%+v, %v", done, err)
 	}
@@ -164,8 +167,8 @@ func TestAColumnRetypedMeanwhileIsNotWrittenUnderItsOldType(t *testing.T) {
 		load(t, other, columns, "a", i, 10)
 	}
 	retype := func(ddl string) {
-		change := table.Change{PartitionBy: []string{"day"}, Schema: func(string) (string, error) { return must(schema.ParseDDL(ddl)).JSON(), nil }}
-		must(must(other.Begin(t.Context())).Commit(t.Context(), change))
+		change := table.Append{Schema: tabletest.Schema(must(schema.ParseDDL(ddl)).JSON(), "day")}
+		must(must(tabletest.Begin(t.Context(), other)).Commit(t.Context(), change))
 	}
 	retype(columns + ", empty INT")
 	retyped := false
@@ -176,7 +179,7 @@ func TestAColumnRetypedMeanwhileIsNotWrittenUnderItsOldType(t *testing.T) {
 		}
 		return do()
 	}))
-	done := must(compact.Run(t.Context(), tbl, target("1MiB"), false))
+	done := must(compact.Run(t.Context(), rewriter(tbl, target("1MiB"), false)))
 	if stats := files(t, tbl)[0].Stats; !retyped || done.FilesRemoved != 3 || !strings.Contains(stats, `"empty":{"a":30}`) {
 		t.Errorf("%+v left a file with %s", done, stats)
 	}
@@ -194,7 +197,7 @@ func TestSparksTablesKeepTheirRows(t *testing.T) {
 				return rows
 			}
 			before := rows()
-			done := must(compact.Run(t.Context(), open(stores.NewLocal(dir)), target("1MiB"), false))
+			done := must(compact.Run(t.Context(), rewriter(open(stores.NewLocal(dir)), target("1MiB"), false)))
 			if after := rows(); done.FilesRemoved == 0 || !slices.Equal(after, before) {
 				t.Errorf("%+v turned\n%s\ninto\n%s", done, before, after)
 			}

@@ -8,9 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/table"
-	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/schema"
 )
 
@@ -29,12 +28,12 @@ const (
 
 // bin is files of one partition that become one.
 type bin struct {
-	files []delta.Add
+	files []table.DataFile
 	bytes int64
 }
 
 type candidate struct {
-	delta.Add
+	table.DataFile
 	// firstSource is the least source file that has rows in it.
 	firstSource string
 }
@@ -45,7 +44,7 @@ func (c *compactor) plan(ctx context.Context, head *table.Head, t schema.Type) (
 	if err != nil {
 		return nil, false, err
 	}
-	target, files, bytes := c.options.Service.TargetFileSize, 0, int64(0)
+	target, files, bytes := c.Options.Service.TargetFileSize, 0, int64(0)
 	seen := 0
 	for _, key := range slices.Sorted(maps.Keys(groups)) {
 		group := groups[key]
@@ -55,7 +54,7 @@ func (c *compactor) plan(ctx context.Context, head *table.Head, t schema.Type) (
 		}
 		packed := pack(group, target)
 		for _, b := range packed {
-			if !c.dryRun && (files >= filesPerCommit || bytes >= targetsPerCommit*target) {
+			if !c.DryRun && (files >= filesPerCommit || bytes >= targetsPerCommit*target) {
 				return bins, true, nil
 			}
 			bins, files, bytes = append(bins, b), files+len(b.files), bytes+b.bytes
@@ -68,60 +67,39 @@ func (c *compactor) plan(ctx context.Context, head *table.Head, t schema.Type) (
 
 // candidates groups the small files by partition and tier.
 func (c *compactor) candidates(ctx context.Context, head *table.Head, t schema.Type) (map[string][]candidate, error) {
-	groups, small, count := map[string][]candidate{}, c.options.Service.TargetFileSize/2, 0
+	groups, small, count := map[string][]candidate{}, c.Options.Service.TargetFileSize/2, 0
 	source := ""
-	if at := t.Index(sourceColumn(c.options)); at >= 0 {
-		source = t.Fields[at].PhysicalName()
+	if paths := c.PathColumns(head, t).Fields; len(paths) > 0 {
+		source = fieldmeta.PhysicalName(paths[0])
 	}
-	for add, err := range head.Files(ctx) {
+	for f, err := range head.Files(ctx) {
 		if err != nil {
 			return nil, err
 		}
 		// Another engine's clustering or Z-order is worth more than a larger file.
-		_, zOrdered := add.Tags["ZCUBE_ID"]
-		if _, outside := add.Key(c.table.Data); add.Size >= small || add.ClusteringProvider != "" || zOrdered || outside != nil || c.unreadable[add.Path] {
+		if f.Size >= small || f.Clustered || f.Unreachable != nil || c.unreadable[f.Key] {
 			continue
 		}
 		tier := 0
-		for limit := small / fanIn; c.tiered && tier < tiers-1 && add.Size < limit; limit /= fanIn {
+		for limit := small / fanIn; c.tiered && tier < tiers-1 && f.Size < limit; limit /= fanIn {
 			tier++
 		}
-		partition, _ := json.Marshal(add.PartitionValues)
+		partition, _ := json.Marshal(f.Partition)
 		key := fmt.Sprint(string(partition), tier)
 		// Past the limit only groups that are too small to join may grow, so that a round always finds work if there is any.
 		if count++; count <= mostCandidates || len(groups[key]) < fanIn {
-			groups[key] = append(groups[key], newCandidate(add, source))
+			first, _, _ := f.Stats.TextBounds(source)
+			f.Stats = f.Stats.RowsOnly()
+			groups[key] = append(groups[key], candidate{f, first})
 		}
 	}
 	return groups, nil
 }
 
-// newCandidate keeps only what it needs of a file's statistics, which are most of its memory.
-func newCandidate(add delta.Add, sourceColumn string) candidate {
-	var stats struct {
-		MinValues map[string]json.RawMessage `json:"minValues"`
-	}
-	// A file without them merely sorts first.
-	_ = json.Unmarshal([]byte(add.Stats), &stats)
-	if rows, known := add.Rows(); known {
-		add.Stats = fmt.Sprintf(`{"numRecords":%d}`, rows)
-	}
-	return candidate{add, string(stats.MinValues[sourceColumn])}
-}
-
-func sourceColumn(o options.Options) string {
-	for _, m := range o.Schema.MetadataColumns {
-		if m.Fact == options.FilePath {
-			return m.Name
-		}
-	}
-	return ""
-}
-
 // pack fills bins in the order of the source files, so that each new file covers a narrow range of them.
 func pack(group []candidate, target int64) []bin {
 	slices.SortFunc(group, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(a.firstSource, b.firstSource), cmp.Compare(a.ModificationTime, b.ModificationTime), cmp.Compare(a.Path, b.Path))
+		return cmp.Or(cmp.Compare(a.firstSource, b.firstSource), cmp.Compare(a.Added, b.Added), cmp.Compare(a.Key, b.Key))
 	})
 	bins := []bin{{}}
 	for _, f := range group {
@@ -129,7 +107,7 @@ func pack(group []candidate, target int64) []bin {
 			bins = append(bins, bin{})
 		}
 		last := &bins[len(bins)-1]
-		last.files, last.bytes = append(last.files, f.Add), last.bytes+f.Size
+		last.files, last.bytes = append(last.files, f.DataFile), last.bytes+f.Size
 	}
 	return slices.DeleteFunc(bins, func(b bin) bool { return len(b.files) < 2 })
 }

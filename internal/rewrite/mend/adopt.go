@@ -11,17 +11,14 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/discovery/listing"
-	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/state"
 )
-
-// adoptedSchema is the schema version of an adopted file, whose rows were written under none of Silt's.
-const adoptedSchema = -1
 
 // ErrNoFilesNamed is the error of an adoption that has nothing to go by.
 var ErrNoFilesNamed = options.Usagef("say which files are in the table, with either --path-column NAME or --files-from an export of cloud_files_state. " +
@@ -57,31 +54,21 @@ type Adopted struct {
 }
 
 // Adopt records the files as loaded, and stores the table's schema as the pipeline's. It changes no row.
-func Adopt(ctx context.Context, c Config, request AdoptRequest) (*Adopted, error) {
+func Adopt(ctx context.Context, c Config, request AdoptRequest) (result *Adopted, err error) {
 	request.Prefixes = withFolders(request.Prefixes)
-	var race contest
-	for {
-		b, err := c.Table.Begin(ctx)
-		if err != nil {
-			return nil, err
-		}
-		a := &adoption{Config: c, AdoptRequest: request, batch: b, folderKeys: map[string]bool{}}
-		a.result = Adopted{DryRun: c.DryRun, NotIngested: map[string]int{}, TableVersion: b.Head.Version}
-		err = a.run(ctx)
-		if _, lost := errors.AsType[*table.Conflict](err); !lost {
-			return &a.result, err
-		}
-		if err := race.lose(err); err != nil {
-			return nil, err
-		}
-	}
+	err = c.transact(ctx, table.Redo, func(tx *table.Transaction) error {
+		a := &adoption{Config: c, AdoptRequest: request, tx: tx, folderKeys: map[string]bool{}}
+		a.result, result = Adopted{DryRun: c.DryRun, NotIngested: map[string]int{}, TableVersion: tx.Head.Version}, &a.result
+		return a.run(ctx)
+	})
+	return result, err
 }
 
 // adoption is one attempt.
 type adoption struct {
 	Config
 	AdoptRequest
-	batch  *table.Batch
+	tx     *table.Transaction
 	result Adopted
 	// pending are the source's files that have not yet been compared with the ledger; one to load has no State.
 	pending []state.Entry
@@ -90,11 +77,11 @@ type adoption struct {
 }
 
 func (a *adoption) run(ctx context.Context) error {
-	head := a.batch.Head
+	head := a.tx.Head
 	if head.Schema == "" {
 		return fmt.Errorf("there is no table at %s to adopt; silt load makes a new one", a.Table.Data.URL(""))
 	}
-	t, err := schemaOf(head)
+	t, err := rewrite.SchemaOf(head)
 	if err != nil {
 		return err
 	}
@@ -108,14 +95,10 @@ func (a *adoption) run(ctx context.Context) error {
 	if err != nil || a.DryRun {
 		return err
 	}
-	committed, err := a.batch.Commit(ctx, table.Change{
-		Operation: "ADOPT", SchemaVersion: a.result.SchemaVersion,
-		Sources: worker.NewRun(a.Options, a.SourceName, head.Manifest.Sources).Record(""),
-		Schema:  func(headSchema string) (string, error) { return headSchema, nil },
+	committed, err := a.tx.Commit(ctx, table.Append{
+		Operation: "ADOPT", Sources: batch.NewOrigin(a.Options, a.SourceName, head.Manifest.Sources).Record(""),
+		Schema: &table.Schema{Version: a.result.SchemaVersion, On: func(headSchema string) (string, error) { return headSchema, nil }},
 	})
-	if err == nil && committed.Conflict != nil {
-		return committed.Conflict
-	}
 	a.result.TableVersion = committed.Version
 	return err
 }
@@ -145,7 +128,7 @@ func (a *adoption) stage(ctx context.Context, files *loadedFiles) error {
 }
 
 func (a *adoption) add(ctx context.Context, e state.Entry) error {
-	e.SchemaVersion = adoptedSchema
+	e.SchemaVersion = rewrite.AdoptedSchema
 	if a.pending = append(a.pending, e); int64(len(a.pending)) < a.filesAtOnce() {
 		return nil
 	}
@@ -160,11 +143,11 @@ func (a *adoption) flush(ctx context.Context) error {
 			formerURLs = append(formerURLs, spelling.URL(path))
 		}
 	}
-	former, err := lookupMoved(ctx, a.batch.Head, formerURLs)
+	former, err := lookupMoved(ctx, a.tx.Head, formerURLs)
 	if err != nil {
 		return err
 	}
-	known, err := a.batch.Head.Lookup(ctx, urls)
+	known, err := a.tx.Head.Lookup(ctx, urls)
 	if err != nil {
 		return err
 	}
@@ -175,7 +158,7 @@ func (a *adoption) flush(ctx context.Context) error {
 	if a.pending = a.pending[:0]; a.DryRun {
 		return nil
 	}
-	return a.batch.Stage(ctx, entries)
+	return a.tx.Stage(ctx, entries)
 }
 
 // entriesFor counts a file, given what the ledger has under its own URL and under a former one.
@@ -223,9 +206,9 @@ func (a *adoption) storeSchema(ctx context.Context, t schema.Type) (int64, error
 		}
 		return a.folderKeys[strings.ToLower(name)]
 	}
-	first := schema.Version{Time: time.Now(), TableVersion: a.batch.Head.Version}
-	first.Data = evolve.Only(t, func(name string) bool { return !a.ownColumn(name) && !isFolder(name) })
-	first.Partition = evolve.Only(t, func(name string) bool { return !a.ownColumn(name) && isFolder(name) })
+	first := schema.Version{Time: time.Now(), TableVersion: a.tx.Head.Version}
+	first.Data = t.Only(func(name string) bool { return !a.ownColumn(name) && !isFolder(name) })
+	first.Partition = t.Only(func(name string) bool { return !a.ownColumn(name) && isFolder(name) })
 	if a.DryRun {
 		return 0, nil
 	}

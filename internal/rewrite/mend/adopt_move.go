@@ -38,7 +38,7 @@ func (a *adoption) readLedger(ctx context.Context, add func(path string, rows in
 	var folders folderCache
 	for _, p := range a.Prefixes {
 		nested := strings.HasPrefix(a.Source.Root(), p.Old)
-		for e, err := range a.batch.Head.Scan(ctx, p.Old, "") {
+		for e, err := range a.tx.Head.Scan(ctx, p.Old, "") {
 			if err != nil {
 				return err
 			}
@@ -95,7 +95,7 @@ func move(old, now state.Entry) []state.Entry {
 		return []state.Entry{now.PointingTo(old.URL, state.AnyVersion)}
 	}
 	moved := old
-	moved.URL, moved.Whole = now.URL, true
+	moved.URL = now.URL
 	moved.AddFormerPaths(spelling.Path(old.URL))
 	// Otherwise it is not what was loaded, and the next load finds it changed.
 	if old.State == state.Loaded && old.Size == now.Size || old.LoadedVersion == state.AnyVersion {

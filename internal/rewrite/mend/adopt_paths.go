@@ -11,6 +11,7 @@ import (
 
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/internal/text/spelling"
@@ -24,7 +25,7 @@ type Prefix struct{ Old, New string }
 func (a *adoption) loadedFiles(ctx context.Context, t schema.Type) (*loadedFiles, error) {
 	files := newLoadedFiles(a.Source)
 	byLedger := a.PathColumn == "" && a.Export == nil
-	files.ours = byLedger || len(a.batch.Head.Pipelines()) > 0 && slices.Contains(options.Default().Schema.PathColumns(), a.PathColumn)
+	files.ours = byLedger || len(a.tx.Head.Pipelines) > 0 && slices.Contains(options.Default().Schema.PathColumns(), a.PathColumn)
 	root, anyInside, stranger := a.Source.Root(), false, ""
 	var folders folderCache
 	add := func(path string, rows int64) error {
@@ -40,7 +41,7 @@ func (a *adoption) loadedFiles(ctx context.Context, t schema.Type) (*loadedFiles
 			stranger = path
 		}
 		if files.add(url, path, rows); files.size > a.Options.Service.MemoryLimit/2 {
-			return refuse("the paths of more than %s do not fit within --memory-limit: raise it", display.Count(len(files.named), "file"))
+			return refusal.Errorf("the paths of more than %s do not fit within --memory-limit: raise it", display.Count(len(files.named), "file"))
 		}
 		return nil
 	}
@@ -115,8 +116,8 @@ func (a *adoption) readPathColumn(ctx context.Context, t schema.Type, add func(p
 	if !ok {
 		return options.Usagef("--path-column: the table has no STRING column %s. Its columns are %s", a.PathColumn, t.DDL())
 	}
-	head := a.batch.Head
-	reader := datafile.NewReader(a.Table.Data, narrow, head.Properties)
+	head := a.tx.Head
+	reader := datafile.NewReader(a.Table.Data, narrow, head.Mapping)
 	for file, err := range head.Files(ctx) {
 		if err != nil {
 			return err

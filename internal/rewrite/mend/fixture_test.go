@@ -7,13 +7,15 @@ import (
 	"testing"
 
 	"github.com/silt/silt/discovery"
-	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/service/worker"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/storage"
 )
@@ -47,11 +49,12 @@ func (f *fixture) config(around stores.Interceptor) Config {
 		data = stores.Intercept(data, around)
 	}
 	state := stores.Sub(data, table.StatePrefix("default"))
-	return Config{Options: f.options, Schemas: state, Table: must(table.Open(table.Config{Data: data, State: state, Pipeline: "default"}))}
+	t := must(tabletest.Open(table.Config{Data: data, State: state}))
+	return Config{Rewriter: rewrite.Rewriter{Table: t, Options: f.options, Pool: memory.NewPool(f.options.Service)}, Schemas: state}
 }
 
-func (f *fixture) loader(c Config) (worker.Loader, error) {
-	return batch.New(batch.Config{Options: f.options, Source: f.source.Store, Data: c.Table.Data, Schemas: c.Schemas})
+func (f *fixture) loader(c Config) (batch.FileLoader, error) {
+	return batch.New(batch.Config{Options: f.options, Source: f.source.Store, Data: c.Table.Data, Schemas: c.Schemas, Pool: memory.NewPool(f.options.Service)})
 }
 
 func (f *fixture) put(key, content string) {
@@ -66,8 +69,8 @@ func (f *fixture) load(key, content string) {
 	f.put(key, content)
 	c := f.config(nil)
 	_, err := worker.Load(f.Context(), worker.Config{
-		Options: f.options, Source: f.source, SourceName: "in", Table: c.Table, Replace: c.Replace, Log: slog.New(slog.DiscardHandler),
-		NewLoader: func(func(int64)) (worker.Loader, error) { return f.loader(c) },
+		Options: f.options, Source: f.source, SourceName: "in", Table: c.Table, Pool: c.Pool, Log: slog.New(slog.DiscardHandler),
+		NewLoader: func(func(int64)) (batch.FileLoader, error) { return f.loader(c) },
 	}, nil)
 	if err != nil {
 		f.Fatal(err)
@@ -82,7 +85,7 @@ func (f *fixture) replay(ctx context.Context, c Config, globs ...string) (*Repla
 	return Replay(ctx, c, ReplayRequest{
 		Globs: globs, Sources: []*discovery.Source{f.source},
 		SourceOf:  func(string) (*discovery.Source, error) { return f.source, nil },
-		NewLoader: func(*discovery.Source) (worker.Loader, error) { return f.loader(c) },
+		NewLoader: func(*discovery.Source) (batch.FileLoader, error) { return f.loader(c) },
 	})
 }
 
@@ -91,8 +94,8 @@ func (f *fixture) head() *table.Head { return must(f.config(nil).Table.Head(f.Co
 // rows returns the table as sorted lines of JSON, without the metadata columns.
 func (f *fixture) rows() (rows []string) {
 	head := f.head()
-	columns := evolve.Only(must(schemaOf(head)), func(name string) bool { return name != "_source_file" && name != "_ingested_at" })
-	reader := datafile.NewReader(f.data, columns, head.Properties)
+	columns := must(rewrite.SchemaOf(head)).Only(func(name string) bool { return name != "_source_file" && name != "_ingested_at" })
+	reader := datafile.NewReader(f.data, columns, head.Mapping)
 	for file, err := range head.Files(f.Context()) {
 		for record, err := range reader.Records(f.Context(), must(file, err)) {
 			rows = append(rows, string(must(record, err).AppendJSON(nil)))

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/schema"
 )
@@ -35,13 +37,13 @@ func newOutline(t schema.Type, source string, path []string) *outline {
 	if t.Kind != schema.Struct {
 		return o
 	}
-	o.typ = batchColumns(t)
+	o.typ = rewrite.BatchColumns(t)
 	o.exact, o.folded, o.aliases = map[string]*outline{}, map[string]*outline{}, map[string]*outline{}
 	for _, f := range o.typ.Fields {
 		child := newOutline(f.Type, f.SourceName(), below(path, f.Name))
 		o.fields = append(o.fields, child)
 		o.exact[f.SourceName()], o.folded[strings.ToLower(f.SourceName())] = child, child
-		for _, alias := range f.Aliases() {
+		for _, alias := range fieldmeta.Aliases(f) {
 			o.aliases[strings.ToLower(alias)] = child
 		}
 	}

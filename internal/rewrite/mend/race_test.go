@@ -49,7 +49,7 @@ func TestRetypeCatchesUpWithWhateverOvertakesIt(t *testing.T) {
 			[]string{a + `,"late":null}`, b + `,"late":null}`, `{"v":"c","other":null,"_rescued_data":null,"late":true}`},
 		},
 		"a compaction": {
-			func(f *fixture) { must(compact.Run(f.Context(), f.config(nil).Table, f.options, false)) },
+			func(f *fixture) { must(compact.Run(f.Context(), f.config(nil).Rewriter)) },
 			[]string{a + "}", b + "}"},
 		},
 		"a replay": {

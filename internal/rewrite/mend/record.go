@@ -36,13 +36,13 @@ func (t *retyping) versionAfter(latest schema.Version, tableVersion int64) schem
 	columns := schema.StructOf(slices.Concat(latest.Data.Fields, latest.Partition.Fields)...)
 	next.Changes = slices.Clone(t.changes)
 	if latest.TableVersion < tableVersion {
-		committed := evolve.Only(t.after, func(name string) bool { return !t.ownColumn(name) })
-		columns, _ = evolve.Union(committed, evolve.Only(columns, func(name string) bool { return !t.involves(name) || t.before.Index(name) < 0 }))
+		committed := t.after.Only(func(name string) bool { return !t.ownColumn(name) })
+		columns, _ = evolve.Union(committed, columns.Only(func(name string) bool { return !t.involves(name) || t.before.Index(name) < 0 }))
 	} else {
 		// A worker has seen the commit already, and has recorded all that it could tell from the table.
 		next.Changes = slices.DeleteFunc(next.Changes, func(c schema.Change) bool { return c.Kind != schema.Merged })
 	}
-	next.Data = evolve.Only(columns, func(name string) bool { return latest.Partition.Index(name) < 0 })
-	next.Partition = evolve.Only(columns, func(name string) bool { return latest.Partition.Index(name) >= 0 })
+	next.Data = columns.Only(func(name string) bool { return latest.Partition.Index(name) < 0 })
+	next.Partition = columns.Only(func(name string) bool { return latest.Partition.Index(name) >= 0 })
 	return next
 }

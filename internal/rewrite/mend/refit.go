@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/json"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/rescue"
@@ -77,10 +80,10 @@ const spareRescueColumn = "rescued data"
 
 func (t *retyping) newRefitter() (*refitter, error) {
 	o := t.Options.Schema
-	before, after := evolve.Only(t.before, t.involves), evolve.Only(t.after, t.involves)
+	before, after := t.before.Only(t.involves), t.after.Only(t.involves)
 	// The load's own renames say under what other names a column's values may have been rescued.
 	before, after = withAliases(before, o.Renames), withAliases(after, o.Renames)
-	stored := batchColumns(t.before)
+	stored := rewrite.BatchColumns(t.before)
 	f := &refitter{retyping: t, oldRescue: stored.Index(o.RescuedDataColumn), sources: t.newSourceRules()}
 	for _, field := range before.Fields {
 		f.involved = append(f.involved, stored.Index(field.Name))
@@ -109,7 +112,7 @@ func withAliases(t schema.Type, renames []options.Rename) schema.Type {
 	t = t.Clone()
 	for _, rename := range renames {
 		if _, from, to, err := findRename(&t, rename); err == nil {
-			to.field.AddAlias(from)
+			fieldmeta.AddAlias(to.field, from)
 		}
 	}
 	return t
@@ -134,9 +137,9 @@ func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
 		f.newRescue.Truncate(0)
 	}
 	misfits := fitted.Root.Leaves[len(fitted.Root.Leaves)-1]
-	cursor, rescues, paths := old.Columns(f.involved).Cursor(), textsOf(old, f.oldRescue), pathsOf(old, f.pathFields)
+	cursor, rescues, paths := old.Columns(f.involved).Cursor(), rewrite.TextsOf(old, f.oldRescue), rewrite.PathsOf(old, f.pathFields)
 	for row := range old.Rows {
-		text, path := rescues.next(), paths.next()
+		text, path := rescues.Next(), paths.Next()
 		if err := f.follow(path); err != nil {
 			return nil, err
 		}
@@ -145,7 +148,7 @@ func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
 		before := f.plan.RescuedRows()
 		f.plan.Row(f.restorer.restore(cursor.Record(&f.row, row), rescued))
 		if err := f.plan.CheckRequired(1); err != nil {
-			return nil, refuse("%v, so the retype would break that constraint", err)
+			return nil, refusal.Errorf("%v, so the retype would break that constraint", err)
 		}
 		if f.plan.RescuedRows() > before {
 			misfit = misfits.At(misfits.Count() - 1)
@@ -175,7 +178,7 @@ func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
 func (f *refitter) rescuedAfter(old []byte, restored bool, misfit, path []byte) ([]byte, error) {
 	if f.newRescue == nil {
 		found := f.findings()[0]
-		return nil, refuse("%s has a value that would not fit, and the table has no rescue column to keep it in: "+
+		return nil, refusal.Errorf("%s has a value that would not fit, and the table has no rescue column to keep it in: "+
 			"choose a type that holds it, such as %s, or add --rescued-data-column _rescued_data", found.Column, cmp.Or(found.Type, "STRING"))
 	}
 	if restored {
@@ -185,7 +188,7 @@ func (f *refitter) rescuedAfter(old []byte, restored bool, misfit, path []byte) 
 	var err error
 	if old != nil {
 		if kept, err = f.parser.Parse(old); err != nil || kept.Kind() != value.Object {
-			return nil, refuse("column %s holds text that is not a JSON object, so nothing more can be rescued into it", f.Options.Schema.RescuedDataColumn)
+			return nil, refusal.Errorf("column %s holds text that is not a JSON object, so nothing more can be rescued into it", f.Options.Schema.RescuedDataColumn)
 		}
 	}
 	if misfit != nil {
@@ -193,7 +196,7 @@ func (f *refitter) rescuedAfter(old []byte, restored bool, misfit, path []byte) 
 			return nil, fmt.Errorf("read rescued data back: %w", err)
 		}
 	}
-	f.text = rescue.Merge(f.text[:0], kept, added, path)
+	f.text = mergeRescued(f.text[:0], kept, added, path)
 	if len(f.text) == 0 {
 		return nil, nil
 	}
@@ -237,7 +240,7 @@ func (f *refitter) findings() []rescue.Finding {
 	findings := slices.Clone(f.occupied)
 	for _, found := range f.plan.Findings() {
 		if found.Reason == rescue.NewColumn {
-			if t, ok := (evolve.Policy{Options: f.Options.Schema}).TypeOf(found.Seen); ok {
+			if t, ok := fit.Policy(f.Options.Schema, format.Traits{}).TypeOf(found.Seen); ok {
 				found.Type = t.String()
 			}
 		}

@@ -11,11 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/silt/silt/discovery"
-	"github.com/silt/silt/discovery/listing"
 	"github.com/silt/silt/internal/batch"
-	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/decode"
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/table"
-	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/state"
@@ -31,7 +31,7 @@ type ReplayRequest struct {
 	Sources     []*discovery.Source
 	// SourceOf picks, among Sources, the one whose options a file was loaded with. It returns nil for a file in none.
 	SourceOf  func(url string) (*discovery.Source, error)
-	NewLoader func(*discovery.Source) (worker.Loader, error)
+	NewLoader func(*discovery.Source) (batch.FileLoader, error)
 }
 
 // Replayed is the account of a replay. A dry run reads no source file, and so knows of no new rows.
@@ -65,44 +65,26 @@ const (
 	statsAtOnce  = 32
 )
 
-// errSourceMoved starts a replay again.
-var errSourceMoved = errors.New("a source file changed as it was being read")
-
 // Replay loads files again, in place of the rows that they have in the table.
-func Replay(ctx context.Context, c Config, request ReplayRequest) (*Replayed, error) {
-	race := contest{dryRun: c.DryRun}
-	for {
-		b, err := c.Table.Begin(ctx)
-		if err != nil {
-			return nil, err
-		}
-		r := &replay{Config: c, ReplayRequest: request, batch: b, change: table.Change{Operation: "REPLAY"}}
-		r.result = Replayed{DryRun: c.DryRun, NewColumns: []string{}, Failures: []Failure{}, TableVersion: b.Head.Version}
-		if err = race.enter(ctx, b); err == nil {
-			err = r.run(ctx)
-		}
-		release(ctx, b)
-		if _, lost := errors.AsType[*table.Conflict](err); !lost && !delta.Moved(err) && !errors.Is(err, errSourceMoved) {
-			return &r.result, err
-		}
-		if err := race.lose(err); err != nil {
-			return nil, err
-		}
-	}
+func Replay(ctx context.Context, c Config, request ReplayRequest) (result *Replayed, err error) {
+	err = c.transact(ctx, table.RedoHolding, func(tx *table.Transaction) error {
+		r := &replay{Config: c, ReplayRequest: request, tx: tx, change: batch.NewBuilder(tx), loaders: map[*discovery.Source]batch.FileLoader{}}
+		r.result, result = Replayed{DryRun: c.DryRun, NewColumns: []string{}, Failures: []Failure{}, TableVersion: tx.Head.Version}, &r.result
+		return r.run(ctx)
+	})
+	return result, err
 }
 
 // replay is one attempt. It takes the files a slice at a time and stages their entries, so that they need not fit in memory.
 type replay struct {
 	Config
 	ReplayRequest
-	batch *table.Batch
+	tx *table.Transaction
 	// old is where the files' rows are now. stale reports that a file has been spared since they were looked for.
-	old   *erasure
-	stale bool
-	// next is the table as the slices so far would leave it.
-	next    batch.Table
-	loaders map[*discovery.Source]worker.Loader
-	change  table.Change
+	old     *rewrite.Erasure
+	stale   bool
+	loaders map[*discovery.Source]batch.FileLoader
+	change  *batch.Builder
 	result  Replayed
 }
 
@@ -115,30 +97,36 @@ type again struct {
 }
 
 func (r *replay) run(ctx context.Context) error {
-	head := r.batch.Head
+	head := r.tx.Head
 	picked, err := selectFiles(ctx, head, r.Globs, r.Sources)
 	if err != nil {
 		return err
 	}
 	// Finding the old rows comes first, so that a refusal costs no loading.
-	if r.old, err = r.findRows(ctx, head, picked.entries(ctx, func(e state.Entry) bool { return e.LoadedVersion != "" && r.wants(e) })); err != nil {
+	if r.old, err = r.FindRows(ctx, head, picked.entries(ctx, func(e state.Entry) bool { return e.LoadedVersion != "" && r.wants(e) })); err != nil {
 		return err
 	}
-	r.next, r.loaders = worker.TableOf(head), map[*discovery.Source]worker.Loader{}
 	if err := r.takeAll(ctx, picked); err != nil {
 		return err
 	}
 	if r.stale {
-		if err := r.old.search(ctx); err != nil {
+		if err := r.old.Search(ctx); err != nil {
 			return err
 		}
 	}
-	r.result.RemovedRows = r.old.rows
-	r.result.countRewritten(r.old.mixed, r.old.otherRows)
+	r.result.RemovedRows = r.old.Rows
+	r.result.countRewritten(r.old.Mixed, r.old.OtherRows)
 	if r.DryRun || r.result.Files+r.result.FailedFiles+r.result.MissingFiles == 0 {
 		return nil
 	}
-	return r.commit(ctx)
+	r.change.Operation = "REPLAY"
+	change, err := r.change.Finish(ctx, r.old)
+	if err != nil {
+		return err
+	}
+	committed, err := r.tx.Commit(ctx, change)
+	r.result.TableVersion = committed.Version
+	return err
 }
 
 func (r *replay) wants(e state.Entry) bool {
@@ -210,7 +198,7 @@ func (r *replay) take(ctx context.Context, slice []state.Entry) error {
 			entries = append(entries, loaded...)
 		}
 	}
-	return r.batch.Stage(ctx, entries)
+	return r.tx.Stage(ctx, entries)
 }
 
 func (r *replay) find(ctx context.Context, e state.Entry) (again, error) {
@@ -218,7 +206,7 @@ func (r *replay) find(ctx context.Context, e state.Entry) (again, error) {
 	if err != nil {
 		return again{}, err
 	} else if source == nil {
-		return again{}, refuse("%s is in none of the pipeline's sources, so it can't be loaded again: leave it out of the glob", e.URL)
+		return again{}, refusal.Errorf("%s is in none of the pipeline's sources, so it can't be loaded again: leave it out of the glob", e.URL)
 	}
 	key, _ := source.Key(e.URL)
 	now, err := source.Stat(ctx, key)
@@ -228,7 +216,7 @@ func (r *replay) find(ctx context.Context, e state.Entry) (again, error) {
 	case e.LoadedVersion == "":
 		return again{Entry: e}, nil
 	}
-	return again{}, refuse("%s is gone from the source, so its rows can't be loaded again: put it back, or leave it out of the glob", e.URL)
+	return again{}, refusal.Errorf("%s is gone from the source, so its rows can't be loaded again: put it back, or leave it out of the glob", e.URL)
 }
 
 // load reads files of one source into data files, and returns their entries.
@@ -238,76 +226,45 @@ func (r *replay) load(ctx context.Context, source *discovery.Source, files []*ag
 			return nil, err
 		}
 	}
-	request := batch.Request{
-		Table: r.next, NewName: r.batch.NewName, Files: make([]discovery.File, len(files)),
-		Sample: func(ctx context.Context, limit int) ([]discovery.File, error) {
-			return listing.First(ctx, source, limit)
-		},
-	}
+	request := batch.Request{Files: make([]discovery.File, len(files)), Sample: batch.SampleOf(source)}
 	for i, f := range files {
 		request.Files[i] = f.now
 	}
-	result, err := r.loaders[source].Load(ctx, request)
+	result, err := r.change.Load(ctx, r.loaders[source], request)
 	if err != nil {
 		return nil, err
 	}
-	entries = make([]state.Entry, len(files))
+	r.result.NewColumns, entries = append(r.result.NewColumns, result.NewColumns...), make([]state.Entry, len(files))
 	for i, outcome := range result.Files {
-		if entries[i], err = r.note(files[i].Entry, outcome, result.SchemaVersion); err != nil {
+		if entries[i], err = r.note(files[i].Entry, outcome); err != nil {
 			return nil, err
 		}
-	}
-	for _, f := range result.Data {
-		r.change.Add = append(r.change.Add, table.DataFile(f))
-	}
-	if result.Schema != "" {
-		if result.Schema != r.next.Schema {
-			// No version of the table has this schema yet, so the schema store must not take it for one's.
-			r.next.Version = -1
-		}
-		r.next.Schema, r.next.PartitionBy = result.Schema, result.PartitionBy
-		r.change.SchemaVersion, r.result.NewColumns = result.SchemaVersion, append(r.result.NewColumns, result.NewColumns...)
-		r.change.Schema = func(head string) (string, error) { return batch.MergeSchema(head, r.next.Schema) }
 	}
 	return entries, nil
 }
 
-func (r *replay) commit(ctx context.Context) error {
-	others, err := r.old.copyOthers(ctx, r.batch)
-	if err != nil {
-		return err
-	}
-	r.change.Add, r.change.Remove, r.change.PartitionBy = append(r.change.Add, others...), r.old.files(), r.next.PartitionBy
-	committed, err := r.batch.Commit(ctx, r.change)
-	if err == nil && committed.Conflict != nil {
-		return committed.Conflict
-	}
-	r.result.TableVersion = committed.Version
-	return err
-}
-
 // note counts what became of a file, and returns its entry.
-func (r *replay) note(old state.Entry, o batch.Outcome, schemaVersion int64) (e state.Entry, err error) {
+func (r *replay) note(old state.Entry, o batch.Outcome) (e state.Entry, err error) {
 	switch o.Status {
-	case batch.Changed, batch.Missing:
-		return e, fmt.Errorf("%w: %s", errSourceMoved, o.File.URL)
-	case batch.Deferred:
+	case decode.Changed, decode.Missing:
+		return e, &table.Conflict{Kind: table.SourceChanged, Detail: "a source file changed as it was being read: " + o.File.URL}
+	case decode.Deferred:
 		return e, fmt.Errorf("read %s: %w", o.File.URL, o.Err)
-	case batch.Stuck, batch.Stray:
+	case decode.Stuck, decode.Stray:
 		return e, o.Err
 	}
-	e = worker.Replacing(old, worker.EntryOf(o, schemaVersion))
+	e = r.change.Entry(o, old, true)
 	if e.State == state.Failed {
 		if r.result.FailedFiles++; r.result.FailedFiles <= mostFailures {
 			r.result.Failures = append(r.result.Failures, Failure{spelling.Path(e.URL), e.Reason})
 		}
 		if old.LoadedVersion != "" {
-			r.old.spare(e.URL)
+			r.old.Spare(e.URL)
 			r.stale = true
 		}
 		return e, nil
 	}
-	if r.result.Files++; e.Emptied {
+	if r.result.Files++; e.State == state.Skipped {
 		r.result.EmptyFiles++
 	}
 	r.result.Rows += e.Rows

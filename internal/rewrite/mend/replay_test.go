@@ -8,9 +8,10 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/service/worker"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/state"
 )
@@ -29,7 +30,7 @@ func TestAReplayInSlicesIsOneCommit(t *testing.T) {
 	want[3], want[27] = strings.Replace(want[3], `"early":null`, `"early":1`, 1), strings.Replace(want[27], `"late":null`, `"late":2`, 1)
 
 	c, version := f.config(nil), f.head().Version
-	if c.Options.Service.MemoryLimit = 340 << 10; c.filesAtOnce() != 3 {
+	if c.Pool = memory.NewPool(options.Service{MemoryLimit: 340 << 10}); c.filesAtOnce() != 3 {
 		t.Fatalf("a slice has %d files, want 3", c.filesAtOnce())
 	}
 	r := must(f.replay(t.Context(), c, "??.json", "0*"))
@@ -39,7 +40,7 @@ func TestAReplayInSlicesIsOneCommit(t *testing.T) {
 		t.Errorf("got %+v and %+v", r, totals)
 	}
 
-	c.Options.Service.MemoryLimit = 4 * bytesPerMember * 10
+	c.Pool = memory.NewPool(options.Service{MemoryLimit: 960})
 	if _, err := f.replay(t.Context(), c, "**"); err == nil || !strings.Contains(err.Error(), "--memory-limit") {
 		t.Errorf("got %v", err)
 	}
@@ -75,14 +76,11 @@ func TestEachAwkwardNameIsReplacedAlone(t *testing.T) {
 func (f *fixture) loadAsFirstRelease(key, content string) {
 	f.put(key, content)
 	c := f.config(nil)
-	b, file := must(c.Table.Begin(f.Context())), must(f.source.Stat(f.Context(), key))
+	b, file := must(tabletest.Begin(f.Context(), c.Table)), must(f.source.Stat(f.Context(), key))
 	entry := state.Entry{URL: file.URL, State: state.Loaded, Version: file.Version, Rows: 1}
 	file.URL = spelling.URL(spelling.Text(file.URL))
-	loaded := must(must(f.loader(c)).Load(f.Context(), batch.Request{Files: []discovery.File{file}, Table: worker.TableOf(b.Head), NewName: b.NewName}))
-	must(b.Commit(f.Context(), table.Change{
-		Entries: []state.Entry{entry}, Add: []table.DataFile{table.DataFile(loaded.Data[0])}, SchemaVersion: loaded.SchemaVersion,
-		Schema: func(string) (string, error) { return loaded.Schema, nil },
-	}))
+	loaded := must(must(f.loader(c)).Load(f.Context(), batch.Request{Files: []discovery.File{file}, Table: batch.TableOf(b.Head), NewName: b.NewName}))
+	must(b.Commit(f.Context(), table.Append{Entries: []state.Entry{entry}, Files: loaded.Data, Schema: tabletest.Schema(loaded.Schema)}))
 }
 
 func TestTheFirstReleasesSpellingsAreFound(t *testing.T) {

@@ -3,16 +3,15 @@ package mend
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/table"
-	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
 )
@@ -48,22 +47,21 @@ type Rewrite struct {
 //
 // It commits only on a head of which it has seen every live file (rule 5). When workers
 // have added files meanwhile, it keeps what it has done and goes through only those.
-func Retype(ctx context.Context, c Config, request RetypeRequest) (*Retyped, error) {
-	b, err := c.Table.Begin(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r := &retype{Config: c, request: request, batch: b}
-	result, err := r.run(ctx)
-	if err != nil {
-		release(ctx, r.batch)
-		return nil, err
-	}
-	if !c.DryRun {
-		// Rule 6. If this is cut short, the next batch to be loaded records the same.
-		if result.SchemaVersion, err = r.current.record(ctx, result.TableVersion); err != nil {
-			return nil, fmt.Errorf("the table is mended, but the schema store was not told, which the next load will do: %w", err)
+func Retype(ctx context.Context, c Config, request RetypeRequest) (result *Retyped, err error) {
+	r := &retype{Config: c, request: request}
+	err = c.transact(ctx, table.CatchUp, func(tx *table.Transaction) (err error) {
+		if tx != r.tx {
+			r.tx, r.pieces = tx, nil // Data files can be committed only by the transaction that named them.
 		}
+		result, err = r.round(ctx)
+		return err
+	})
+	if err != nil || c.DryRun {
+		return result, err
+	}
+	// Rule 6. If this is cut short, the next batch to be loaded records the same.
+	if result.SchemaVersion, err = r.current.record(ctx, result.TableVersion); err != nil {
+		return nil, fmt.Errorf("the table is mended, but the schema store was not told, which the next load will do: %w", err)
 	}
 	return result, nil
 }
@@ -72,41 +70,9 @@ func Retype(ctx context.Context, c Config, request RetypeRequest) (*Retyped, err
 type retype struct {
 	Config
 	request RetypeRequest
-	batch   *table.Batch
+	tx      *table.Transaction
 	current *retyping
 	pieces  []*piece
-}
-
-func (r *retype) run(ctx context.Context) (*Retyped, error) {
-	race := contest{dryRun: r.DryRun}
-	for {
-		if err := race.enter(ctx, r.batch); err != nil {
-			return nil, err
-		}
-		result, err := r.round(ctx)
-		conflict, lost := errors.AsType[*table.Conflict](err)
-		if !lost && !delta.Moved(err) {
-			return result, err
-		}
-		if err := race.lose(err); err != nil {
-			return nil, err
-		}
-		if lost && !canCatchUp(conflict) {
-			release(ctx, r.batch)
-			b, err := r.Table.Begin(ctx)
-			if err != nil {
-				return nil, err
-			}
-			r.batch, r.pieces = b, nil
-		}
-	}
-}
-
-var errSchemaMoved = errors.New("the table's schema has changed")
-
-// canCatchUp reports whether a conflict is with the head alone, and leaves the batch fit to commit.
-func canCatchUp(c *table.Conflict) bool {
-	return c.Kind == table.Uncovered || c.Kind == table.Removed || c.Detail == errSchemaMoved.Error()
 }
 
 // round catches up with the table's head, and tries to commit.
@@ -125,20 +91,14 @@ func (r *retype) round(ctx context.Context) (*Retyped, error) {
 	if r.DryRun {
 		return result, nil
 	}
-	committed, err := r.batch.Commit(ctx, change)
-	if err != nil {
-		return nil, err
-	}
-	if committed.Conflict != nil {
-		return nil, committed.Conflict
-	}
+	committed, err := r.tx.Commit(ctx, change)
 	result.TableVersion = committed.Version
-	return result, nil
+	return result, err
 }
 
 // follow applies the request to a head's schema. Files written so far stay good if columns have only been added since.
 func (r *retype) follow(head *table.Head) error {
-	if r.current != nil && r.current.head.Schema == head.Schema && maps.Equal(r.current.head.Properties, head.Properties) {
+	if r.current != nil && r.current.head.Schema == head.Schema && r.current.head.Mapping == head.Mapping {
 		return nil
 	}
 	next, err := r.newRetyping(head, r.request)
@@ -154,33 +114,28 @@ func (r *retype) follow(head *table.Head) error {
 
 // catchUp forgets the pieces that have been overtaken, and makes new ones of the live files that no piece covers.
 func (r *retype) catchUp(ctx context.Context, head *table.Head) error {
-	live := map[string]delta.Add{}
+	live := map[string]table.DataFile{}
 	for a, err := range head.Files(ctx) {
 		if err != nil {
 			return err
 		}
-		live[a.ID()] = slim(a)
+		a.Stats = a.Stats.RowsOnly()
+		live[a.Logged.ID()] = a
 	}
-	gone := func(a delta.Add) bool { _, ok := live[a.ID()]; return !ok }
-	r.pieces = slices.DeleteFunc(r.pieces, func(p *piece) bool { return slices.ContainsFunc(p.replaced, gone) })
+	gone := func(a table.DataFile) bool { _, ok := live[a.Logged.ID()]; return !ok }
+	r.pieces = slices.DeleteFunc(r.pieces, func(p *piece) bool { return slices.ContainsFunc(p.Removed, gone) })
 	for _, p := range r.pieces {
-		for _, a := range slices.Concat(p.kept, p.replaced) {
-			delete(live, a.ID())
+		for _, a := range slices.Concat(p.Kept, p.Removed) {
+			delete(live, a.Logged.ID())
 		}
 	}
 	for _, a := range live {
-		r.progress(worker.Progress{TotalFiles: 1, TotalBytes: a.Size})
+		r.progress(batch.Progress{TotalFiles: 1, TotalBytes: a.Size})
 	}
-	bundles := bundle(slices.Collect(maps.Values(live)))
-	pieces := make([]*piece, len(bundles))
-	group, working := r.workers(ctx)
-	for i, files := range bundles {
-		group.Go(func() (err error) {
-			pieces[i], err = r.current.rewrite(working, r.batch, files)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	pieces, err := rewrite.InBundles(ctx, r.Pool, slices.Collect(maps.Values(live)), func(ctx context.Context, files []table.DataFile) (*piece, error) {
+		return r.current.rewrite(ctx, r.tx, files)
+	})
+	if err != nil {
 		return err
 	}
 	r.pieces = append(r.pieces, pieces...)
@@ -193,11 +148,14 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 		DryRun: r.DryRun, Changes: append([]schema.Change{}, t.changes...), Left: []rescue.Finding{},
 		TableVersion: head.Version, SchemaVersion: head.Manifest.SchemaVersion,
 	}
-	change := table.Change{Operation: "RETYPE", CoverAll: true, PartitionBy: head.PartitionBy, SchemaVersion: -1}
-	mend, leftIn := rescue.Mend{Columns: t.covers}, fewFiles{}
+	change := table.Retype{Of: head, Schema: head.Schema}
+	if len(t.changes) > 0 || !t.after.Equal(t.before) {
+		change.Schema = t.after.JSON()
+	}
+	record, leftIn := rescue.Retype{Columns: t.covers}, fewFiles{}
 	for _, p := range r.pieces {
-		change.Add, change.Remove, change.Kept = append(change.Add, p.added...), append(change.Remove, p.replaced...), append(change.Kept, p.kept...)
-		result.countRewritten(p.replaced, p.rows)
+		change.Add, change.Remove, change.Kept = append(change.Add, p.Added...), append(change.Remove, p.Removed...), append(change.Kept, p.Kept...)
+		result.countRewritten(p.Removed, p.Rows)
 		leftIn.join(p.leftIn)
 		result.Mended += p.moves.Mended
 		result.Rescued += p.moves.Rescued
@@ -205,7 +163,7 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 			same := func(f rescue.Finding) bool { return f.Column == found.Column && f.Reason == found.Reason }
 			if i := slices.IndexFunc(result.Left, same); i >= 0 {
 				result.Left[i].Add(found)
-			} else if mend.Covers(found) {
+			} else if record.Covers(found) {
 				result.Left = append(result.Left, found)
 			}
 		}
@@ -213,22 +171,13 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 	if result.Mended+result.Rescued == 0 {
 		result.Lookalikes = t.lookalikes
 	}
-	mend.Left, mend.LeftIn = result.Left, leftIn.paths
-	detail, _ := json.Marshal(mend) // plain fields, which can't fail
-	change.Mend = string(detail)
-	change.Schema = func(headSchema string) (string, error) {
-		if headSchema != head.Schema {
-			return "", errSchemaMoved
-		}
-		if len(t.changes) == 0 && t.after.Equal(t.before) {
-			return headSchema, nil
-		}
-		return t.after.JSON(), nil
-	}
+	record.Left, record.LeftIn = result.Left, leftIn.paths
+	detail, _ := json.Marshal(record) // plain fields, which can't fail
+	change.Detail = string(detail)
 	return result, change
 }
 
-func (w *Rewrite) countRewritten(files []delta.Add, rows int64) {
+func (w *Rewrite) countRewritten(files []table.DataFile, rows int64) {
 	w.Files += len(files)
 	w.Rows += rows
 	for _, a := range files {

@@ -5,15 +5,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/formats"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/rows/column"
-	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/table"
-	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
 )
@@ -32,11 +34,11 @@ type retyping struct {
 }
 
 func (c Config) newRetyping(head *table.Head, request RetypeRequest) (*retyping, error) {
-	before, err := schemaOf(head)
+	before, err := rewrite.SchemaOf(head)
 	if err != nil {
 		return nil, err
 	}
-	t := &retyping{Config: c, head: head, pathFields: c.pathColumns(head, before), unrewritable: checkRewrite(head, before)}
+	t := &retyping{Config: c, head: head, pathFields: c.PathColumns(head, before), unrewritable: rewrite.Check(head, before)}
 	if t.revision, err = revise(before, request.Hints, request.Renames); err != nil {
 		return nil, err
 	}
@@ -46,7 +48,9 @@ func (c Config) newRetyping(head *table.Head, request RetypeRequest) (*retyping,
 	if name := c.Options.Schema.RescuedDataColumn; name != "" && t.after.Index(name) < 0 {
 		t.after.Add(name, schema.Of(schema.String))
 	}
-	t.after = schema.AssignColumnIDs(t.after, head.Properties)
+	if head.Mapping.On {
+		t.after = fieldmeta.AssignIDs(t.after, head.Mapping.LastID)
+	}
 	if t.rules, err = column.NewRules(c.Options.Schema); err != nil {
 		return nil, err
 	}
@@ -73,7 +77,7 @@ func (t *retyping) checkColumns() error {
 	}
 	for _, f := range t.before.Fields {
 		if t.involves(f.Name) && hasBinaryKeys(f.Type) {
-			return refuse("%s has a map with BINARY keys, which a retype can't carry over unchanged: change the column with another engine", f.Name)
+			return refusal.Errorf("%s has a map with BINARY keys, which a retype can't carry over unchanged: change the column with another engine", f.Name)
 		}
 	}
 	for _, name := range t.head.PartitionBy {
@@ -82,7 +86,7 @@ func (t *retyping) checkColumns() error {
 		}
 	}
 	if i := t.before.Index(t.Options.Schema.RescuedDataColumn); i >= 0 && t.before.Fields[i].Type.Kind != schema.String {
-		return refuse("the rescue column %s is %s, and Silt reads only a STRING", t.before.Fields[i].Name, t.before.Fields[i].Type)
+		return refusal.Errorf("the rescue column %s is %s, and Silt reads only a STRING", t.before.Fields[i].Name, t.before.Fields[i].Type)
 	}
 	return nil
 }
@@ -98,76 +102,46 @@ func (t *retyping) checkPartition(name string) error {
 	switch {
 	case to == nil:
 		return options.Usagef("the table is partitioned by %s, so it can't be merged away: merge the other column into it", name)
-	case schema.CanRetypePartition(*from, *to):
+	case advice.CanRetypePartition(*from, *to):
 		return nil
 	}
 	return options.Usagef("the table is partitioned by %s, which can become only STRING or a wider integer, because readers "+
 		"parse the log's old partition values by the new type. For %s, load a new table with that hint", name, to)
 }
 
-// piece is what became of some of the table's files. It is good for as long as those that it replaces are live.
+// piece is what became of some of the table's files. It is good for as long as those that it removes are live.
 type piece struct {
-	kept, replaced []delta.Add
-	added          []table.DataFile
-	rows           int64
-	moves          Moves
-	left           []rescue.Finding
-	leftIn         fewFiles
+	rewrite.Result
+	moves  Moves
+	left   []rescue.Finding
+	leftIn fewFiles
 }
 
 // rewrite replaces those of the files that it must.
-func (t *retyping) rewrite(ctx context.Context, b *table.Batch, files []delta.Add) (*piece, error) {
+func (t *retyping) rewrite(ctx context.Context, tx *table.Transaction, files []table.DataFile) (*piece, error) {
 	f, err := t.newRefitter()
 	if err != nil {
 		return nil, err
 	}
-	p, reader := &piece{}, datafile.NewReader(t.Table.Data, t.before, t.head.Properties)
-	rescueOnly := evolve.Only(t.before, func(name string) bool { return strings.EqualFold(name, t.Options.Schema.RescuedDataColumn) })
-	rescueReader := datafile.NewReader(t.Table.Data, rescueOnly, t.head.Properties)
-	p.added, err = t.write(ctx, b, t.head, t.after, func(add func(*column.Batch) error) error {
-		for _, a := range files {
-			file, err := reader.Open(ctx, a)
-			if err != nil {
-				return err
+	rescueOnly := t.before.Only(func(name string) bool { return strings.EqualFold(name, t.Options.Schema.RescuedDataColumn) })
+	rescueReader := datafile.NewReader(t.Table.Data, rescueOnly, t.head.Mapping)
+	result, err := t.Rewrite(ctx, tx, rewrite.Job{
+		Head: t.head, Files: files, From: t.before, To: t.after, Edit: f.refit,
+		Needs: func(file table.DataFile, opened *datafile.File) (must bool, err error) {
+			if must = t.isStale(opened); !must && f.oldRescue >= 0 && opened.Has([]string{rescueOnly.Fields[0].Name}) {
+				must, err = f.anyConcerning(ctx, rescueReader, file)
 			}
-			must := t.isStale(file)
-			if !must && f.oldRescue >= 0 && file.Has([]string{rescueOnly.Fields[0].Name}) {
-				if must, err = f.anyConcerning(ctx, rescueReader, a); err != nil {
-					return err
-				}
+			if must {
+				err = t.unrewritable
 			}
-			if !must {
-				p.kept = append(p.kept, a)
-			} else if err := p.replace(ctx, a, file, f, add); err != nil {
-				return err
-			}
-			rows, _ := a.Rows()
-			t.progress(worker.Progress{Files: 1, Bytes: a.Size, Rows: rows})
-		}
-		return nil
+			return must, err
+		},
+		Done: func(file table.DataFile) {
+			rows, _ := file.Stats.Rows()
+			t.progress(batch.Progress{Files: 1, Bytes: file.Size, Rows: rows})
+		},
 	})
-	p.moves, p.left, p.leftIn = f.Moves, f.findings(), f.leftIn
-	return p, err
-}
-
-func (p *piece) replace(ctx context.Context, a delta.Add, file *datafile.File, f *refitter, add func(*column.Batch) error) error {
-	if f.unrewritable != nil {
-		return f.unrewritable
-	}
-	for rows, err := range file.Batches(ctx) {
-		if err == nil {
-			rows, err = f.refit(rows)
-		}
-		if err == nil {
-			err = add(rows)
-		}
-		if err != nil {
-			return err
-		}
-		p.rows += int64(rows.Rows)
-	}
-	p.replaced = append(p.replaced, a)
-	return nil
+	return &piece{result, f.Moves, f.findings(), f.leftIn}, err
 }
 
 // isStale reports whether a file has a column under a type that the table will no longer have.
@@ -178,7 +152,7 @@ func (t *retyping) isStale(file *datafile.File) bool {
 }
 
 // anyConcerning searches a file's rescue column, which is all that the reader fetches.
-func (f *refitter) anyConcerning(ctx context.Context, reader *datafile.Reader, a delta.Add) (bool, error) {
+func (f *refitter) anyConcerning(ctx context.Context, reader *datafile.Reader, a table.DataFile) (bool, error) {
 	for rows, err := range reader.Batches(ctx, a) {
 		if err != nil {
 			return false, err

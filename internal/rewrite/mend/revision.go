@@ -4,8 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/schema"
 )
 
@@ -94,7 +95,7 @@ func (r *revision) set(h schema.Hint) error {
 		}
 		at = next
 	}
-	if h.Required && (added || !at.field.Required) || h.Type.HasRequired() {
+	if h.Required && (added || !at.field.Required) || fieldmeta.HasRequired(h.Type) {
 		return options.Usagef("%s: retype can't make a column NOT NULL. To fail files that have a null there, give the load --schema-hints with NOT NULL", at)
 	}
 	switch wanted := inherit(h.Type, *at.typ); {
@@ -103,7 +104,7 @@ func (r *revision) set(h schema.Hint) error {
 	case !wanted.Equal(*at.typ):
 		r.changes = append(r.changes, schema.Change{Kind: schema.Retyped, Column: at.String(), From: at.typ.String(), To: wanted.String()})
 		r.stale, *at.typ = append(r.stale, at.path), wanted
-		at.field.ForgetWidenings()
+		fieldmeta.ForgetWidenings(at.field)
 	}
 	r.target(at)
 	return nil
@@ -116,7 +117,7 @@ func (r *revision) add(parent place, h schema.Hint) error {
 		return options.Usagef("%s is %s, and has no field %s: give the whole of its new type, as in '%s STRUCT<%s: %s>'",
 			parent, parent.typ, name, parent, name, h.Type)
 	}
-	if i := slices.IndexFunc(parent.typ.Fields, func(f schema.Field) bool { return f.HasAlias(name) }); i >= 0 {
+	if i := slices.IndexFunc(parent.typ.Fields, func(f schema.Field) bool { return fieldmeta.HasAlias(f, name) }); i >= 0 {
 		return options.Usagef("%s was merged into %s: retype that", name, schema.FormatPath(below(parent.path, parent.typ.Fields[i].Name)))
 	}
 	made, err := schema.ApplyHints(schema.StructOf(), []schema.Hint{h})
@@ -150,7 +151,7 @@ func inherit(wanted, old schema.Type) schema.Type {
 				wanted.Fields[i] = old.Fields[j]
 				wanted.Fields[i].Type = inherit(f.Type, old.Fields[j].Type)
 				if !wanted.Fields[i].Type.Equal(old.Fields[j].Type) {
-					wanted.Fields[i].ForgetWidenings()
+					fieldmeta.ForgetWidenings(&wanted.Fields[i])
 				}
 			}
 		}
@@ -166,19 +167,19 @@ func (r *revision) merge(rename options.Rename) error {
 	}
 	name := to.field.Name
 	change := schema.Change{Kind: schema.Merged, Column: to.String(), To: to.typ.String(), RenamedFrom: schema.FormatPath(below(parent.path, from))}
-	known := to.field.HasAlias(from)
+	known := fieldmeta.HasAlias(*to.field, from)
 	r.cover(below(parent.path, from))
 	if i := parent.typ.Find(from); i >= 0 && parent.typ.Fields[i].Name != name {
 		dropped := parent.typ.Fields[i]
-		for _, alias := range append(dropped.Aliases(), dropped.SourceName()) {
-			to.field.AddAlias(alias)
+		for _, alias := range append(fieldmeta.Aliases(dropped), dropped.SourceName()) {
+			fieldmeta.AddAlias(to.field, alias)
 		}
 		r.cover(below(parent.path, dropped.Name))
 		r.stale = append(r.stale, below(parent.path, dropped.Name))
 		change.From, known = dropped.Type.String(), false
 		parent.typ.Fields = slices.Delete(parent.typ.Fields, i, i+1)
 	} else {
-		to.field.AddAlias(from)
+		fieldmeta.AddAlias(to.field, from)
 	}
 	if !known {
 		r.changes = append(r.changes, change)
@@ -216,7 +217,7 @@ func findRename(root *schema.Type, rename options.Rename) (parent place, from st
 func (r *revision) target(at place) {
 	path := at.path[:at.structs]
 	// An XML element with only text is rescued as that text, under the name of its struct.
-	if last := len(path) - 1; last > 0 && path[last] == fit.TextField {
+	if last := len(path) - 1; last > 0 && path[last] == evolve.TextField {
 		path = path[:last]
 	}
 	r.targets = append(r.targets, path)

@@ -16,7 +16,7 @@ type Node struct {
 	Def uint8
 	// Rep is the repetition level of an array's or map's entries after the first.
 	Rep uint8
-	// Children are a struct's fields, an array's element, or a map's key and value. Opaque fields have no node.
+	// Children are a struct's fields, an array's element, or a map's key and value. Fields that are not Writable have no node.
 	Children []*Node
 	// Leaf is set for a scalar.
 	Leaf *Leaf
@@ -45,7 +45,7 @@ func newNode(field schema.Field, def, rep uint8, rules *Rules) *Node {
 	switch t := field.Type; t.Kind {
 	case schema.Struct:
 		for _, f := range t.Fields {
-			if f.Type.Kind != schema.Opaque {
+			if f.Type.Writable() {
 				n.adopt(newNode(f, def+1, rep, rules))
 			}
 		}

@@ -3,6 +3,7 @@ package column
 import (
 	"bytes"
 
+	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/schema"
 )
@@ -57,6 +58,9 @@ func (c Class) Merge(other Class) Class {
 	return stringClass
 }
 
+// With is Merge, for a shape.
+func (c Class) With(others evolve.Values) evolve.Values { return c.Merge(others.(Class)) }
+
 // IsString reports whether only a string takes every value of the class.
 func (c Class) IsString() bool { return c == stringClass }
 
@@ -67,7 +71,7 @@ func (c Class) Type() schema.Type {
 		return schema.DecimalOf(schema.MaxPrecision, 0)
 	case c.family() == doubleClass && c&tooLong != 0:
 		whole, places := c.digits()
-		if t, ok := schema.RoomyDecimal(whole, max(places, 1)); ok {
+		if t, ok := roomyDecimal(whole, max(places, 1)); ok {
 			return t
 		}
 	}

@@ -67,7 +67,8 @@ func (r *Rules) Widen(t schema.Type, kind value.Kind, text []byte) (schema.Type,
 func (r *Rules) decimalFor(t schema.Type, kind value.Kind, text []byte) schema.Type {
 	var scratch numberScratch
 	if n, ok := r.readNumber(kind, bytes.TrimSpace(text), &scratch); ok {
-		return t.WithRoomFor(n.size())
+		whole, places := n.size()
+		return withRoomFor(t, whole, places)
 	}
 	return t
 }
@@ -88,7 +89,7 @@ func (r *Rules) Holder(t schema.Type, kind value.Kind, text []byte) schema.Type 
 	case !bytes.ContainsAny(text, "eE"):
 		// Only a decimal is written so. The places are for the doubles that the column has.
 		whole, places := class.digits()
-		if decimal, ok := schema.RoomyDecimal(whole, max(places, digitsToPrintADouble)); ok {
+		if decimal, ok := roomyDecimal(whole, max(places, digitsToPrintADouble)); ok {
 			return decimal
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/value"
+	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
 )
@@ -31,7 +32,7 @@ func (p *Plan) noteMisfit(s *slot, v value.Value, reason rescue.Reason) {
 	if needed := s.rules.Holder(own, v.Kind(), v.Text()); t.holds.Equal(own) {
 		t.holds = needed
 	} else if !needed.Equal(own) {
-		t.holds = schema.Advised(t.holds, needed)
+		t.holds = advice.Type(t.holds, needed)
 	}
 }
 
@@ -52,7 +53,7 @@ func (s *slot) advise(t *tally, v value.Value) {
 // typeForMisfits is the type to advise for a column, once a file's misfits are all counted.
 func (p *Plan) typeForMisfits(t *tally) schema.Type {
 	path := t.slot.path
-	if len(path) == 1 && slices.Contains(p.config.PartitionBy, path[0]) && !schema.CanRetypePartition(t.slot.node.Field.Type, t.holds) {
+	if len(path) == 1 && slices.Contains(p.config.PartitionBy, path[0]) && !advice.CanRetypePartition(t.slot.node.Field.Type, t.holds) {
 		return schema.Of(schema.String)
 	}
 	return t.holds

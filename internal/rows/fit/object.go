@@ -33,7 +33,7 @@ func (p *Plan) members(s *slot, id uint64, rep uint8) bool {
 			whole = p.repeated(s, i, id, rep) && whole
 		} else if !p.member(s, i, id, rep) {
 			if whole = false; p.muted == 0 {
-				p.rescued.Put(m.value)
+				p.rescued.Put(m.value.Name(), m.value.AppendJSON)
 			}
 		}
 	}
@@ -136,7 +136,13 @@ func (p *Plan) repeated(s *slot, last int, id uint64, rep uint8) bool {
 		p.unknown(s, k, values[0], id)
 	}
 	if p.muted == 0 {
-		p.rescued.PutRepeated(values)
+		p.rescued.Put(values[0].Name(), func(array []byte) []byte {
+			array = append(array, '[')
+			for _, v := range values {
+				array = append(v.AppendJSON(array), ',')
+			}
+			return append(array[:len(array)-1], ']')
+		})
 	}
 	return false
 }

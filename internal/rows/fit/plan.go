@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
@@ -58,7 +60,7 @@ type Plan struct {
 	required                    []requirement
 
 	// Of the file in hand:
-	shape     *Shape
+	shape     *evolve.Shape
 	observer  observer
 	tallies   []*tally
 	constants []*constant
@@ -89,9 +91,10 @@ type Plan struct {
 // NewPlan returns a plan with an empty batch.
 func NewPlan(c Config) (*Plan, error) {
 	c.Options.Renames = slices.Clone(c.Options.Renames)
-	c.Type.EachAlias(func(from, to string) {
+	fieldmeta.EachAlias(c.Type, func(from, to string) {
 		c.Options.Renames = append(c.Options.Renames, options.Rename{From: from, To: to})
 	})
+
 	screen := screen{maxDepth: c.MaxDepth, matches: c.Matches}
 	if c.NewParser != nil {
 		screen.parser = c.NewParser()
@@ -150,7 +153,7 @@ func (p *Plan) textColumn(name string) (*column.Leaf, error) {
 func (p *Plan) Batch() *column.Batch { return p.batch }
 
 // Shape is what the file has shown so far that the schema does not account for.
-func (p *Plan) Shape() *Shape { return p.shape }
+func (p *Plan) Shape() *evolve.Shape { return p.shape }
 
 // File is what a plan is told of a file.
 type File struct {
@@ -165,7 +168,7 @@ func (p *Plan) StartFile(f File) error {
 	p.rescued.SetFile(f.URL)
 	p.line, p.rescuedRows, p.hollowRows = f.Line, 0, 0
 	if p.shape == nil || !p.shape.Empty() {
-		p.shape = &Shape{}
+		p.shape = &evolve.Shape{}
 	}
 	o := p.config.Options
 	p.observer = observer{rules: p.config.Rules, maxKeys: o.MaxNewKeys, budget: 50 * o.MaxColumns}
@@ -179,7 +182,7 @@ func (p *Plan) Declare(t schema.Type) {
 		return
 	}
 	if p.config.Traits.Typed {
-		p.shape.declare(t, p.root.names)
+		declare(p.shape, t, p.root.names)
 		return
 	}
 	for _, f := range t.Fields {
@@ -270,7 +273,7 @@ func (p *Plan) CorruptRow(text []byte) bool {
 
 func (p *Plan) endRow() {
 	for _, c := range p.misfitFolders {
-		p.rescued.Put(c.value)
+		p.rescued.Put(c.value.Name(), c.value.AppendJSON)
 		p.noteMisfit(c.slot, c.value, rescue.TypeMismatch)
 	}
 	p.keepRescued()

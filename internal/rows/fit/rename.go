@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/schema"
@@ -110,9 +111,9 @@ func (p *Plan) suits(s *slot, v value.Value) bool {
 }
 
 func (p *Plan) contentOf(v value.Value) schema.Content {
-	seen := Shape{Object: v.Kind() == value.Object, Array: v.Kind() == value.Array}
 	if !v.Nested() {
-		seen.Class = p.config.Rules.Classify(v.Kind(), v.Text())
+		return p.config.Rules.Classify(v.Kind(), v.Text()).Type().Content()
 	}
+	seen := evolve.Shape{Object: v.Kind() == value.Object, Array: v.Kind() == value.Array}
 	return seen.Content()
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
@@ -89,7 +90,7 @@ func (p *Plan) Follow(rules *column.Rules) {
 }
 
 // shapeOf returns the place of a known column in the file's shape.
-func (p *Plan) shapeOf(s *slot) *Shape {
+func (p *Plan) shapeOf(s *slot) *evolve.Shape {
 	if s.parent == nil {
 		return p.shape
 	}
@@ -100,5 +101,5 @@ func (p *Plan) shapeOf(s *slot) *Shape {
 	case schema.Array:
 		above.Array = true
 	}
-	return above.element()
+	return above.Elements()
 }

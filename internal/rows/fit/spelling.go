@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/schema"
@@ -85,9 +86,14 @@ func (s *Spelling) observe(v value.Value, class column.Class) {
 	s.prose = example(v)
 }
 
-func (s *Spelling) merge(other Spelling) {
-	if s.advice == "" {
-		s.advice, s.flags = other.advice, other.flags
+// With joins what two shapes have noticed.
+func (s *Spelling) With(note evolve.Note) evolve.Note {
+	sum := *s
+	if other, ok := note.(*Spelling); ok {
+		if sum.advice == "" {
+			sum.advice, sum.flags = other.advice, other.flags
+		}
+		sum.typed, sum.strings, sum.prose, sum.class = s.typed+other.typed, s.strings+other.strings, cmp.Or(s.prose, other.prose), s.class.Merge(other.class)
 	}
-	s.typed, s.strings, s.prose, s.class = s.typed+other.typed, s.strings+other.strings, cmp.Or(s.prose, other.prose), s.class.Merge(other.class)
+	return &sum
 }

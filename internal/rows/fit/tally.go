@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
@@ -37,7 +38,7 @@ type Finding struct {
 	// ColumnType is the DDL of the column's type, if there is a column.
 	ColumnType string
 	// Seen is the shape of a field that has no column.
-	Seen *Shape
+	Seen *evolve.Shape
 }
 
 func (p *Plan) newTally(s *slot, path []string, v value.Value, reason rescue.Reason) *tally {
@@ -114,7 +115,7 @@ func (p *Plan) noteStray(s *slot, k *key, v value.Value, object uint64) {
 		}
 		s.strays++
 		t = p.newTally(s, append(slices.Clone(s.path), string(v.Name())), v, reason)
-		t.key, t.finding.Seen, *kept = k, &Shape{}, t
+		t.key, t.finding.Seen, *kept = k, &evolve.Shape{}, t
 	}
 	p.count(t)
 	if reason == rescue.NewColumn && (p.config.Options.InferColumnTypes || p.config.Traits.TypedCells || k.rule.leadsToJSON()) {
@@ -159,7 +160,7 @@ func (p *Plan) Findings() []Finding {
 		f := t.finding
 		if from := p.renamedFrom(t); from != nil {
 			f.RenamedFrom = schema.FormatPath(from.path)
-			if shape := p.shapeOf(t.slot).index[t.key.name]; shape != nil {
+			if shape := p.shapeOf(t.slot).Find(t.key.name); shape != nil {
 				shape.RenamedFrom = f.RenamedFrom
 			}
 		}

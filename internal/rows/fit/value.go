@@ -3,6 +3,7 @@ package fit
 import (
 	"bytes"
 
+	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/value"
@@ -38,7 +39,7 @@ func (p *Plan) value(s *slot, v value.Value, rep uint8) bool {
 		return p.elements(s, append(value.Value{{Kind: value.Array, Size: v[0].Size + 1}}, v...), rep)
 	case markup && kind == schema.Struct && !v.Nested():
 		p.muted++
-		whole := p.object(s, value.Value{{Kind: value.Object, Size: 2}, {Name: []byte(TextField), Text: v.Text(), Kind: v.Kind(), Size: 1}}, rep)
+		whole := p.object(s, value.Value{{Kind: value.Object, Size: 2}, {Name: []byte(evolve.TextField), Text: v.Text(), Kind: v.Kind(), Size: 1}}, rep)
 		p.muted--
 		return whole
 	}

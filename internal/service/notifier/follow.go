@@ -64,7 +64,7 @@ func (p *parcels) size() (files, bytes int64) { return p.drop(func(parcel) bool 
 // parcelOf leaves out the files that a worker may be done with and yet not record.
 func (n *Notifier) parcelOf(files []candidate) (p parcel) {
 	for _, c := range files {
-		if c.awaited() && (!c.Announced || !n.Source.Dated()) {
+		if c.awaited() && (!c.Announced || !n.Files.Dated()) {
 			p = parcel{c, p.files + 1, p.bytes + c.Size}
 		}
 	}

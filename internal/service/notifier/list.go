@@ -17,7 +17,7 @@ const shortestPause = 10 * time.Millisecond
 
 // pass is one listing and what it found.
 type pass struct {
-	listing.Pass
+	listed
 	// single is a listing that no other follows.
 	single bool
 	// settling is nil in a single listing.
@@ -41,7 +41,7 @@ type pass struct {
 // keepListing lists at once, for what arrived while nothing was running. It then
 // lists on every trigger or, where notifications find the files, on every backfill.
 func (n *Notifier) keepListing(ctx context.Context) error {
-	plan := listing.Incremental{Mode: n.Files.UseIncrementalListing, SweepEvery: n.sweepEvery()}
+	plan := incremental{Mode: n.Files.UseIncrementalListing, SweepEvery: n.sweepEvery()}
 	every := n.Files.TriggerInterval
 	if n.Notifications != nil {
 		plan.Mode, every = "false", cmp.Or(n.Files.BackfillInterval, outage.Forever)
@@ -54,7 +54,7 @@ func (n *Notifier) keepListing(ctx context.Context) error {
 		began := time.Now()
 		err := n.Outage.Do(ctx, telemetry.Listing, func() error {
 			unsettled.nextListing()
-			if p = (&pass{Pass: listing.Pass{After: plan.After()}, settling: unsettled}); p.After == "" {
+			if p = (&pass{listed: listed{After: plan.After()}, settling: unsettled}); p.After == "" {
 				// This listing sends the files of overdue parcels again, if they are still there.
 				n.parcels.drop(func(sent parcel) bool { return !n.recent.has(sent.last) })
 			}
@@ -63,7 +63,7 @@ func (n *Notifier) keepListing(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if plan.Record(p.Pass); p.overflowed {
+		if plan.Record(p.listed); p.overflowed {
 			plan.Sweep()
 		}
 		pause := min(every-time.Since(began), cmp.Or(p.retryIn, every))

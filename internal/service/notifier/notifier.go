@@ -16,6 +16,7 @@ import (
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/service/message"
 	"github.com/silt/silt/internal/service/outage"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/telemetry"
@@ -54,7 +55,7 @@ type Notifier struct {
 	once bool
 	// recent is nil in a single pass, which can't meet a file twice.
 	recent  *recent
-	reader  *Reader
+	reader  *message.Reader
 	parcels parcels
 	// followAt is when follow is next due, and queueFailed what it last found.
 	followAt    time.Time
@@ -68,7 +69,7 @@ type Notifier struct {
 
 // New returns a Notifier, of which either Once or Watch may be called.
 func New(c Config) *Notifier {
-	return &Notifier{Config: c, reader: NewReader(c.Source, c.Table, c.Log, c.Telemetry), parcels: parcels{open: map[string]parcel{}}}
+	return &Notifier{Config: c, reader: message.NewReader(c.Source, c.Table, c.Log, c.Telemetry), parcels: parcels{open: map[string]parcel{}}}
 }
 
 // Counts is safe to call at any time.
@@ -136,7 +137,7 @@ func (n *Notifier) publish(ctx context.Context, files []candidate, remember bool
 	var parcels []parcel
 	var total int64
 	for rest := files; len(rest) > 0; {
-		m, from := discovery.Message{Target: targetOf(n.Table), Root: n.Source.Root(), Trace: telemetry.Carry(ctx)}, rest
+		m, from := message.Message{Target: message.TargetOf(n.Table), Root: n.Source.Root(), Trace: telemetry.Carry(ctx)}, rest
 		var bytes int64
 		for len(rest) > 0 && len(m.Files) < min(filesInMessage, n.Files.MaxFilesPerTrigger) && bytes < bytesInMessage {
 			m.Files, bytes, rest = append(m.Files, rest[0].File), bytes+rest[0].Size, rest[1:]

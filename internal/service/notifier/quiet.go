@@ -11,6 +11,7 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/service/outage"
+	"github.com/silt/silt/internal/stores"
 )
 
 // localQuiet is the quiet period of a local file in a running pipeline. A one-off load takes a local file as it is.
@@ -18,7 +19,7 @@ const localQuiet = 2 * time.Second
 
 // QuietPeriod is how long a file must go unchanged before it is taken for finished.
 func QuietPeriod(source *discovery.Source, f discovery.File, running bool) time.Duration {
-	if running && source.Local() {
+	if running && stores.IsLocal(source.Store) {
 		return localQuiet
 	}
 	return f.Quiet
@@ -58,7 +59,7 @@ func (n *Notifier) holdsBack(p *pass, c candidate) bool {
 	switch {
 	case wait <= 0:
 		return false
-	case n.Source.Local() || !p.single && n.Notifications == nil && n.Files.TriggerInterval <= quiet:
+	case stores.IsLocal(n.Source.Store) || !p.single && n.Notifications == nil && n.Files.TriggerInterval <= quiet:
 		p.retryIn = max(p.retryIn, wait)
 	default:
 		if due := time.Now().Add(wait); due.After(p.quietAt) {
@@ -76,7 +77,7 @@ func (n *Notifier) awaitYoung(ctx context.Context, p *pass) ([]candidate, error)
 	}
 	versions := make([]string, len(p.young))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(Requests)
+	group.SetLimit(stores.Requests)
 	for i, c := range p.young {
 		group.Go(func() error {
 			now, err := n.Source.Stat(ctx, c.Key)

@@ -18,6 +18,9 @@ import (
 // maxWaiting bounds the events that are held while the table or the queue is out of reach.
 const maxWaiting = 20_000
 
+// remindEvery spaces the repeats of a warning about a fault that lasts.
+const remindEvery = time.Minute
+
 // Webhook takes MinIO's events into a queue. It answers before they are forwarded, because MinIO
 // sends one at a time; any that a crash loses are found by the listing on the next start.
 func Webhook(events queue.Queue, token string, log *slog.Logger, recorder *telemetry.Recorder) http.Handler {

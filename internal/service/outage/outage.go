@@ -66,3 +66,16 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 	return ctx.Err()
 }
+
+// finishWithin is how long a commit and its acknowledgement may go on after a stop.
+const finishWithin = 20 * time.Second
+
+// Finishing returns a context that outlives a stop, by long enough to finish a short step.
+func Finishing(ctx context.Context) (context.Context, context.CancelFunc) {
+	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	unwatch := context.AfterFunc(ctx, func() {
+		_ = Sleep(late, finishWithin)
+		cancel()
+	})
+	return late, func() { unwatch(); cancel() }
+}

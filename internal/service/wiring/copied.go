@@ -11,9 +11,9 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/cloud"
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
-	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/state"
 	"github.com/silt/silt/storage"
@@ -146,8 +146,8 @@ func (p *Pipeline) refuseCopy(of *precedent) error {
 		found = "at least " + found
 	}
 	move := append([]string{"--path-prefix", of.folder.URL() + "=" + p.Source.Root()}, p.Options.Flags()...)
-	return delta.Refusal(fmt.Sprintf("%s seems to be a copy of %s, which this pipeline has loaded: they have %s of the same path and size, such as %s. "+
+	return refusal.Errorf("%s seems to be a copy of %s, which this pipeline has loaded: they have %s of the same path and size, such as %s. "+
 		"Loading it would put those rows in the table twice, so nothing was loaded\nIf the files are other ones, load with --allow-copied-source\n"+
 		"If the source has moved, record that, and load again: %s",
-		p.Source.Root(), of.folder.URL(), found, first.file.Key, p.Command("adopt", move...)))
+		p.Source.Root(), of.folder.URL(), found, first.file.Key, p.Command("adopt", move...))
 }

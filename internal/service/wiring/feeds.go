@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/format/formats"
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/service/worker"
-	"github.com/silt/silt/state"
+	"github.com/silt/silt/internal/table"
 )
 
 // Feeds are the sources that have fed a pipeline, the latest first, each opened with its own options.
@@ -65,7 +65,7 @@ func (p *Pipeline) ValuesOf(ctx context.Context) (func(url string) *options.Sche
 	spellings := func(o options.Schema) string {
 		return fmt.Sprintf("%q %q %q %t %t %q", o.TimeZone, o.DateFormat, o.TimestampFormat, o.DecimalComma, o.LenientNumbers, o.ColumnFormats)
 	}
-	if !slices.ContainsFunc(p.recall.sources, func(s state.Source) bool {
+	if !slices.ContainsFunc(p.recall.sources, func(s table.Source) bool {
 		o, err := p.recall.options(s)
 		return err != nil || spellings(o.Schema) != spellings(p.Options.Schema)
 	}) {
@@ -116,7 +116,7 @@ func (f *Feed) checkBorrowed(url, named string) error {
 }
 
 // NewLoader returns a loader that reads the files of one of Sources with that source's options.
-func (feeds Feeds) NewLoader(source *discovery.Source) (worker.Loader, error) {
+func (feeds Feeds) NewLoader(source *discovery.Source) (batch.FileLoader, error) {
 	f := feeds[slices.IndexFunc(feeds, func(f *Feed) bool { return f.Source == source })]
 	f.tellOfKept(f.recall.given, f.Options)
 	return f.Loader(nil)

@@ -8,10 +8,10 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/internal/service/notifier"
-	"github.com/silt/silt/internal/service/worker"
 	"github.com/silt/silt/internal/table"
 )
 
@@ -28,11 +28,11 @@ type Forecast struct {
 }
 
 // Forecast lists the source and reads its first new files, and writes nothing.
-func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(worker.Progress)) (*Forecast, error) {
+func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(batch.Progress)) (*Forecast, error) {
 	var read atomic.Int64
-	var total worker.Progress
+	var total batch.Progress
 	loader, err := p.Loader(func(bytes int64) {
-		progress(worker.Progress{Bytes: read.Add(bytes), TotalBytes: total.TotalBytes})
+		progress(batch.Progress{Bytes: read.Add(bytes), TotalBytes: total.TotalBytes})
 	})
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(worker.
 		return nil, err
 	}
 	f := &Forecast{PassedOver: map[string]int64{}}
-	run := worker.NewRun(p.Options, p.SourceName, head.Manifest.Sources)
+	run := batch.NewOrigin(p.Options, p.SourceName, head.Manifest.Sources)
 	first, err := p.countNew(ctx, head, run.Stray(head), f)
 	if err != nil || len(first) == 0 {
 		return f, err
@@ -53,16 +53,16 @@ func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(worker.
 	for _, file := range first {
 		total.TotalBytes += file.Size
 	}
-	request := batch.Request{Files: first, Table: worker.TableOf(head), Format: run.Format(head.Manifest.Sources), Sample: p.Sample}
+	request := batch.Request{Files: first, Table: batch.TableOf(head), Format: run.Format(head.Manifest.Sources), Sample: batch.SampleOf(p.Source)}
 	if f.Preview, err = loader.Plan(ctx, request, rows); err != nil {
 		return f, err
 	}
 	f.Preview.Files = slices.DeleteFunc(f.Preview.Files, func(o batch.Outcome) bool {
-		if o.Status == batch.Stray {
+		if o.Status == decode.Stray {
 			f.Files, f.Bytes = f.Files-1, f.Bytes-o.File.Size
 			f.PassedOver[string(discovery.OtherFormat)]++
 		}
-		return o.Status == batch.Stray
+		return o.Status == decode.Stray
 	})
 	return f, nil
 }

@@ -13,7 +13,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/cloud"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/queue"
 	"github.com/silt/silt/internal/service/notifier"
@@ -30,7 +32,7 @@ type Config struct {
 	Options       options.Options
 	Log           *slog.Logger
 	// Progress, if set, is called often, by one goroutine at a time.
-	Progress func(worker.Progress)
+	Progress func(batch.Progress)
 	// Page, if set, makes what --http serves at its root.
 	Page func(Live) http.Handler
 }
@@ -50,7 +52,7 @@ func Load(ctx context.Context, c Config) (worker.Summary, error) {
 		if err != nil {
 			return worker.NewSummary(), err
 		}
-		return worker.Load(ctx, r.engine(), notifications)
+		return worker.Load(ctx, r.workerConfig(), notifications)
 	})
 }
 
@@ -65,7 +67,7 @@ func Notifier(ctx context.Context, c Config) (worker.Summary, error) {
 		if err != nil {
 			return worker.NewSummary(), err
 		}
-		return worker.Notify(ctx, r.engine(), events, notifications)
+		return worker.Notify(ctx, r.workerConfig(), events, notifications)
 	})
 }
 
@@ -76,7 +78,7 @@ func Worker(ctx context.Context, c Config) (worker.Summary, error) {
 		if err != nil {
 			return worker.NewSummary(), err
 		}
-		return worker.Work(ctx, r.engine(), events)
+		return worker.Work(ctx, r.workerConfig(), events)
 	})
 }
 
@@ -98,7 +100,7 @@ type process struct {
 func run(ctx context.Context, c Config, as role, work func(context.Context, *process) (worker.Summary, error)) (worker.Summary, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	r := &process{Config: c, role: as, hasOpened: make(chan struct{})}
-	r.pipeline = &Pipeline{Options: c.Options, log: c.Log, watchdog: &outage.Watchdog{Log: c.Log}}
+	r.pipeline = &Pipeline{Options: c.Options, pool: memory.NewPool(c.Options.Service), log: c.Log, watchdog: &outage.Watchdog{Log: c.Log}}
 	if !as.endless || c.Options.Service.Drain {
 		r.pipeline.watchdog.GiveUp = stop
 	}
@@ -213,13 +215,13 @@ func (r *process) notifications(ctx context.Context, endless bool) (queue.Receiv
 	return events, r.serve(ctx, "notifications", address, notifier.Webhook(events, service.WebhookToken, r.Log, r.pipeline.telemetry))
 }
 
-func (r *process) engine() worker.Config {
+func (r *process) workerConfig() worker.Config {
 	p := r.pipeline
 	c := worker.Config{
 		Options: p.Options, Source: p.Source, SourceName: p.SourceName, Table: p.Table, MoveTo: p.MoveTo,
 		Written:   []storage.Store{p.State},
-		NewLoader: func(progress func(int64)) (worker.Loader, error) { return p.Loader(progress) },
-		Replace:   p.Repair().Replace, Recall: p.Recall, CheckCopy: p.CheckCopy,
+		NewLoader: func(progress func(int64)) (batch.FileLoader, error) { return p.Loader(progress) },
+		Pool:      p.pool, Recall: p.Recall, CheckCopy: p.CheckCopy,
 		Progress: r.Progress, Log: r.Log, Telemetry: p.telemetry,
 	}
 	if p.Options.State.CheckpointLocation != "" {

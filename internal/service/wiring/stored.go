@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rewrite/mend"
-	"github.com/silt/silt/internal/service/worker"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/display"
-	"github.com/silt/silt/state"
 )
 
 // recall is what decides the options of a pipeline that is opened by its table alone.
@@ -26,13 +26,13 @@ type recall struct {
 	given options.Options
 	over  []options.Settings
 	// sources are the latest first.
-	sources []state.Source
+	sources []table.Source
 }
 
 // OpenStored opens a pipeline with the options of its last run; of those given it takes only State and Service.
 // It leaves the source alone, which a report needs no right to: SourceName names it, and Feeds opens it.
-func OpenStored(ctx context.Context, tableLocation string, o options.Options, log *slog.Logger, over ...options.Settings) (*Pipeline, error) {
-	p := &Pipeline{Options: o, log: log}
+func OpenStored(ctx context.Context, tableLocation string, o options.Options, pool *memory.Pool, log *slog.Logger, over ...options.Settings) (*Pipeline, error) {
+	p := &Pipeline{Options: o, pool: pool, log: log}
 	var err error
 	if p.Data, err = p.folder(ctx, "table", tableLocation); err != nil {
 		return nil, err
@@ -51,15 +51,15 @@ func OpenStored(ctx context.Context, tableLocation string, o options.Options, lo
 	return p, p.takeOptions(ctx, p.recall.latest())
 }
 
-func (r recall) latest() state.Source {
+func (r recall) latest() table.Source {
 	if len(r.sources) == 0 {
-		return state.Source{}
+		return table.Source{}
 	}
 	return r.sources[0]
 }
 
 // options are those of a source's last run, or of the latest source where its own are unknown.
-func (r recall) options(s state.Source) (options.Options, error) {
+func (r recall) options(s table.Source) (options.Options, error) {
 	if s.Options == nil {
 		s = r.latest()
 	}
@@ -81,7 +81,7 @@ func (r recall) options(s state.Source) (options.Options, error) {
 	return o.Keeping(optionsOf(r.sources)...), err
 }
 
-func optionsOf(sources []state.Source) (stored []options.Settings) {
+func optionsOf(sources []table.Source) (stored []options.Settings) {
 	for _, s := range sources {
 		stored = append(stored, s.Options)
 	}
@@ -90,8 +90,8 @@ func optionsOf(sources []state.Source) (stored []options.Settings) {
 
 // Recall returns the pipeline's options, with the stored value of each lasting one that they leave out: the
 // source's own, or else that of the latest source that has one. Loaders that are made afterwards go by them.
-func (p *Pipeline) Recall(sources []state.Source) options.Options {
-	own := worker.NewRun(p.Options, p.SourceName, nil).Stored(sources)
+func (p *Pipeline) Recall(sources []table.Source) options.Options {
+	own := batch.NewOrigin(p.Options, p.SourceName, nil).Stored(sources)
 	p.kept = new(p.Options.Keeping(own).Keeping(optionsOf(sources)...))
 	p.tellOfKept(p.Options, *p.kept)
 	return *p.kept
@@ -105,7 +105,7 @@ func (p *Pipeline) tellOfKept(given, used options.Options) {
 }
 
 // takeOptions makes the pipeline read files as a source's last run did.
-func (p *Pipeline) takeOptions(ctx context.Context, s state.Source) (err error) {
+func (p *Pipeline) takeOptions(ctx context.Context, s table.Source) (err error) {
 	if p.Options, err = p.recall.options(s); err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (p *Pipeline) OptionsFor(ctx context.Context, source string) (options.Optio
 		return options.Options{}, err
 	}
 	s := p.recall.latest()
-	if at := slices.IndexFunc(p.recall.sources, func(s state.Source) bool { return s.Location == location }); at >= 0 {
+	if at := slices.IndexFunc(p.recall.sources, func(s table.Source) bool { return s.Location == location }); at >= 0 {
 		s = p.recall.sources[at]
 	}
 	o, err := p.recall.options(s)
@@ -156,8 +156,10 @@ func (p *Pipeline) OptionsToAdopt(ctx context.Context, prefixes []mend.Prefix, g
 
 // findState learns from the table where the pipeline keeps its state, and its name if the table has only one.
 func (p *Pipeline) findState(ctx context.Context) error {
-	known, err := table.Pipelines(ctx, p.Data)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	var known []table.Pipeline
+	if s, err := p.openLog().Snapshot(ctx); err == nil {
+		known = s.Metadata().Pipelines
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	own := &p.Options.State

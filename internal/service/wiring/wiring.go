@@ -11,11 +11,14 @@ import (
 	"github.com/silt/silt/discovery/listing"
 	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/cloud"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/rewrite/mend"
 	"github.com/silt/silt/internal/service/outage"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/internal/telemetry"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/internal/ui/report"
@@ -41,6 +44,7 @@ type Pipeline struct {
 	distinct bool
 
 	recall    recall
+	pool      *memory.Pool
 	log       *slog.Logger
 	telemetry *telemetry.Recorder
 	watchdog  *outage.Watchdog
@@ -48,8 +52,8 @@ type Pipeline struct {
 
 // Open opens a pipeline with the given options, and writes nothing. The source may be empty. So may the
 // table, for a dry run: it is then an empty one in memory.
-func Open(ctx context.Context, source, tableLocation string, o options.Options, log *slog.Logger) (*Pipeline, error) {
-	p := &Pipeline{Options: o, log: log}
+func Open(ctx context.Context, source, tableLocation string, o options.Options, pool *memory.Pool, log *slog.Logger) (*Pipeline, error) {
+	p := &Pipeline{Options: o, pool: pool, log: log}
 	return p, p.open(ctx, source, tableLocation)
 }
 
@@ -70,9 +74,14 @@ func (p *Pipeline) open(ctx context.Context, source, tableLocation string) (err 
 	return err
 }
 
+// openLog is the one place that knows the table's format.
+func (p *Pipeline) openLog() table.Log { return delta.Open(p.Data) }
+
 func (p *Pipeline) openState(ctx context.Context) (err error) {
 	o := p.Options.State
-	config := table.Config{Data: p.Data, Pipeline: o.Pipeline, AllowExistingTable: o.AllowExistingTable}
+	config := table.Config{
+		Log: p.openLog(), Data: p.Data, Pipeline: o.Pipeline, AllowExistingTable: o.AllowExistingTable, Cache: p.pool.Ledgers, Logger: p.log,
+	}
 	if p.State = stores.Sub(p.Data, table.StatePrefix(o.Pipeline)); o.CheckpointLocation != "" {
 		if p.State, err = p.folder(ctx, "checkpoint-location", o.CheckpointLocation); err != nil {
 			return err
@@ -81,7 +90,7 @@ func (p *Pipeline) openState(ctx context.Context) (err error) {
 	}
 	config.State = p.State
 	config.CountRows = func(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (func(state.Entry) bool, error) {
-		return p.Repair().CountRows(ctx, head, files)
+		return p.Rewriter().CountRows(ctx, head, files)
 	}
 	p.Table, err = table.Open(config)
 	return err
@@ -162,18 +171,13 @@ func (p *Pipeline) openSource(ctx context.Context, location string) (*discovery.
 func (p *Pipeline) Loader(progress func(bytes int64)) (*batch.Loader, error) {
 	return batch.New(batch.Config{
 		Options: *cmp.Or(p.kept, &p.Options), Source: p.Source.Store, Data: p.Data, Schemas: p.Schemas, BadRecords: p.BadRecords,
-		Log: p.log, Progress: progress,
+		Pool: p.pool, Log: p.log, Progress: progress,
 	})
 }
 
 // Files yields the source's input files in name order, and tells passed of each object that it leaves out.
 func (p *Pipeline) Files(ctx context.Context, passed func(discovery.Reason)) iter.Seq2[discovery.File, error] {
 	return listing.Files(ctx, p.Source, "", passed)
-}
-
-// Sample returns the source's first files in name order.
-func (p *Pipeline) Sample(ctx context.Context, limit int) ([]discovery.File, error) {
-	return listing.First(ctx, p.Source, limit)
 }
 
 // Command spells `silt verb SOURCE TABLE flags...` so that it works from any folder. Where there is no table, the word stays.
@@ -185,7 +189,12 @@ func (p *Pipeline) Command(verb string, flags ...string) string {
 	return display.Command(append([]string{"silt", verb, report.Anywhere(p.typed.source), table}, flags...)...)
 }
 
-// Repair returns what the mends need of the pipeline.
-func (p *Pipeline) Repair() mend.Config {
-	return mend.Config{Options: p.Options, Table: p.Table, Schemas: p.Schemas}
+// Rewriter returns the rewriter of the table's data files.
+func (p *Pipeline) Rewriter() rewrite.Rewriter {
+	return rewrite.Rewriter{Table: p.Table, Options: p.Options, Pool: p.pool}
+}
+
+// Mending returns what the mends need of the pipeline.
+func (p *Pipeline) Mending() mend.Config {
+	return mend.Config{Rewriter: p.Rewriter(), Schemas: p.Schemas}
 }

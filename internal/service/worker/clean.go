@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/silt/silt/internal/service/notifier"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/telemetry"
@@ -48,28 +47,28 @@ func (w *worker) cleanSource(ctx context.Context) error {
 	var refused int64
 	var firstRefusal error
 	for after, more := "", true; more; {
-		batch, err := w.Table.Begin(ctx)
-		if err != nil {
-			return err
-		}
-		due, err := w.dueForCleaning(ctx, batch.Head, after)
-		if err != nil {
-			return err
-		}
-		if more = len(due) == cleanAtOnce; more {
-			after = due[len(due)-1].URL
-		}
-		var cleaned []string
-		for i, err := range w.cleanAll(ctx, due) {
-			if err == nil {
-				cleaned = append(cleaned, due[i].URL)
-			} else if !errors.Is(err, storage.ErrChanged) {
-				if refused++; firstRefusal == nil {
-					firstRefusal = err
+		// A conflict may pass: the files are found gone next time, and recorded then.
+		err := w.Table.Transact(ctx, table.Drop, func(tx *table.Transaction) error {
+			due, err := w.dueForCleaning(ctx, tx.Head, after)
+			if err != nil {
+				return err
+			}
+			if more = len(due) == cleanAtOnce; more {
+				after = due[len(due)-1].URL
+			}
+			var cleaned []string
+			for i, err := range w.cleanAll(ctx, due) {
+				if err == nil {
+					cleaned = append(cleaned, due[i].URL)
+				} else if !errors.Is(err, storage.ErrChanged) {
+					if refused++; firstRefusal == nil {
+						firstRefusal = err
+					}
 				}
 			}
-		}
-		if err := w.recordCleaned(ctx, batch, cleaned); err != nil {
+			return w.recordCleaned(ctx, tx, cleaned)
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -98,13 +97,12 @@ func (w *worker) dueForCleaning(ctx context.Context, head *table.Head, after str
 	return due, nil
 }
 
-// recordCleaned lets a conflict pass: the files are found gone next time, and recorded then.
-func (w *worker) recordCleaned(ctx context.Context, batch *table.Batch, cleaned []string) error {
+func (w *worker) recordCleaned(ctx context.Context, tx *table.Transaction, cleaned []string) error {
 	if len(cleaned) == 0 {
 		return nil
 	}
-	result, err := batch.Commit(ctx, table.Change{Cleaned: cleaned})
-	if err == nil && result.Conflict == nil {
+	result, err := tx.Commit(ctx, table.Amend{Cleaned: cleaned})
+	if err == nil {
 		w.saw(ctx, result.Head)
 		w.tally.update(func(s *Summary) { s.CleanedFiles += int64(len(cleaned)) })
 		w.Telemetry.Add(ctx, telemetry.FilesCleaned, int64(len(cleaned)))
@@ -115,7 +113,7 @@ func (w *worker) recordCleaned(ctx context.Context, batch *table.Batch, cleaned 
 func (w *worker) cleanAll(ctx context.Context, due []state.Entry) []error {
 	errs := make([]error, len(due))
 	var group errgroup.Group
-	group.SetLimit(notifier.Requests)
+	group.SetLimit(stores.Requests)
 	if w.MoveTo != nil {
 		group.SetLimit(4) // each upload holds buffers
 	}

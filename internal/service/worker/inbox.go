@@ -12,6 +12,8 @@ import (
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/service/dispatch"
+	"github.com/silt/silt/internal/service/message"
 	"github.com/silt/silt/internal/service/notifier"
 	"github.com/silt/silt/internal/service/outage"
 	"github.com/silt/silt/internal/telemetry"
@@ -22,8 +24,8 @@ const (
 	linger = 20 * time.Millisecond
 	// longestGather bounds the wait for that silence.
 	longestGather = 5 * time.Second
-	// receiveAtOnce keeps a worker from taking far more of a notifier's messages than one batch.
-	receiveAtOnce = 10
+	// memoryPerFile is a batch's share for each of its files. Its message, outcome and ledger entry take about a quarter of it.
+	memoryPerFile = 8 << 10
 	// maxMessages bounds the messages of one batch, each of whose leases costs requests.
 	maxMessages = 5000
 	// maxPostponed bounds the files that wait for another try. Past it, nothing more is received.
@@ -32,8 +34,8 @@ const (
 
 // job is a file that some messages wait on.
 type job struct {
-	file       discovery.File
-	deliveries []*delivery
+	file   discovery.File
+	claims []*dispatch.Claim
 	// doubtful reports that the file may be at another version by now.
 	doubtful bool
 
@@ -53,11 +55,10 @@ type retry struct {
 // inbox gathers the files of a queue's messages into batches. A message may
 // be spread over several, and is acknowledged when the last is committed.
 type inbox struct {
-	limits    options.Files
-	lifetime  lifetime
-	reader    *notifier.Reader
-	telemetry *telemetry.Recorder
-	leases    *leases
+	limits     options.Files
+	lifetime   lifetime
+	telemetry  *telemetry.Recorder
+	dispatcher *dispatch.Dispatcher
 
 	ready, postponed []*job
 	readyBytes       int64
@@ -73,21 +74,18 @@ type inbox struct {
 	listed func() bool
 	halved halved
 
-	// left has the ids of the messages that a drain will not acknowledge.
-	left map[string]bool
-	// standingBy asks for a pause before the next receive, and standByFor is how long the last one was.
-	standingBy bool
-	standByFor time.Duration
-
 	denied, givenUp unread
 }
 
 func newInbox(c Config, life lifetime, events queue.Receiver) *inbox {
-	c.Options.Files.MaxFilesPerTrigger = c.Options.FilesPerBatch()
+	limits := c.Options.Files
+	limits.MaxFilesPerTrigger = min(limits.MaxFilesPerTrigger, int(c.Pool.FileBytes/memoryPerFile))
 	return &inbox{
-		limits: c.Options.Files, lifetime: life, waiting: map[string]*job{}, listed: func() bool { return true },
-		reader: notifier.NewReader(c.Source, c.Table, c.Log, c.Telemetry), telemetry: c.Telemetry, left: map[string]bool{},
-		leases: &leases{queue: events, length: max(c.Options.Service.QueueLease, time.Second), log: c.Log, telemetry: c.Telemetry},
+		limits: limits, lifetime: life, waiting: map[string]*job{}, listed: func() bool { return true }, telemetry: c.Telemetry,
+		dispatcher: dispatch.New(dispatch.Config{
+			Queue: events, Reader: message.NewReader(c.Source, c.Table, c.Log, c.Telemetry), Lease: max(c.Options.Service.QueueLease, time.Second),
+			Draining: life == draining, Log: c.Log, Telemetry: c.Telemetry,
+		}),
 	}
 }
 
@@ -96,12 +94,12 @@ func (in *inbox) next(ctx context.Context, due schedule) ([]*job, error) {
 	idleSince := time.Now()
 	for in.wake(); len(in.ready) == 0; in.wake() {
 		idle, drains := len(in.postponed) == 0, in.lifetime == draining || in.leaving()
-		if idle && (in.ended || drains && time.Since(idleSince) >= queue.EmptyAfter(in.leases.queue)) || in.overdue() {
+		if idle && (in.ended || drains && time.Since(idleSince) >= queue.EmptyAfter(in.dispatcher.Queue)) || in.overdue() {
 			return nil, io.EOF
 		}
 		wait := notifier.LongPoll
 		if drains || !in.leaveBy.IsZero() {
-			wait = queue.EmptyAfter(in.leases.queue) / 3
+			wait = queue.EmptyAfter(in.dispatcher.Queue) / 3
 		}
 		for _, j := range in.postponed {
 			wait = min(wait, time.Until(j.due))
@@ -155,35 +153,19 @@ func (in *inbox) receive(ctx context.Context, wait time.Duration) (bool, error) 
 	if in.ended || len(in.postponed) >= maxPostponed {
 		return false, outage.Sleep(ctx, wait)
 	}
-	if err := in.standBy(ctx); err != nil {
-		return false, err
-	}
-	messages, err := in.leases.queue.Receive(ctx, receiveAtOnce, wait, in.leases.length)
+	messages, err := in.dispatcher.Receive(ctx, wait, func(f discovery.File, c *dispatch.Claim) {
+		j := in.add(f)
+		j.claims = append(j.claims, c)
+	})
 	if in.ended = errors.Is(err, errListed); in.ended {
 		return false, nil
 	}
-	if err == nil {
-		in.telemetry.Succeeded(telemetry.Receiving)
-	}
-	events := in.reader.Read(ctx, messages)
-	in.noteLeft(messages, events)
-	for _, e := range events {
-		d := in.leases.hold(e)
-		if e.Left {
-			in.leave(d)
-		}
-		for _, f := range e.Files {
-			j := in.add(f)
-			j.deliveries, d.open = append(j.deliveries, d), d.open+1
-		}
-	}
-	in.messages += len(events)
-	if len(in.ready) == 0 {
-		in.leases.settle(ctx)
+	if in.messages += messages; len(in.ready) == 0 {
+		in.dispatcher.Settle(ctx)
 		in.messages = 0
 	}
 	in.telemetry.Set(ctx, telemetry.FilesHeld, int64(len(in.waiting)))
-	return len(events) > 0, err
+	return messages > 0, err
 }
 
 // add returns the job of a file, which is ready if it is new.
@@ -242,12 +224,12 @@ func (in *inbox) settle(ctx context.Context, jobs []*job, again []retry) {
 	}
 	for _, j := range jobs {
 		if in.waiting[j.file.URL] != j {
-			for _, d := range j.deliveries {
-				d.open--
+			for _, d := range j.claims {
+				d.Done()
 			}
 		}
 	}
-	in.leases.settle(ctx)
+	in.dispatcher.Settle(ctx)
 	in.telemetry.Set(ctx, telemetry.FilesHeld, int64(len(in.waiting)))
 }
 
@@ -255,9 +237,9 @@ func (in *inbox) settle(ctx context.Context, jobs []*job, again []retry) {
 func traces(jobs []*job) (carried []string) {
 	const most = 32
 	for _, j := range jobs {
-		for _, d := range j.deliveries {
-			if d.trace != "" && len(carried) < most && !slices.Contains(carried, d.trace) {
-				carried = append(carried, d.trace)
+		for _, d := range j.claims {
+			if d.Trace != "" && len(carried) < most && !slices.Contains(carried, d.Trace) {
+				carried = append(carried, d.Trace)
 			}
 		}
 	}

@@ -7,7 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/queue"
 	"github.com/silt/silt/internal/service/notifier"
 	"github.com/silt/silt/internal/telemetry"
@@ -20,7 +21,7 @@ func Load(ctx context.Context, c Config, notifications queue.Receiver) (Summary,
 	if c.Options.Service.Watch {
 		life = continuous
 	}
-	events := newPipe(c.Options.Service)
+	events := newPipe(c.Pool)
 	w := newWorker(c, life, events)
 	notifier := newNotifier(c, events, notifications, w.tally)
 	notifier.Outage, w.inbox.listed = w.outage, notifier.Listed
@@ -78,7 +79,7 @@ func Notify(ctx context.Context, c Config, events queue.Publisher, notifications
 func newNotifier(c Config, events queue.Publisher, notifications queue.Receiver, t *tally) *notifier.Notifier {
 	return notifier.New(notifier.Config{
 		Files: c.Options.Files, Source: c.Source, Table: c.Table, Queue: events, Notifications: notifications,
-		Stray: NewRun(c.Options, c.SourceName, nil).Stray, Queued: t.queued, Log: c.Log, Telemetry: c.Telemetry,
+		Stray: batch.NewOrigin(c.Options, c.SourceName, nil).Stray, Queued: t.queued, Log: c.Log, Telemetry: c.Telemetry,
 	})
 }
 
@@ -99,8 +100,8 @@ type pipe struct {
 	finish     context.CancelFunc
 }
 
-func newPipe(s options.Service) *pipe {
-	depth := min(pipeDepth, s.MemoryForFiles()/memoryPerMessage)
+func newPipe(pool *memory.Pool) *pipe {
+	depth := min(pipeDepth, pool.FileBytes/memoryPerMessage)
 	p := &pipe{Queue: queue.NewMemory(), unreceived: make(chan struct{}, depth)}
 	p.finished, p.finish = context.WithCancel(context.Background())
 	return p

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/queue"
 	"github.com/silt/silt/internal/stores"
@@ -29,20 +30,20 @@ func TestALoadNeverWaitsAndMakesAsFewCommitsAsTheLimitsAllow(t *testing.T) {
 			r.options.Files.MaxFilesPerTrigger, r.options.Files.MaxBytesPerTrigger = c.maxFiles, int64(c.maxBytes)
 			r.put(numbered(c.files)...)
 			config, began := r.config(), time.Now()
-			var last Progress
-			config.Progress = func(p Progress) { last = p }
+			var last batch.Progress
+			config.Progress = func(p batch.Progress) { last = p }
 			_, err := Load(r.Context(), config, nil)
 			r.ok(err)
 			files := int64(c.files)
 			r.expect(loaded(files), 0)
 			batches := map[string]bool{}
 			for e := range r.head().Scan(r.Context(), "", "") {
-				batches[e.Batch] = true
+				batches[e.Transaction] = true
 			}
 			if len(batches) != c.commits || time.Since(began) > 0 {
 				r.Errorf("%+v: %d commits, and %v of waiting", c, len(batches), time.Since(began))
 			}
-			if want := (Progress{files, files, 7 * files, 7 * files, files}); last != want {
+			if want := (batch.Progress{files, files, 7 * files, 7 * files, files}); last != want {
 				r.Errorf("progress ended at %+v, want %+v", last, want)
 			}
 		})

@@ -12,6 +12,7 @@ import (
 	"github.com/silt/silt/internal/queue"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/storage"
 )
 
@@ -38,7 +39,7 @@ func TestAWorkerLeavesMessagesThatAreNotItsOwn(t *testing.T) {
 	for name, mistake := range map[string]func(*rig, *Config){
 		"another pipeline": func(r *rig, c *Config) {
 			var err error
-			c.Table, err = table.Open(table.Config{Data: r.data, State: stores.Sub(r.data, table.StatePrefix("other")), Pipeline: "other"})
+			c.Table, err = tabletest.Open(table.Config{Data: r.data, State: stores.Sub(r.data, table.StatePrefix("other")), Pipeline: "other"})
 			r.ok(err)
 		},
 		"another table": func(r *rig, c *Config) { c.Table = r.table(stores.NewMemory("tabel")) },
@@ -122,7 +123,7 @@ func TestADisagreementIsForgottenOnceItHasEnded(t *testing.T) {
 		time.Sleep(time.Minute)
 		stopOld()
 		r.start(r.worker)
-		for _, key := range numbered(rivalBatches + 3) {
+		for _, key := range numbered(13) {
 			r.send(r.queue, r.put(key))
 			time.Sleep(6 * time.Minute)
 		}

@@ -21,12 +21,8 @@ func (in *inbox) postpone(r retry) {
 		in.postponed, in.waiting[j.file.URL] = append(in.postponed, j), j
 		return
 	}
-	for _, d := range j.deliveries {
-		d.unfinished = true
-		// A run that ends by itself keeps the message until then, or it would never see the queue empty.
-		if in.lifetime != continuous {
-			d.open++
-		}
+	for _, d := range j.claims {
+		d.Abandon(in.lifetime != continuous)
 	}
 	in.givenUp.add(r)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/service/notifier"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/telemetry"
@@ -113,7 +114,7 @@ func (s *Summary) add(sum Summary, loaded *batch.Result) {
 	}
 	for _, o := range loaded.Files {
 		for _, f := range o.Findings {
-			if o.Status == batch.Loaded {
+			if o.Status == decode.Loaded {
 				s.addFinding(f)
 			}
 		}
@@ -166,16 +167,6 @@ func (w *worker) logBatch(ctx context.Context, sum Summary, version int64) {
 	}
 }
 
-// logRestart is quiet about the odd conflict, which workers that share a table expect.
-func (w *worker) logRestart(ctx context.Context, c *table.Conflict, restarts int) {
-	const warnEvery = 10
-	level := slog.LevelDebug
-	if restarts%warnEvery == 0 {
-		level = slog.LevelWarn
-	}
-	w.Log.Log(ctx, level, "Another commit got in the way of a batch, which starts again.", "times", restarts, "conflict", c.Detail)
-}
-
 func (w *worker) warnOfDeferred(ctx context.Context, again []retry) {
 	refused := slices.DeleteFunc(slices.Clone(again), func(r retry) bool { return errors.Is(r.err, errKeepsChanging) })
 	if len(refused) == 0 {
@@ -185,5 +176,14 @@ func (w *worker) warnOfDeferred(ctx context.Context, again []retry) {
 	if w.lifetime != oneOff {
 		w.Log.Warn("The store would not serve some files, which will be tried again.",
 			"files", len(refused), "first", refused[0].file.URL, "error", refused[0].err)
+	}
+}
+
+// reportLeft tells of the messages that are still in the queue at the end of a drain.
+func (w *worker) reportLeft(ctx context.Context) {
+	if left, notTaken := w.inbox.dispatcher.Left(ctx); left > 0 {
+		w.tally.update(func(s *Summary) { s.LeftMessages = int64(left) })
+		w.Log.Warn("The queue is not empty. Its messages are leased to another worker, or this one could not take them. The count may be a minute old.",
+			"messages", left, "leased_elsewhere", left-notTaken, "unreadable_or_not_ours", notTaken)
 	}
 }

@@ -16,11 +16,13 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/queue"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/telemetry"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/state"
 	"github.com/silt/silt/storage"
 )
@@ -99,7 +101,7 @@ func (r *rig) troubled(name string, store storage.Store) storage.Store {
 }
 
 func (r *rig) table(data storage.Store) *table.Table {
-	t, err := table.Open(table.Config{Data: data, State: stores.Sub(data, table.StatePrefix("default")), Pipeline: "default"})
+	t, err := tabletest.Open(table.Config{Data: data})
 	r.ok(err)
 	return t
 }
@@ -113,10 +115,10 @@ func (r *rig) config() Config {
 	r.ok(err)
 	c := Config{
 		Options: r.options, Source: source, SourceName: source.Root(), Table: r.table(r.troubled("table", r.data)),
-		MoveTo: r.move, Log: slog.New(slog.NewTextHandler(r, nil)), Telemetry: r.telemetry,
+		Pool: memory.NewPool(r.options.Service), MoveTo: r.move, Log: slog.New(slog.NewTextHandler(r, nil)), Telemetry: r.telemetry,
 	}
-	c.NewLoader = func(progress func(int64)) (Loader, error) {
-		return batch.New(batch.Config{Options: c.Options, Source: source.Store, Data: c.Table.Data, Schemas: c.Table.State, Log: c.Log, Progress: progress})
+	c.NewLoader = func(progress func(int64)) (batch.FileLoader, error) {
+		return batch.New(batch.Config{Options: c.Options, Source: source.Store, Data: c.Table.Data, Schemas: c.Table.State, Pool: c.Pool, Log: c.Log, Progress: progress})
 	}
 	return c
 }
@@ -236,7 +238,7 @@ func (r *rig) expect(want state.Totals, messages int) {
 	got.Bytes, got.Rows = 0, 0
 	for a, err := range head.Files(r.Context()) {
 		r.ok(err)
-		rows, _ := a.Rows()
+		rows, _ := a.Stats.Rows()
 		got.Rows += rows
 	}
 	if depth, _ := r.queue.Depth(r.Context()); got != want || depth != messages {

@@ -11,9 +11,11 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/storage"
 )
 
@@ -35,7 +37,7 @@ func (s imaginary) List(_ context.Context, q storage.Query) iter.Seq2[storage.Ob
 }
 
 // rowless loads every file without reading it.
-type rowless struct{ Loader }
+type rowless struct{ batch.FileLoader }
 
 func (rowless) Load(_ context.Context, r batch.Request) (*batch.Result, error) {
 	result := &batch.Result{Files: make([]batch.Outcome, len(r.Files))}
@@ -54,11 +56,11 @@ func BenchmarkManyFiles(b *testing.B) {
 			for b.Loop() {
 				data := stores.NewLocal(b.TempDir())
 				for _, want := range []int{files, 0} {
-					t, _ := table.Open(table.Config{Data: data, State: stores.Sub(data, "_state"), Pipeline: "default"})
+					t, _ := tabletest.Open(table.Config{Data: data, State: stores.Sub(data, "_state"), Pipeline: "default"})
 					summary, err := Load(b.Context(), Config{
-						Options: options.Default(), Source: source, SourceName: source.Root(), Table: t, Log: slog.Default(),
-						NewLoader: func(func(int64)) (Loader, error) { return rowless{}, nil },
-						Progress:  func(Progress) { metrics.Read(heap); peak = max(peak, heap[0].Value.Uint64()) },
+						Pool: memory.NewPool(options.Default().Service), Options: options.Default(), Source: source, SourceName: source.Root(), Table: t, Log: slog.Default(),
+						NewLoader: func(func(int64)) (batch.FileLoader, error) { return rowless{}, nil },
+						Progress:  func(batch.Progress) { metrics.Read(heap); peak = max(peak, heap[0].Value.Uint64()) },
 					}, nil)
 					if err != nil || summary.Files != int64(want) {
 						b.Fatalf("loaded %d files, want %d: %v", summary.Files, want, err)

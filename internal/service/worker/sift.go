@@ -10,8 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/service/notifier"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/state"
 )
 
@@ -21,18 +24,14 @@ var (
 	errWaits = errors.New("its folder has no marker yet")
 )
 
-// begin reads a fresh head, and sorts the jobs by what its ledger says of them.
-func (w *worker) begin(ctx context.Context, jobs []*job) (*attempt, error) {
-	batch, err := w.Table.Begin(ctx)
-	if err != nil {
-		return nil, err
-	}
+// sift sorts the files by what the transaction's ledger says of them.
+func (w *worker) sift(ctx context.Context, tx *table.Transaction, jobs []*job) (a *attempt, err error) {
 	urls := make([]string, len(jobs))
 	for i, j := range jobs {
 		urls[i] = j.file.URL
 	}
-	a := &attempt{Batch: batch, jobs: jobs}
-	if a.ledger, err = batch.Lookup(ctx, urls); err != nil {
+	a = &attempt{Transaction: tx, jobs: jobs, change: batch.NewBuilder(tx)}
+	if a.ledger, err = tx.Lookup(ctx, urls); err != nil {
 		return nil, err
 	}
 	errs := w.refresh(ctx, a, jobs)
@@ -66,9 +65,9 @@ func (w *worker) sort(a *attempt, j *job) {
 		a.known++
 		a.unstick(j.file)
 	case verdict == notifier.Overwritten && w.Options.Files.OnOverwrite == options.OverwriteIgnore:
-		a.change.Entries = append(a.change.Entries, entry(j.file, state.Changed, "it changed after it was loaded"))
+		a.change.Entries = append(a.change.Entries, batch.Attempt(j.file, state.Changed, "it changed after it was loaded"))
 	case j.tooOld >= triesAlone:
-		a.change.Entries = append(a.change.Entries, entry(j.file, state.Failed, tooSlowReason))
+		a.change.Entries = append(a.change.Entries, batch.Attempt(j.file, state.Failed, tooSlowReason))
 	default:
 		a.reading = append(a.reading, j)
 	}
@@ -78,9 +77,9 @@ func (w *worker) sort(a *attempt, j *job) {
 // disagrees with the ledger may only be late. One that is believed is still read pinned to its version.
 // It also asks for the files' markers, since a bucket's own events come whether or not there are any.
 func (w *worker) refresh(ctx context.Context, a *attempt, jobs []*job) []error {
-	errs, needsMore := make([]error, len(jobs)), w.needsExactTimes() || w.Source.HasDigests()
+	errs, needsMore := make([]error, len(jobs)), w.needsExactTimes() || stores.HasDigests(w.Source.Store)
 	var group errgroup.Group
-	group.SetLimit(notifier.Requests)
+	group.SetLimit(stores.Requests)
 	markers := w.Source.Markers()
 	for i, j := range jobs {
 		verdict := w.judge(a, j.file)
@@ -123,7 +122,7 @@ func (w *worker) stat(ctx context.Context, j *job) error {
 
 // needsExactTimes reports whether a file's modification time decides anything, or reaches the table.
 func (w *worker) needsExactTimes() bool {
-	return w.Source.Dated() || w.Options.Format.Name == "binaryFile" ||
+	return w.Options.Files.Dated() || w.Options.Format.Name == "binaryFile" ||
 		slices.ContainsFunc(w.Options.Schema.MetadataColumns, func(c options.MetadataColumn) bool {
 			return c.Fact == options.FileModificationTime
 		})

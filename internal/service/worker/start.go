@@ -11,6 +11,7 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/discovery/listing"
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
@@ -29,7 +30,7 @@ func (w *worker) start(ctx context.Context) (err error) {
 		if err := checkSource(ctx, w.Source); err != nil {
 			return err
 		}
-		batch, err := w.Table.Begin(ctx)
+		head, err := w.Table.WritableHead(ctx)
 		if err != nil {
 			return err
 		}
@@ -38,23 +39,23 @@ func (w *worker) start(ctx context.Context) (err error) {
 				return err
 			}
 		}
-		w.saw(ctx, batch.Head)
-		if err := w.checkCopy(ctx, batch.Head, listing.Files(ctx, w.Source, "", nil)); err != nil && !errors.Is(err, fs.ErrPermission) {
+		w.saw(ctx, head)
+		if err := w.checkCopy(ctx, head, listing.Files(ctx, w.Source, "", nil)); err != nil && !errors.Is(err, fs.ErrPermission) {
 			return err // A worker that may not list the source has its first batch checked instead.
 		}
-		sources := batch.Head.Manifest.Sources
+		sources := head.Manifest.Sources
 		if err := w.recall(sources); err != nil {
 			return err
 		}
-		w.own = NewRun(w.Options, w.SourceName, sources)
-		w.own.service = w.lifetime != oneOff
-		if last, _ := w.own.nearest(sources); last.Options != nil && w.own.outdates(sources) {
-			w.Log.Info("The options differ from last time: " + strings.Join(options.Changes(last.Options, w.Options.Stored()), "; ") + ".")
+		w.own = batch.NewOrigin(w.Options, w.SourceName, sources)
+		w.own.Service = w.lifetime != oneOff
+		if last := w.own.Stored(sources); last != nil && w.own.Outdates(sources) {
+			w.Log.Info("The options differ from last time: " + strings.Join(options.Changes(last, w.Options.Stored()), "; ") + ".")
 		}
 		if len(sources) == 0 && !w.Options.Files.IncludeExistingFiles {
 			return w.skipExisting(ctx)
 		}
-		return w.retryStuck(ctx, batch.Head)
+		return w.retryStuck(ctx, head)
 	})
 	if err == nil && w.cleansSource() {
 		w.checkDeletes(ctx)
@@ -67,7 +68,7 @@ func (w *worker) start(ctx context.Context) (err error) {
 }
 
 // recall takes on the stored options that last, and makes a loader that goes by them.
-func (w *worker) recall(stored []state.Source) (err error) {
+func (w *worker) recall(stored []table.Source) (err error) {
 	if w.Recall != nil && len(stored) > 0 {
 		w.Options = w.Recall(stored)
 		w.loader, err = w.NewLoader(w.tally.read)
@@ -111,33 +112,25 @@ func checkSource(ctx context.Context, source *discovery.Source) error {
 // skipExisting records the source's files as skipped, in the commit that first stores the pipeline's
 // source. So a crash leaves it wholly undone, and a pipeline that has a source never does it again.
 func (w *worker) skipExisting(ctx context.Context) error {
-	for tries := 1; ; tries++ {
-		started := time.Now()
-		batch, err := w.Table.Begin(ctx)
-		if err != nil || len(batch.Head.Manifest.Sources) > 0 {
-			return err
+	return w.Table.Transact(ctx, table.Redo, func(tx *table.Transaction) error {
+		if len(tx.Head.Manifest.Sources) > 0 {
+			return nil
 		}
-		skipped, err := w.stageExisting(ctx, batch, started)
+		skipped, err := w.stageExisting(ctx, tx, time.Now())
 		if err != nil {
 			return err
 		}
-		result, err := batch.Commit(ctx, table.Change{Sources: w.own.Record("")})
-		if err != nil {
-			return err
-		}
-		if result.Conflict == nil {
+		result, err := tx.Commit(ctx, table.Amend{Sources: w.own.Record("")})
+		if err == nil {
 			w.saw(ctx, result.Head)
 			w.tally.update(func(s *Summary) { s.SkippedFiles += skipped })
 			w.Telemetry.Skipped(ctx, "existing", skipped)
-			return nil
 		}
-		if tries == triesAlone {
-			return fmt.Errorf("record the files that were there before the pipeline: %w", result.Conflict)
-		}
-	}
+		return err
+	})
 }
 
-func (w *worker) stageExisting(ctx context.Context, batch *table.Batch, started time.Time) (skipped int64, err error) {
+func (w *worker) stageExisting(ctx context.Context, tx *table.Transaction, started time.Time) (skipped int64, err error) {
 	const stageAtOnce = 100_000
 	var entries []state.Entry
 	markers := w.Source.Markers()
@@ -155,16 +148,16 @@ func (w *worker) stageExisting(ctx context.Context, batch *table.Batch, started 
 			continue // its folder has yet to arrive, and must then load whole
 		}
 		skipped++
-		entries = append(entries, entry(f, state.Skipped, "it was there before the pipeline, which has --include-existing-files=false"))
+		entries = append(entries, batch.Attempt(f, state.Skipped, "it was there before the pipeline, which has --include-existing-files=false"))
 		if len(entries) == stageAtOnce {
-			if err := batch.Stage(ctx, entries); err != nil {
+			if err := tx.Stage(ctx, entries); err != nil {
 				return 0, err
 			}
 			entries = nil
 		}
 	}
 	if len(entries) > 0 {
-		err = batch.Stage(ctx, entries)
+		err = tx.Stage(ctx, entries)
 	}
 	return skipped, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/state"
@@ -42,9 +43,9 @@ func (a *attempt) unstick(f discovery.File) {
 	switch old := a.ledger[f.URL]; {
 	case old.State != state.Stuck:
 	case old.LoadedVersion != "":
-		a.change.Entries = append(a.change.Entries, entry(f, state.Changed, "it changed after it was loaded"))
+		a.change.Entries = append(a.change.Entries, batch.Attempt(f, state.Changed, "it changed after it was loaded"))
 	default:
-		a.change.Entries = append(a.change.Entries, entry(f, state.Missing, "it was held back, and is no longer input"))
+		a.change.Entries = append(a.change.Entries, batch.Attempt(f, state.Missing, "it was held back, and is no longer input"))
 	}
 }
 
@@ -57,7 +58,7 @@ func (w *worker) noteStuck(a *attempt) {
 		}
 	}
 	for _, o := range a.loaded.Files {
-		if o.Status == batch.Stuck {
+		if o.Status == decode.Stuck {
 			w.stuck[o.File.URL] = o.Err
 		}
 	}

@@ -140,12 +140,12 @@ func TestADeniedFileIsTriedLessAndLessOften(t *testing.T) {
 
 // slowLoader takes a time for each file, after it has named its data files.
 type slowLoader struct {
-	Loader
+	batch.FileLoader
 	each func(key string) time.Duration
 }
 
 func (l slowLoader) Load(ctx context.Context, request batch.Request) (*batch.Result, error) {
-	result, err := l.Loader.Load(ctx, request)
+	result, err := l.FileLoader.Load(ctx, request)
 	for _, f := range request.Files {
 		time.Sleep(l.each(f.Key))
 	}
@@ -159,7 +159,7 @@ func TestNewContentDoesNotFailForTheSlownessOfTheOld(t *testing.T) {
 		c, tries := r.config(), 0
 		c.Options.Service.QueueLease = day
 		newLoader := c.NewLoader
-		c.NewLoader = func(progress func(int64)) (Loader, error) {
+		c.NewLoader = func(progress func(int64)) (batch.FileLoader, error) {
 			loader, err := newLoader(progress)
 			return slowLoader{loader, func(string) time.Duration {
 				if tries++; tries > triesAlone {
@@ -183,7 +183,7 @@ func TestABatchThatIsTooOldIsHalvedAndASlowFileFails(t *testing.T) {
 		c := r.config()
 		c.Options.Service.QueueLease = day
 		newLoader := c.NewLoader
-		c.NewLoader = func(progress func(int64)) (Loader, error) {
+		c.NewLoader = func(progress func(int64)) (batch.FileLoader, error) {
 			loader, err := newLoader(progress)
 			return slowLoader{loader, func(key string) time.Duration {
 				if key == "huge.json" {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/service/notifier"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/rescue"
@@ -65,13 +66,6 @@ type Failure struct {
 	Reason string `json:"reason"`
 }
 
-// Progress is how far a run has come. The totals grow as files are found.
-type Progress struct {
-	Files, TotalFiles int64
-	Bytes, TotalBytes int64
-	Rows              int64
-}
-
 // NewSummary is the summary of a run that has done nothing.
 func NewSummary() Summary {
 	return Summary{
@@ -84,13 +78,15 @@ func NewSummary() Summary {
 type tally struct {
 	mu       sync.Mutex
 	summary  Summary
-	progress Progress
+	progress batch.Progress
 	// reading is the bytes read of the batch in hand, which progress does not have yet.
 	reading int64
-	listen  func(Progress)
+	listen  func(batch.Progress)
 }
 
-func newTally(listen func(Progress)) *tally { return &tally{summary: NewSummary(), listen: listen} }
+func newTally(listen func(batch.Progress)) *tally {
+	return &tally{summary: NewSummary(), listen: listen}
+}
 
 func (t *tally) update(change func(*Summary)) {
 	t.mu.Lock()

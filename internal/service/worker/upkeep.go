@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/rewrite/compact"
 	"github.com/silt/silt/internal/service/outage"
 	"github.com/silt/silt/internal/table"
@@ -66,7 +67,11 @@ func (w *worker) tidy(ctx context.Context) {
 	}
 }
 
-func (w *worker) compact(ctx context.Context) error { return compact.Tidy(ctx, w.Table, w.Options) }
+func (w *worker) compact(ctx context.Context) error { return compact.Tidy(ctx, w.rewriter()) }
+
+func (w *worker) rewriter() rewrite.Rewriter {
+	return rewrite.Rewriter{Table: w.Table, Options: w.Options, Pool: w.Pool}
+}
 
 // nextCompaction differs from worker to worker, so that those that start together don't all join the same files.
 func nextCompaction() time.Time {

@@ -13,23 +13,15 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/queue"
 	"github.com/silt/silt/internal/service/outage"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
-	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/internal/telemetry"
-	"github.com/silt/silt/state"
 	"github.com/silt/silt/storage"
 )
-
-// Loader turns source files into data files.
-type Loader interface {
-	Load(context.Context, batch.Request) (*batch.Result, error)
-	// Record notes in the schema store the types that a commit has changed.
-	Record(context.Context, batch.Table) (version int64, err error)
-}
 
 // Config is one opened pipeline.
 type Config struct {
@@ -38,21 +30,20 @@ type Config struct {
 	// SourceName is SOURCE as it is stored: with its glob and parameters, and without secrets.
 	SourceName string
 	Table      *table.Table
+	Pool       *memory.Pool
 	// Written are the stores in which a create decides a race, and so must refuse a second one.
 	Written []storage.Store
 	// MoveTo is where --clean-source move takes files.
 	MoveTo storage.Store
 	// NewLoader makes the loader, which tells progress of the source bytes that it reads.
-	NewLoader func(progress func(bytes int64)) (Loader, error)
-	// Replace takes the rows of files that are being loaded again out of the table's data files.
-	Replace func(ctx context.Context, batch *table.Batch, old []state.Entry) (remove []delta.Add, add []table.DataFile, err error)
+	NewLoader func(progress func(bytes int64)) (batch.FileLoader, error)
 	// Recall, if set, returns Options with the stored values that last, and has NewLoader go by them.
-	Recall func(stored []state.Source) options.Options
+	Recall func(stored []table.Source) options.Options
 	// CheckCopy, if set, refuses files of a new source that seem to be copies of loaded ones.
 	CheckCopy func(context.Context, *table.Head, iter.Seq2[discovery.File, error]) error
 
 	// Progress, if set, is called often, by one goroutine at a time.
-	Progress  func(Progress)
+	Progress  func(batch.Progress)
 	Log       *slog.Logger
 	Telemetry *telemetry.Recorder
 }
@@ -71,8 +62,6 @@ const (
 const (
 	// drainPatience is how long a draining worker waits out a fault before it exits.
 	drainPatience = 2 * time.Minute
-	// finishWithin is how long a commit and its acknowledgement may go on after a stop.
-	finishWithin = 20 * time.Second
 )
 
 // Outage returns the policy for faults of a process with these options. An endless one waits them out.
@@ -89,7 +78,7 @@ func Outage(s options.Service, endless bool, log *slog.Logger, recorder *telemet
 
 func permanent(err error) bool {
 	var missing *missingSourceError
-	return table.Permanent(err) || batch.Permanent(err) || options.IsUsage(err) ||
+	return table.Permanent(err) || options.IsUsage(err) ||
 		errors.Is(err, stores.ErrOverwrites) || errors.As(err, &missing)
 }
 
@@ -98,12 +87,12 @@ type worker struct {
 	Config
 	lifetime lifetime
 	outage   outage.Policy
-	loader   Loader
+	loader   batch.FileLoader
 	inbox    *inbox
 	pace     pace
 	tally    *tally
 	// own is what this run has the pipeline remember.
-	own            Run
+	own            batch.Origin
 	warnedOutdated bool
 	// stuck has the error of each file that this run has held back, by URL.
 	stuck map[string]error
@@ -144,10 +133,10 @@ func (w *worker) run(ctx context.Context) (err error) {
 		}
 		fail(nil)
 	}()
-	defer w.inbox.leases.releaseAll(ctx)
+	defer w.inbox.dispatcher.ReleaseAll(ctx)
 	beside, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	running.Go(func() { w.inbox.leases.keepExtending(beside) })
+	running.Go(func() { w.inbox.dispatcher.KeepExtending(beside) })
 	working, finish := context.WithCancel(beside)
 	defer finish()
 	var upkeep sync.WaitGroup
@@ -186,14 +175,4 @@ func (w *worker) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-}
-
-// finishing returns a context that outlives a stop, by long enough to finish a short step.
-func finishing(ctx context.Context) (context.Context, context.CancelFunc) {
-	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	unwatch := context.AfterFunc(ctx, func() {
-		_ = outage.Sleep(late, finishWithin)
-		cancel()
-	})
-	return late, func() { unwatch(); cancel() }
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/service/message"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/state"
 )
@@ -21,7 +22,7 @@ func (r *rig) begun() {
 
 // announce sends one message that names all the files.
 func (r *rig) announce(root string, keys ...string) {
-	m := discovery.Message{Root: root}
+	m := message.Message{Root: root}
 	for _, key := range keys {
 		o, _ := r.bucket.Stat(r.Context(), strings.TrimPrefix(root, "s3://b/")+key)
 		m.Files = append(m.Files, discovery.File{Key: key, Version: o.Version, Size: 7})

@@ -3,22 +3,14 @@
 package delta
 
 import (
-	"encoding/json"
-	"fmt"
 	"net/url"
 	"path"
 	"strconv"
 	"strings"
 
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/storage"
 )
-
-// Refusal says why a table can't be used as it is. Trying again does not help.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
-func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
 
 // action is one line of a commit or one row of a checkpoint.
 type action struct {
@@ -82,7 +74,7 @@ type Txn struct {
 
 // Add is a data file of the table.
 type Add struct {
-	// Path is a URI; Key decodes it.
+	// Path is a URI.
 	Path                    string             `json:"path" parquet:"path"`
 	PartitionValues         map[string]*string `json:"partitionValues" parquet:"partitionValues"`
 	Size                    int64              `json:"size" parquet:"size"`
@@ -127,23 +119,10 @@ func fileID(uri string, dv *DeletionVector) string {
 	return id
 }
 
-// Rows is the number of rows in the Parquet file, deleted ones included, if the statistics give it.
-func (a Add) Rows() (n int64, ok bool) {
-	var stats struct {
-		NumRecords *int64 `json:"numRecords"`
-	}
-	if json.Unmarshal([]byte(a.Stats), &stats) != nil || stats.NumRecords == nil {
-		return 0, false
-	}
-	return *stats.NumRecords, true
-}
-
-// Key is the file's key in the table's store. A file outside the table, as a shallow clone has them, has none.
-func (a Add) Key(data storage.Store) (string, error) { return keyOf(data, a.Path) }
-
 // FileName is the last element of an action's path.
 func FileName(uri string) string { return path.Base(unescape(uri)) }
 
+// keyOf returns a file's key in the table's store. A file outside the table, as a shallow clone has them, has none.
 func keyOf(data storage.Store, uri string) (string, error) {
 	key := unescape(uri)
 	if !strings.HasPrefix(uri, "/") && !strings.Contains(uri, ":/") {
@@ -152,7 +131,7 @@ func keyOf(data storage.Store, uri string) (string, error) {
 	if rest, ok := strings.CutPrefix(withoutScheme(key), withoutScheme(data.URL(""))); ok {
 		return rest, nil
 	}
-	return "", refuse("the table's file %s lies outside %s, where Silt does not read", key, data.URL(""))
+	return key, refusal.Errorf("the table's file %s lies outside %s, where Silt does not read", key, data.URL(""))
 }
 
 // withoutScheme makes file:/a, file:///a and /a equal, and likewise s3://b and s3a://b.

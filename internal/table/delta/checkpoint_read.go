@@ -11,6 +11,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/storage"
 )
@@ -71,7 +72,7 @@ func (l *Log) readPart(ctx context.Context, part storage.Object, columns []strin
 	case blocks.err != nil:
 		return fmt.Errorf("read %s: %w", l.store.URL(part.Key), blocks.err)
 	case err != nil && !errors.Is(err, errStopped):
-		return refuse("the checkpoint %s is damaged: %v. If the commits before it are still there, delete it", l.store.URL(part.Key), err)
+		return refusal.Errorf("the checkpoint %s is damaged: %v. If the commits before it are still there, delete it", l.store.URL(part.Key), err)
 	}
 	return err
 }

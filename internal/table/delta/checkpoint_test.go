@@ -111,7 +111,7 @@ func TestSparkTablesReadAsDeltaRsReadsThem(t *testing.T) {
 				var ours, theirs []string
 				for _, a := range filesOf(t, snapshotOf(t, store)) {
 					ours = append(ours, FileName(a.Path))
-					if a.DeletionVector != nil && must(DeletedRows(t.Context(), store, a)).Len() == 0 {
+					if a.DeletionVector != nil && must(a.DeletionVector.rows(t.Context(), store)).GetCardinality() == 0 {
 						t.Errorf("%s has no deleted rows", a.Path)
 					}
 				}
@@ -136,9 +136,9 @@ func TestSparkTablesReadAsDeltaRsReadsThem(t *testing.T) {
 func TestInlineDeletionVector(t *testing.T) {
 	// The portable 64-bit Roaring format in Z85, padded to a multiple of four bytes.
 	dv := &DeletionVector{StorageType: "i", PathOrInlineDv: "^Bg9^0rr910000000000iXQKl0rr91000c45c8Xg0rro61]]tqaPIGx", SizeInBytes: 42, Cardinality: 5}
-	set := must(DeletedRows(t.Context(), nil, Add{DeletionVector: dv}))
+	set := must(dv.rows(t.Context(), nil))
 	for row := range int64(40) {
-		if want := slices.Contains([]int64{1, 5, 6, 20, 33}, row); set.Contains(row) != want {
+		if want := slices.Contains([]int64{1, 5, 6, 20, 33}, row); set.Contains(uint64(row)) != want {
 			t.Errorf("row %d deleted: want %v", row, want)
 		}
 	}

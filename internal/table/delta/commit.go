@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/storage"
 )
 
@@ -144,13 +146,13 @@ func (s *Snapshot) assignRowIDs(adds []Add) (*domain, error) {
 	}{-1}
 	if d, ok := s.domains[name]; ok {
 		if err := json.Unmarshal([]byte(d.Configuration), &mark); err != nil {
-			return nil, refuse("the table's %s domain is damaged: %v", name, err)
+			return nil, refusal.Errorf("the table's %s domain is damaged: %v", name, err)
 		}
 	}
 	for i := range adds {
-		rows, ok := adds[i].Rows()
+		rows, ok := table.Stats(adds[i].Stats).Rows()
 		if !ok {
-			return nil, refuse("%s has no row count, which the Delta feature rowTracking needs", adds[i].Path)
+			return nil, refusal.Errorf("%s has no row count, which the Delta feature rowTracking needs", adds[i].Path)
 		}
 		adds[i].BaseRowID, adds[i].DefaultRowCommitVersion = new(mark.Highest+1), new(s.Version+1)
 		mark.Highest += rows

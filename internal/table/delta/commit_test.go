@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/storage"
 )
 
@@ -118,8 +120,7 @@ func TestFeaturesAreHonouredOrRefusedByName(t *testing.T) {
 		{withFeatures("rowTracking"), plain, properties{"delta.enableRowTracking": "true"}, compacts, "rowTracking"},
 	} {
 		err := tryCommit(t, foreign(t, c.protocol, c.schema, c.properties), c.tx)
-		refusal, _ := errors.AsType[Refusal](err)
-		if (err == nil) != (c.refusal == "") || !strings.Contains(string(refusal), c.refusal) {
+		if (err == nil) != (c.refusal == "") || err != nil && !(refusal.Is(err) && strings.Contains(err.Error(), c.refusal)) {
 			t.Errorf("case %d: err = %v, want a refusal naming %q", i, err, c.refusal)
 		}
 	}
@@ -168,7 +169,7 @@ func TestMappedColumnsNeedUnusedIDs(t *testing.T) {
 	}
 	store := foreign(t, Protocol{Reader: 2, Writer: 5}, schemaOf(mapped("a", 1)), map[string]string{mappingMode: "name", maxColumnID: "2"})
 	for _, bad := range []string{mapped("b", 1), mapped("b", 2), fieldOf("b", `"long"`, "")} {
-		if err := tryCommit(t, store, Transaction{Schema: schemaOf(mapped("a", 1), bad)}); !errors.Is(err, ErrColumnID) {
+		if err := tryCommit(t, store, Transaction{Schema: schemaOf(mapped("a", 1), bad)}); !errors.Is(err, table.ErrColumnID) {
 			t.Errorf("adding %s: %v", bad, err)
 		}
 	}
@@ -180,14 +181,14 @@ func TestMappedColumnsNeedUnusedIDs(t *testing.T) {
 func TestPathsSurviveTheLog(t *testing.T) {
 	store := stores.NewMemory("table")
 	for _, key := range []string{"k=a b%3Ac/f.parquet", "k=é+#?/f.parquet", "a:/f.parquet"} {
-		if got, err := (Add{Path: PathOf(key)}).Key(store); got != key || strings.ContainsAny(PathOf(key), " #?:") {
+		if got, err := keyOf(store, PathOf(key)); got != key || strings.ContainsAny(PathOf(key), " #?:") {
 			t.Errorf("%q is logged as %q and read as %q, %v", key, PathOf(key), got, err)
 		}
 	}
-	if got, _ := (Add{Path: "mem://table/a%20b"}).Key(store); got != "a b" {
+	if got, _ := keyOf(store, "mem://table/a%20b"); got != "a b" {
 		t.Errorf("an absolute path in the table has the key %q", got)
 	}
-	if _, err := (Add{Path: "mem://table2/a"}).Key(store); err == nil {
+	if _, err := keyOf(store, "mem://table2/a"); err == nil {
 		t.Error("a path outside the table has a key")
 	}
 }

@@ -27,44 +27,6 @@ type DeletionVector struct {
 	Cardinality    int64  `json:"cardinality" parquet:"cardinality"`
 }
 
-// RowSet is a set of positions in a data file. Nil is the empty set.
-type RowSet struct{ rows roaring64.Bitmap }
-
-// Contains reports whether a row, counted from zero, is in the set.
-func (s *RowSet) Contains(row int64) bool { return s != nil && s.rows.Contains(uint64(row)) }
-
-// Len is the number of rows in the set.
-func (s *RowSet) Len() int64 {
-	if s == nil {
-		return 0
-	}
-	return int64(s.rows.GetCardinality())
-}
-
-// DeletedRows reads a file's deletion vector.
-func DeletedRows(ctx context.Context, data storage.Store, a Add) (*RowSet, error) {
-	const portableMagic = 1681511377
-	dv := a.DeletionVector
-	if dv == nil {
-		return nil, nil
-	}
-	set := new(RowSet)
-	bitmap, err := dv.read(ctx, data)
-	if err == nil && (len(bitmap) < 4 || binary.LittleEndian.Uint32(bitmap) != portableMagic) {
-		err = errors.New("it is in an unknown format")
-	}
-	if err == nil {
-		_, err = set.rows.ReadFrom(bytes.NewReader(bitmap[4:]))
-	}
-	if err == nil && set.Len() != dv.Cardinality {
-		err = fmt.Errorf("it has %d rows, and the log says %d", set.Len(), dv.Cardinality)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the deletion vector of %s: %w", a.Path, err)
-	}
-	return set, nil
-}
-
 func (dv *DeletionVector) read(ctx context.Context, data storage.Store) ([]byte, error) {
 	size := int(dv.SizeInBytes)
 	if dv.StorageType == "i" {
@@ -119,4 +81,21 @@ func decodeZ85(text string) ([]byte, error) {
 	out := make([]byte, len(text)+4)
 	n, _, err := ascii85.Decode(out, []byte(standard), true)
 	return out[:n], err
+}
+
+// rows reads the positions of the deleted rows.
+func (dv *DeletionVector) rows(ctx context.Context, data storage.Store) (*roaring64.Bitmap, error) {
+	const portableMagic = 1681511377
+	rows := roaring64.New()
+	bitmap, err := dv.read(ctx, data)
+	if err == nil && (len(bitmap) < 4 || binary.LittleEndian.Uint32(bitmap) != portableMagic) {
+		err = errors.New("it is in an unknown format")
+	}
+	if err == nil {
+		_, err = rows.ReadFrom(bytes.NewReader(bitmap[4:]))
+	}
+	if err == nil && int64(rows.GetCardinality()) != dv.Cardinality {
+		err = fmt.Errorf("it has %d rows, and the log says %d", rows.GetCardinality(), dv.Cardinality)
+	}
+	return rows, err
 }

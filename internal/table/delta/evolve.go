@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/google/uuid"
+	"github.com/silt/silt/internal/table"
 )
 
 // parsedSchema spares each commit from parsing the same schema.
@@ -74,18 +74,12 @@ func (s *Snapshot) evolved(tx Transaction) (Protocol, Metadata, error) {
 	return p, m, checkUse(m, after)
 }
 
-// NewTableID returns the id for a table that is about to be created.
-func NewTableID() string { return uuid.NewString() }
-
 func countTypeChanges(columns []column) (n int) {
 	for _, c := range columns {
 		n += c.typeChanges()
 	}
 	return n
 }
-
-// ErrColumnID reports that a new column came with no mapping id, or with one that has been used.
-const ErrColumnID = Refusal("a new column has no column mapping id of its own")
 
 func raiseMaxColumnID(m Metadata, before, after []column) error {
 	used, _ := strconv.ParseInt(m.Configuration[maxColumnID], 10, 64)
@@ -100,7 +94,7 @@ func raiseMaxColumnID(m Metadata, before, after []column) error {
 		}
 		id := c.mappingID()
 		if id == 0 || seen[id] || id <= used && !existing[id] {
-			return ErrColumnID
+			return table.ErrColumnID
 		}
 		seen[id], highest = true, max(highest, id)
 	}

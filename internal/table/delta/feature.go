@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/silt/silt/internal/refusal"
 )
 
 const (
@@ -87,7 +89,7 @@ func changeFeedColumn(m Metadata, columns []column) string {
 func checkKnown(names []string, verb string) error {
 	for _, name := range names {
 		if !slices.ContainsFunc(features, func(f feature) bool { return f.name == name }) {
-			return refuse("Silt can't %s this table: it has the Delta feature %s. Drop the feature, or use another table", verb, name)
+			return refusal.Errorf("Silt can't %s this table: it has the Delta feature %s. Drop the feature, or use another table", verb, name)
 		}
 	}
 	return nil
@@ -95,7 +97,7 @@ func checkKnown(names []string, verb string) error {
 
 func (p Protocol) checkRead() error {
 	if p.Reader > featureReader {
-		return refuse("Silt can't read this table: it needs Delta reader version %d, and Silt knows up to %d", p.Reader, featureReader)
+		return refusal.Errorf("Silt can't read this table: it needs Delta reader version %d, and Silt knows up to %d", p.Reader, featureReader)
 	}
 	return checkKnown(p.ReaderFeatures, "read")
 }
@@ -103,7 +105,7 @@ func (p Protocol) checkRead() error {
 // CheckWrite refuses a table that can't be appended to correctly, and names the feature in the way.
 func (s *Snapshot) CheckWrite() error {
 	if s.Protocol.Writer > featureWriter {
-		return refuse("Silt can't write to this table: it needs Delta writer version %d, and Silt knows up to %d", s.Protocol.Writer, featureWriter)
+		return refusal.Errorf("Silt can't write to this table: it needs Delta writer version %d, and Silt knows up to %d", s.Protocol.Writer, featureWriter)
 	}
 	if err := checkKnown(s.Protocol.WriterFeatures, "write to"); err != nil {
 		return err
@@ -122,11 +124,11 @@ func checkUse(m Metadata, columns []column) error {
 			continue
 		}
 		if use := f.obstacle(m, columns); use != "" {
-			return refuse(message, f.name, use)
+			return refusal.Errorf(message, f.name, use)
 		}
 	}
 	if use := columnWith("__CHAR_VARCHAR_TYPE_STRING")(m, columns); use != "" {
-		return refuse(message, "of CHAR and VARCHAR lengths", use)
+		return refusal.Errorf(message, "of CHAR and VARCHAR lengths", use)
 	}
 	return nil
 }
@@ -135,11 +137,11 @@ func checkUse(m Metadata, columns []column) error {
 func (s *Snapshot) CheckRemove(dataChange bool) error {
 	switch m := s.Metadata; {
 	case s.Protocol.has("rowTracking") && m.enabled("delta.enableRowTracking"):
-		return refuse("Silt can't rewrite this table's files: it uses the Delta feature rowTracking, and the rows would lose their ids")
+		return refusal.Errorf("Silt can't rewrite this table's files: it uses the Delta feature rowTracking, and the rows would lose their ids")
 	case dataChange && m.enabled("delta.appendOnly"):
-		return refuse("Silt can't change this table's rows: it uses the Delta feature appendOnly. Unset delta.appendOnly first")
+		return refusal.Errorf("Silt can't change this table's rows: it uses the Delta feature appendOnly. Unset delta.appendOnly first")
 	case dataChange && m.enabled(changeFeed):
-		return refuse("Silt can't change this table's rows: it uses the Delta feature changeDataFeed, and Silt writes no change files. Unset %s first", changeFeed)
+		return refusal.Errorf("Silt can't change this table's rows: it uses the Delta feature changeDataFeed, and Silt writes no change files. Unset %s first", changeFeed)
 	}
 	return nil
 }

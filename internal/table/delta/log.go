@@ -7,12 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/storage"
 )
 
@@ -45,18 +46,13 @@ func (l *Log) Snapshot(ctx context.Context) (*Snapshot, error) {
 		// A listing is not atomic, so a gap proves damage only if it stays.
 		_, gap := errors.AsType[gapError](err)
 		if gap && errors.Is(previous, err) {
-			return nil, refuse("the table %s is damaged: %v. Restore that file, or load into a new table", l.store.URL(""), err)
+			return nil, refusal.Errorf("the table %s is damaged: %v. Restore that file, or load into a new table", l.store.URL(""), err)
 		}
-		if try == refreshTries || !gap && !Moved(err) {
+		if try == refreshTries || !gap && !table.CleanedUp(err) {
 			return nil, err
 		}
 		previous = err
 	}
-}
-
-// Moved reports whether err may only mean that clean-up overtook the snapshot being read.
-func Moved(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, storage.ErrChanged)
 }
 
 func (l *Log) refresh(ctx context.Context, known *Snapshot) (*Snapshot, error) {
@@ -78,7 +74,7 @@ func (l *Log) refresh(ctx context.Context, known *Snapshot) (*Snapshot, error) {
 	}
 	s := base.advance(commits)
 	if s.Version >= 0 && (s.Metadata.ID == "" || s.Metadata.SchemaString == "" || s.Protocol.Reader == 0) {
-		return nil, refuse("the table %s is damaged: its log has no protocol or no schema", l.store.URL(""))
+		return nil, refusal.Errorf("the table %s is damaged: its log has no protocol or no schema", l.store.URL(""))
 	}
 	return s, nil
 }
@@ -133,7 +129,7 @@ func (l *Log) readActions(ctx context.Context, listed storage.Object) ([]action,
 		if err := decoder.Decode(&a); errors.Is(err, io.EOF) {
 			return actions, nil
 		} else if err != nil {
-			return nil, refuse("the table's log is damaged: %s, action %d: %v", l.store.URL(listed.Key), len(actions)+1, err)
+			return nil, refusal.Errorf("the table's log is damaged: %s, action %d: %v", l.store.URL(listed.Key), len(actions)+1, err)
 		}
 		actions = append(actions, a)
 	}

@@ -3,6 +3,8 @@ package delta
 import (
 	"encoding/json"
 	"slices"
+
+	"github.com/silt/silt/internal/refusal"
 )
 
 // checkNotNull lets files into a table with NOT NULL columns only if their statistics prove that they keep to them.
@@ -24,7 +26,7 @@ func (l *Log) checkNotNull(m Metadata, adds []Add) error {
 			} else if provedFull(json.RawMessage(a.Stats), append([]string{"nullCount"}, c.physical...)) {
 				continue
 			}
-			return refuse("column %s is NOT NULL (the Delta feature invariants), and these rows have a null in it or no statistics to rule one out. "+
+			return refusal.Errorf("column %s is NOT NULL (the Delta feature invariants), and these rows have a null in it or no statistics to rule one out. "+
 				"Nothing was committed. Drop the constraint, or mend the files", c.path)
 		}
 	}

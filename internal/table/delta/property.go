@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/silt/silt/internal/table"
 )
 
 const (
@@ -63,4 +65,38 @@ func (m Metadata) interval(property string, fallback time.Duration) time.Duratio
 		return forever
 	}
 	return time.Duration(math.Min(total, float64(forever)))
+}
+
+// Mapping is the table's column mapping.
+func (m Metadata) Mapping() table.Mapping {
+	last, _ := strconv.Atoi(m.Configuration[maxColumnID])
+	return table.Mapping{On: m.MappingMode() != "none", ByID: m.MappingMode() == "id", LastID: last}
+}
+
+// Encoding is how the table's properties ask for data files to be written.
+func (m Metadata) Encoding() table.Encoding {
+	e := table.Encoding{
+		Codec:   m.Configuration["delta.parquet.compression.codec"],
+		Classic: strings.HasPrefix(m.Configuration["delta.parquet.format.version"], "1."),
+	}
+	e.StatsPrefix, _ = strconv.Atoi(m.Configuration["delta.dataSkippingStringPrefixLength"])
+	if list := m.Configuration["delta.dataSkippingStatsColumns"]; list != "" {
+		e.StatsLeading, e.StatsColumns = new(0), splitColumns(list)
+	} else if n, err := strconv.Atoi(m.Configuration["delta.dataSkippingNumIndexedCols"]); err == nil {
+		e.StatsLeading = &n
+	}
+	return e
+}
+
+// splitColumns reads a comma-separated list of paths whose parts may be in backticks.
+func splitColumns(list string) []string {
+	var quoted bool
+	names := strings.FieldsFunc(list, func(r rune) bool {
+		quoted = quoted != (r == '`')
+		return r == ',' && !quoted
+	})
+	for i, name := range names {
+		names[i] = strings.NewReplacer("``", "`", "`", "").Replace(strings.TrimSpace(name))
+	}
+	return names
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/silt/silt/internal/refusal"
 )
 
 // EmptySchema is the schema of a table that has no columns yet.
@@ -47,7 +49,7 @@ type column struct {
 func parseColumns(schema string) ([]column, error) {
 	var root column
 	if err := json.Unmarshal([]byte(cmp.Or(schema, EmptySchema)), &root.Type); err != nil {
-		return nil, refuse("the table's schema can't be read: %v", err)
+		return nil, refusal.Errorf("the table's schema can't be read: %v", err)
 	}
 	return root.appendDescendants(nil), nil
 }

@@ -9,9 +9,11 @@ import (
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rewrite/compact"
 	"github.com/silt/silt/internal/service/worker"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/storage"
 )
 
@@ -49,7 +51,7 @@ func (w *world) launch(a actor, name string) {
 			err := a.run(p)
 			w.note(name+" ended", err)
 			// No fault here needs a person, and only a stop may end a program that is meant to keep running.
-			if table.Permanent(err) || batch.Permanent(err) || a.essential && p.ctx.Err() == nil {
+			if table.Permanent(err) || refusal.Is(err) || a.essential && p.ctx.Err() == nil {
 				w.failf("%s gave up: %v", name, err)
 			}
 			p.kill()
@@ -58,7 +60,7 @@ func (w *world) launch(a actor, name string) {
 }
 
 func openTable(data, state storage.Store) *table.Table {
-	t, err := table.Open(table.Config{Data: data, State: state, Pipeline: "default", StateLocation: state.URL("")})
+	t, err := tabletest.Open(table.Config{Data: data, State: state, Pipeline: "default", StateLocation: state.URL("")})
 	if err != nil {
 		panic(err)
 	}
@@ -71,10 +73,10 @@ func (p *process) config() worker.Config {
 		panic(err)
 	}
 	c := worker.Config{Options: p.options, Source: source, SourceName: source.Root(), Table: openTable(p.data, p.state), Log: p.log(p.name)}
-	c.Replace = p.mends(c.Table).Replace
-	c.NewLoader = func(progress func(int64)) (worker.Loader, error) {
+	c.Pool = p.pool
+	c.NewLoader = func(progress func(int64)) (batch.FileLoader, error) {
 		loader, err := batch.New(batch.Config{
-			Options: p.options, Source: p.source, Data: p.data, Schemas: p.state, Log: c.Log, Progress: progress, LargeFile: p.largeFile,
+			Options: p.options, Source: p.source, Data: p.data, Schemas: p.state, Log: c.Log, Progress: progress, Pool: p.pool,
 		})
 		return watchedLoader{loader, p}, err
 	}
@@ -124,7 +126,7 @@ func (p *process) started() (*table.Table, error) {
 func (p *process) compact() error {
 	t, err := p.started()
 	if err == nil {
-		_, err = compact.Run(p.ctx, t, p.options, false)
+		_, err = compact.Run(p.ctx, p.mends(t).Rewriter)
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/schema"
 )
@@ -46,7 +47,7 @@ func (p *process) alter() error {
 	if a.columns, err = schema.ParseJSON(s.Metadata.SchemaString); err != nil || a.columns.Index("id") < 0 {
 		return err
 	}
-	mapped := schema.MapsColumns(a.properties)
+	mapped := a.properties["delta.columnMapping.mode"] != ""
 	if p.mapsColumns && !mapped {
 		return a.mapColumns()
 	}
@@ -91,7 +92,7 @@ func (a *alteration) mapColumns() error {
 func (a *alteration) assignIDs(t *schema.Type, physicalName func(name string) string) {
 	for i := range t.Fields {
 		f := &t.Fields[i]
-		if _, has := f.ID(); !has {
+		if _, has := fieldmeta.ID(*f); !has {
 			last, _ := strconv.Atoi(cmp.Or(a.properties[maxColumnID], "0"))
 			a.properties[maxColumnID] = strconv.Itoa(last + 1)
 			mapping := map[string]json.RawMessage{
@@ -106,7 +107,7 @@ func (a *alteration) assignIDs(t *schema.Type, physicalName func(name string) st
 }
 
 func (a *alteration) commit(operation, actions string) error {
-	if schema.MapsColumns(a.properties) {
+	if a.properties["delta.columnMapping.mode"] != "" {
 		a.assignIDs(&a.columns, func(string) string { return "col-" + rand.Text() })
 	}
 	metadata := a.snapshot.Metadata

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/storage"
 )
@@ -64,7 +65,7 @@ func (p *process) rewrite(s *delta.Snapshot, chosen func(delta.Add) bool, edit f
 		if err != nil {
 			return "", err
 		}
-		rows, _ := a.Rows()
+		rows, _ := table.Stats(a.Stats).Rows()
 		added, _ := json.Marshal(delta.Add{Path: key, PartitionValues: a.PartitionValues, Size: int64(len(data)), Stats: fmt.Sprintf(`{"numRecords":%d}`, rows)})
 		fmt.Fprintf(&actions, `{"remove":{"path":%q,"deletionTimestamp":%d,"dataChange":false}}`+"\n", a.Path, time.Now().UnixMilli())
 		fmt.Fprintf(&actions, `{"add":%s}`+"\n", added)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/internal/batch"
-	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/decode"
 )
 
 // demand is what the files that were read have asked of one column.
@@ -42,7 +42,7 @@ func (d *demand) isOpen(version int64) bool {
 
 // watchedLoader fails the run if a batch adds a column that no file asks for, such as one that was dropped.
 type watchedLoader struct {
-	worker.Loader
+	batch.FileLoader
 	p *process
 }
 
@@ -64,7 +64,7 @@ func (l watchedLoader) Load(ctx context.Context, request batch.Request) (*batch.
 	}
 	t.mu.Unlock()
 
-	result, err := l.Loader.Load(ctx, request)
+	result, err := l.FileLoader.Load(ctx, request)
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -75,7 +75,7 @@ func (l watchedLoader) Load(ctx context.Context, request batch.Request) (*batch.
 		return nil, err
 	}
 	head := request.Table
-	if slices.ContainsFunc(result.Files, func(o batch.Outcome) bool { return o.Status == batch.Loaded }) {
+	if slices.ContainsFunc(result.Files, func(o batch.Outcome) bool { return o.Status == decode.Loaded }) {
 		t.count("loaded " + result.Format)
 	}
 	for _, overtaker := range []string{"RETYPE", foreignDrop, foreignRename, foreignAdd} {

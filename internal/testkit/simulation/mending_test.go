@@ -5,15 +5,16 @@ import (
 	"strings"
 
 	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/rewrite/mend"
-	"github.com/silt/silt/internal/service/worker"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/schema"
 )
 
 func (p *process) mends(t *table.Table) mend.Config {
-	return mend.Config{Options: p.options, Table: t, Schemas: p.state}
+	return mend.Config{Rewriter: rewrite.Rewriter{Table: t, Options: p.options, Pool: p.pool}, Schemas: p.state}
 }
 
 // retype turns amount into text, which holds every value, or back into a number, which does not.
@@ -45,7 +46,7 @@ func (p *process) replay() error {
 	_, err = mend.Replay(p.ctx, p.mends(t), mend.ReplayRequest{
 		Globs: []string{pick(random, p.folders[0], p.folders[1]+"/[0-3].*", fmt.Sprintf("*/%d.*", random.IntN(7)))}, Sources: []*discovery.Source{c.Source},
 		SourceOf:  func(string) (*discovery.Source, error) { return c.Source, nil },
-		NewLoader: func(*discovery.Source) (worker.Loader, error) { return c.NewLoader(nil) },
+		NewLoader: func(*discovery.Source) (batch.FileLoader, error) { return c.NewLoader(nil) },
 	})
 	if err != nil && strings.Contains(err.Error(), "is gone from the source") {
 		return nil

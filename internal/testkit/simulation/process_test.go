@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/queue"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/storage"
@@ -65,12 +66,17 @@ type process struct {
 	// hindrances counts the faults under way that keep it from extending leases, and lastHindered is when one last ended.
 	hindrances, lastHindered atomic.Int64
 
+	pool                *memory.Pool
 	source, data, state storage.Store
 	work, events        queue.Queue
 }
 
 func (w *world) newProcess(name string) *process {
-	p := &process{world: w, name: name}
+	p := &process{world: w, name: name, pool: memory.NewPool(w.options.Service)}
+	if size := w.largeFile; size > 0 {
+		// The world's tiny files are then read in parts, and their rows go out early.
+		p.pool.PartBytes, p.pool.HoldBytes, p.pool.PageBytes = int64(size/2), size, size
+	}
 	p.life, p.kill = context.WithCancel(w.ctx)
 	p.ctx, p.stop = context.WithCancel(p.life)
 	p.source, p.data, p.state = partedSource{p.view("source", w.source), w}, p.view("table", w.data), p.view("state", w.state)

@@ -204,7 +204,7 @@ func (t *truth) checkHead() error {
 		if err != nil {
 			return err
 		}
-		files = append(files, a.Path)
+		files = append(files, a.Key)
 	}
 	for _, f := range t.live {
 		rows += int64(len(f.rows))

@@ -10,6 +10,7 @@ import (
 	"github.com/silt/silt/discovery/notification"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/service/message"
 	"github.com/silt/silt/state"
 )
 
@@ -61,11 +62,11 @@ func (t *truth) acknowledged(who string, messages []queue.Message) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, m := range messages {
-		message, err := discovery.DecodeMessage(m.Body)
+		sent, err := message.Decode(m.Body)
 		if err != nil {
-			message.Files, _ = notification.Files(context.Background(), source, m.Body, nil)
+			sent.Files, _ = notification.Files(context.Background(), source, m.Body, nil)
 		}
-		for _, f := range message.Files {
+		for _, f := range sent.Files {
 			if u := t.upload(f.Key, f.Version); t.owed(u) {
 				t.failf("%s acknowledged %s, which is not in the table", who, u.ids[0])
 			}

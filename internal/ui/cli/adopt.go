@@ -50,7 +50,7 @@ func runAdopt(ctx context.Context, in *invocation, own adoptFlags) error {
 	if err != nil {
 		return err
 	}
-	p, err := wiring.Open(ctx, in.args[0], in.args[1], in.options, in.log)
+	p, err := wiring.Open(ctx, in.args[0], in.args[1], in.options, in.pool, in.log)
 	if err != nil {
 		return err
 	}
@@ -65,11 +65,11 @@ func runAdopt(ctx context.Context, in *invocation, own adoptFlags) error {
 	}
 	next := p.Command("load", o.Flags()...)
 	o.State.AllowExistingTable = true
-	if p, err = wiring.Open(ctx, in.args[0], in.args[1], o, in.log); err != nil {
+	if p, err = wiring.Open(ctx, in.args[0], in.args[1], o, in.pool, in.log); err != nil {
 		return err
 	}
 	request.Source, request.SourceName = p.Source, p.SourceName
-	config := p.Repair()
+	config := p.Mending()
 	config.DryRun = own.dryRun
 	result, err := mend.Adopt(ctx, config, request)
 	if err != nil {
@@ -91,7 +91,7 @@ func (own adoptFlags) request(ctx context.Context, in *invocation) (request mend
 		request.Prefixes = append(request.Prefixes, prefix)
 	}
 	if own.filesFrom != "" {
-		export, err := wiring.Open(ctx, own.filesFrom, "", options.Default(), in.log)
+		export, err := wiring.Open(ctx, own.filesFrom, "", options.Default(), in.pool, in.log)
 		if err != nil {
 			return request, err
 		}

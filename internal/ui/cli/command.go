@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/internal/ui/report"
@@ -63,6 +64,7 @@ type invocation struct {
 	settings options.Settings
 	options  options.Options
 	strays   []string
+	pool     *memory.Pool
 	// commands spells further commands on the TABLE argument, if there is one.
 	commands report.Commands
 	json     bool
@@ -150,6 +152,7 @@ func completeChoices(cmd *cobra.Command) {
 func (in *invocation) prepare(loads, service bool) {
 	in.log = newLogger(in.console, in.options.Service, service, in.commands.Fill)
 	slog.SetDefault(in.log)
+	in.pool = memory.NewPool(in.options.Service)
 	if len(in.strays) > 0 {
 		in.log.Warn("These variables are not options, and have no effect: " + display.Some(in.strays, 5))
 	}

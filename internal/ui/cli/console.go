@@ -9,7 +9,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/text/display"
 )
 
@@ -37,11 +37,11 @@ const (
 
 // showProgress draws a bar of the newest update until stop is called.
 // It draws only on a terminal, and only for work that has an end.
-func (in *invocation) showProgress() (update func(worker.Progress), stop func()) {
+func (in *invocation) showProgress() (update func(batch.Progress), stop func()) {
 	c, service := in.console, in.options.Service
-	var newest atomic.Pointer[worker.Progress]
-	newest.Store(&worker.Progress{})
-	update = func(p worker.Progress) { newest.Store(&p) }
+	var newest atomic.Pointer[batch.Progress]
+	newest.Store(&batch.Progress{})
+	update = func(p batch.Progress) { newest.Store(&p) }
 	if display.TerminalWidth(c.out) < narrowestBar || service.Watch || service.LogFormat == "json" {
 		return update, func() {}
 	}
@@ -71,7 +71,7 @@ func (in *invocation) showProgress() (update func(worker.Progress), stop func())
 	}
 }
 
-func (c *console) draw(p worker.Progress) {
+func (c *console) draw(p batch.Progress) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// The total grows while the source is listed, and a bar that has once been full is never drawn again.

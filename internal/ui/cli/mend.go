@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/rewrite/mend"
 	"github.com/silt/silt/internal/service/wiring"
-	"github.com/silt/silt/internal/service/worker"
 	"github.com/silt/silt/internal/text/display"
 )
 
@@ -15,11 +15,11 @@ const dryRunUsage = "Say what would be done, and write nothing"
 // repairConfig also starts the progress bar.
 func (in *invocation) repairConfig(p *wiring.Pipeline, dryRun bool) (config mend.Config, stopProgress func()) {
 	update, stop := in.showProgress()
-	config = p.Repair()
+	config = p.Mending()
 	config.DryRun = dryRun
 	var mu sync.Mutex
-	var total worker.Progress
-	config.Progress = func(more worker.Progress) {
+	var total batch.Progress
+	config.Progress = func(more batch.Progress) {
 		mu.Lock()
 		defer mu.Unlock()
 		total.Files, total.TotalFiles = total.Files+more.Files, total.TotalFiles+more.TotalFiles

@@ -22,7 +22,7 @@ func (in *invocation) openStored(ctx context.Context) (*wiring.Pipeline, error) 
 
 // openAwaited is openStored for a command that has something to say of a table that does not exist yet.
 func (in *invocation) openAwaited(ctx context.Context) (p *wiring.Pipeline, exists bool, err error) {
-	p, err = wiring.OpenStored(ctx, in.args[0], in.options, in.log, in.settings)
+	p, err = wiring.OpenStored(ctx, in.args[0], in.options, in.pool, in.log, in.settings)
 	if err != nil {
 		return nil, false, err
 	}

@@ -67,7 +67,7 @@ func runPlan(ctx context.Context, in *invocation, rows int) error {
 	o, table := in.options, ""
 	if len(in.args) > 1 {
 		table = in.args[1]
-		stored, err := wiring.OpenStored(ctx, table, o, in.log, in.settings)
+		stored, err := wiring.OpenStored(ctx, table, o, in.pool, in.log, in.settings)
 		if err != nil {
 			return err
 		}
@@ -75,7 +75,7 @@ func runPlan(ctx context.Context, in *invocation, rows int) error {
 			return err
 		}
 	}
-	p, err := wiring.Open(ctx, in.args[0], table, o, in.log)
+	p, err := wiring.Open(ctx, in.args[0], table, o, in.pool, in.log)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func runReplay(ctx context.Context, in *invocation, request mend.ReplayRequest, 
 		return err
 	}
 	request.Sources, request.SourceOf, request.NewLoader = feeds.Sources(), feeds.SourceOf, feeds.NewLoader
-	config := p.Repair()
+	config := p.Mending()
 	config.DryRun = dryRun
 	result, err := mend.Replay(ctx, config, request)
 	if err == nil {

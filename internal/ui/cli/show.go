@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,7 +15,7 @@ import (
 	"github.com/silt/silt/internal/parquet/datafile"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/internal/service/wiring"
-	"github.com/silt/silt/internal/table/delta"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/schema"
 )
@@ -43,18 +44,19 @@ func showCommand() command {
 }
 
 func runShow(ctx context.Context, in *invocation, f showFlags) error {
-	p, err := wiring.Open(ctx, "", in.args[0], in.options, in.log)
+	p, err := wiring.Open(ctx, "", in.args[0], in.options, in.pool, in.log)
 	if err != nil {
 		return err
 	}
-	snapshot, err := delta.NewLog(p.Data).Snapshot(ctx)
+	snapshot, err := p.Table.Log.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	if snapshot.Version < 0 {
+	metadata := snapshot.Metadata()
+	if metadata.Version < 0 {
 		return in.noTable()
 	}
-	columns, err := schema.ParseJSON(snapshot.Metadata.SchemaString)
+	columns, err := schema.ParseJSON(cmp.Or(metadata.Schema, schema.StructOf().JSON()))
 	if err != nil {
 		return fmt.Errorf("read the table's schema: %w", err)
 	}
@@ -62,7 +64,7 @@ func runShow(ctx context.Context, in *invocation, f showFlags) error {
 		return err
 	}
 	more := false
-	reader := datafile.NewReader(p.Data, columns, snapshot.Metadata.Configuration)
+	reader := datafile.NewReader(p.Data, columns, metadata.Mapping)
 	records := firstRecords(allRecords(ctx, snapshot, reader), f.limit, &more)
 	if in.json {
 		return printJSONArray(in, asJSON(records))
@@ -101,7 +103,7 @@ func pickColumns(all schema.Type, names []string) (schema.Type, error) {
 
 type records = iter.Seq2[value.Value, error]
 
-func allRecords(ctx context.Context, snapshot *delta.Snapshot, reader *datafile.Reader) records {
+func allRecords(ctx context.Context, snapshot table.Snapshot, reader *datafile.Reader) records {
 	return func(yield func(value.Value, error) bool) {
 		for add, err := range snapshot.Files(ctx) {
 			if err != nil {

@@ -29,7 +29,9 @@ func compactCommand() command {
 			if err != nil {
 				return err
 			}
-			r, err := compact.Run(ctx, p.Table, p.Options, dryRun)
+			rewriter := p.Rewriter()
+			rewriter.DryRun = dryRun
+			r, err := compact.Run(ctx, rewriter)
 			if err != nil && r.FilesRemoved == 0 {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/state"
@@ -201,7 +202,7 @@ func (r *Rescue) add(f rescue.Finding, file File) {
 		r.FirstSeen = at
 	}
 	r.holds, r.castable = widest(r.holds, f.Type), r.castable && f.Castable
-	r.flag, r.RenamedFrom = rescue.JoinFlags(r.flag, f.Flag), cmp.Or(r.RenamedFrom, f.RenamedFrom)
+	r.flag, r.RenamedFrom = advice.JoinFlags(r.flag, f.Flag), cmp.Or(r.RenamedFrom, f.RenamedFrom)
 	if path == "" || path == r.lastPath {
 		return
 	}
@@ -223,7 +224,7 @@ func widest(a, b string) string {
 	if firstErr != nil || secondErr != nil {
 		return schema.Of(schema.String).String()
 	}
-	return schema.Advised(first, second).String()
+	return advice.Type(first, second).String()
 }
 
 // explain returns the rescues, the largest first.

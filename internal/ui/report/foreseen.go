@@ -1,6 +1,7 @@
 package report
 
 import (
+	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/rescue"
@@ -23,7 +24,7 @@ func (f *Foreseen) Rescues(columns schema.Type) []Rescue {
 	rescues := f.tally.explain(columns)
 	for i := range rescues {
 		r := &rescues[i]
-		switch words, complete := rescue.FlagWords(r.flag); {
+		switch words, complete := advice.FlagWords(r.flag); {
 		case r.castable && r.Reason == rescue.TypeMismatch:
 			r.Advice = "To convert such values: --cast"
 		case r.RenamedFrom != "":

@@ -8,8 +8,8 @@ import (
 
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/service/lastrun"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/display"
-	"github.com/silt/silt/state"
 )
 
 // Health is a pipeline's state in one word.
@@ -73,7 +73,7 @@ type Disagreement struct {
 	LastSeen time.Time `json:"last_seen"`
 }
 
-func disagreements(sources []state.Source) []Disagreement {
+func disagreements(sources []table.Source) []Disagreement {
 	found := []Disagreement{}
 	for _, s := range sources {
 		if s.Rival == nil || !s.Rival.Persists {

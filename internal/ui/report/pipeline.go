@@ -36,7 +36,7 @@ type Pipeline struct {
 }
 
 type mend struct {
-	rescue.Mend
+	rescue.Retype
 	seq  int64
 	time time.Time
 }
@@ -60,9 +60,9 @@ func New(ctx context.Context, name string, head *table.Head, schemas *schema.Sto
 	if p.schemaVersion = -1; stored {
 		p.schemaVersion = latest.Number
 	}
-	for _, stored := range head.Manifest.Mends {
+	for _, stored := range head.Manifest.Retypes {
 		m := mend{seq: stored.Seq, time: stored.Time}
-		if err := json.Unmarshal([]byte(stored.Detail), &m.Mend); err != nil {
+		if err := json.Unmarshal([]byte(stored.Detail), &m.Retype); err != nil {
 			return nil, fmt.Errorf("read the ledger's record of a retype: %w", err)
 		}
 		p.mends = append(p.mends, m)

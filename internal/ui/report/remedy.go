@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
@@ -125,7 +126,7 @@ func (r *Rescue) steps() []step {
 // But values that are only spelled in another way, such as 12,50, are better read than turned into text.
 func (r *Rescue) misfitSteps(retype step) []step {
 	keep := step{advice: "To keep " + r.ColumnType + " and convert them (give the load the same flag)", ddl: r.ColumnType}
-	switch words, complete := rescue.FlagWords(r.flag); {
+	switch words, complete := advice.FlagWords(r.flag); {
 	case r.ColumnType == "" || r.holds == r.ColumnType:
 		return []step{retype}
 	case r.castable && r.Reason == rescue.TypeMismatch:

@@ -12,6 +12,7 @@ import (
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/state"
@@ -32,26 +33,29 @@ func must[T any](value T, err error) T {
 
 func newFixture(t *testing.T) fixture {
 	t.Helper()
-	return fixture{t, must(table.Open(table.Config{Data: stores.NewMemory("t"), State: stores.NewMemory("s"), Pipeline: "default"}))}
+	return fixture{t, must(tabletest.Open(table.Config{Data: stores.NewMemory("t"), State: stores.NewMemory("s"), Pipeline: "default"}))}
 }
 
 func (f fixture) commit(change table.Change) {
-	change.Schema = func(string) (string, error) {
-		return must(schema.ParseDDL("amount BIGINT, day DATE, customer STRUCT<id: BIGINT, name: STRING>")).JSON(), nil
+	if appended, ok := change.(table.Append); ok {
+		appended.Schema = tabletest.Schema(must(schema.ParseDDL("amount BIGINT, day DATE, customer STRUCT<id: BIGINT, name: STRING>")).JSON())
+		change = appended
 	}
-	if result := must(must(f.table.Begin(f.Context())).Commit(f.Context(), change)); result.Conflict != nil {
-		f.Fatal(result.Conflict)
+	if _, err := tabletest.Commit(f.Context(), f.table, change); err != nil {
+		f.Fatal(err)
 	}
 }
 
 // load records a file of 100 rows.
 func (f fixture) load(path string, findings ...rescue.Finding) {
-	f.commit(table.Change{Entries: []state.Entry{{
+	f.commit(table.Append{Entries: []state.Entry{{
 		URL: path, State: state.Loaded, Version: "1", Rows: 100, RescuedRows: rescuedRows(findings), Findings: string(must(json.Marshal(findings))),
 	}}})
 }
 
-func (f fixture) retype(m rescue.Mend) { f.commit(table.Change{Mend: string(must(json.Marshal(m)))}) }
+func (f fixture) retype(m rescue.Retype) {
+	f.commit(table.Retype{Of: must(f.table.Head(f.Context())), Detail: string(must(json.Marshal(m)))})
+}
 
 func (f fixture) reports() *Pipeline {
 	return must(New(f.Context(), "default", must(f.table.Head(f.Context())), schema.NewStore(f.table.State), NewCommands("/t", options.Default().State)))
@@ -81,14 +85,14 @@ func TestWhatARetypeMendedIsGoneAndWhatCameLaterIsNot(t *testing.T) {
 	f.load("s3://b/2", misfit("amount", 4, "STRING"))
 	f.expect(11, "amount: 9 in 2", "customer.id: 2 in 1")
 
-	f.retype(rescue.Mend{Columns: []string{"amount"}, Left: []rescue.Finding{misfit("amount", 1, "STRING")}})
+	f.retype(rescue.Retype{Columns: []string{"amount"}, Left: []rescue.Finding{misfit("amount", 1, "STRING")}})
 	f.expect(3, "customer.id: 2 in 1", "amount: 1 in 0")
 
-	f.commit(table.Change{Entries: []state.Entry{{URL: "s3://b/2", State: state.Changed, Version: "2"}}})
+	f.commit(table.Append{Entries: []state.Entry{{URL: "s3://b/2", State: state.Changed, Version: "2"}}})
 	f.load("s3://b/3", misfit("amount", 7, "STRING"))
 	f.expect(10, "amount: 8 in 1", "customer.id: 2 in 1")
 
-	f.retype(rescue.Mend{Columns: []string{"amount", "customer"}})
+	f.retype(rescue.Retype{Columns: []string{"amount", "customer"}})
 	f.expect(0)
 }
 
@@ -177,9 +181,9 @@ func TestOnlyWorkersThatKeepDisagreeingNeedAttention(t *testing.T) {
 	for persists, want := range map[bool]Health{false: Healthy, true: NeedsAttention} {
 		f := newFixture(t)
 		f.load("s3://b/1")
-		f.commit(table.Change{Sources: func([]state.Source) []state.Source {
-			rival := &state.Rival{Options: options.Settings{}, Persists: persists}
-			return []state.Source{{Location: "s3://b", Options: options.Settings{"time-zone": "Asia/Tokyo"}, Rival: rival}}
+		f.commit(table.Append{Sources: func([]table.Source) []table.Source {
+			rival := &table.Rival{Options: options.Settings{}, Persists: persists}
+			return []table.Source{{Location: "s3://b", Options: options.Settings{"time-zone": "Asia/Tokyo"}, Rival: rival}}
 		}})
 		s := must(f.reports().Status(t.Context(), time.Time{}, Limits{}))
 		if s.Health != want || persists != strings.Contains(fmt.Sprint(s.Disagreements), `--time-zone is "Asia/Tokyo"`) {
@@ -221,7 +225,7 @@ func TestTimelineAgreesWithTheTotalsAfterARetype(t *testing.T) {
 	for _, left := range []int64{0, 3, 40} {
 		f := newFixture(t)
 		f.load("s3://b/1", misfit("amount", 5, "STRING"), misfit("day", 2, "STRING"))
-		f.retype(rescue.Mend{Columns: []string{"amount"}, Left: []rescue.Finding{misfit("amount", left, "STRING")}})
+		f.retype(rescue.Retype{Columns: []string{"amount"}, Left: []rescue.Finding{misfit("amount", left, "STRING")}})
 		if rows, rescued := charted(f.audit()); rows != 100 || rescued != 2+left || f.audit().RescuedRows != rescued {
 			t.Errorf("with %d left, the chart has %d of %d rows rescued, and the total is %d", left, rescued, rows, f.audit().RescuedRows)
 		}
@@ -241,9 +245,9 @@ func TestASpanCountsTheOlderRowsThatAreStillRescued(t *testing.T) {
 		}
 	}
 	expect(5)
-	f.retype(rescue.Mend{Columns: []string{"amount"}, Left: []rescue.Finding{misfit("amount", 1, "STRING")}})
+	f.retype(rescue.Retype{Columns: []string{"amount"}, Left: []rescue.Finding{misfit("amount", 1, "STRING")}})
 	expect(1)
-	f.retype(rescue.Mend{Columns: []string{"amount"}})
+	f.retype(rescue.Retype{Columns: []string{"amount"}})
 	expect(0)
 }
 
@@ -253,9 +257,9 @@ func TestTheNewestFailedFilesAreNamed(t *testing.T) {
 	for i := range 60 {
 		batch = append(batch, state.Entry{URL: fmt.Sprintf("s3://b/%02d", i), State: state.Failed, Version: "1", Modified: time.Unix(int64(1000+i*7%60), 0)})
 	}
-	f.commit(table.Change{Entries: batch})
+	f.commit(table.Append{Entries: batch})
 	time.Sleep(2 * time.Millisecond)
-	f.commit(table.Change{Entries: []state.Entry{{URL: "s3://b/30-late", State: state.Failed, Version: "1"}}})
+	f.commit(table.Append{Entries: []state.Entry{{URL: "s3://b/30-late", State: state.Failed, Version: "1"}}})
 	failed := f.audit().Troubled.Failed
 	if len(failed) != maxTroubled || failed[0].Path != "s3://b/30-late" || failed[1].Modified.Unix() != 1059 || failed[maxTroubled-1].Modified.Unix() != 1041 {
 		t.Errorf("got %+v", failed)

@@ -16,6 +16,7 @@ import (
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/internal/ui/report"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/state"
@@ -47,14 +48,14 @@ func TestASlowLedgerNeitherHoldsThePageUpNorLeavesItStale(t *testing.T) {
 		ledger := &slowLedger{Store: stores.NewMemory("s")}
 		config := table.Config{Data: stores.NewMemory("t"), State: ledger, Pipeline: "default"}
 		fail := func(url string) {
-			must(must(must(table.Open(config)).Begin(t.Context())).Commit(t.Context(), table.Change{Entries: []state.Entry{{URL: url, State: state.Failed, Version: "1"}}}))
+			must(tabletest.Commit(t.Context(), must(tabletest.Open(config)), table.Append{Entries: []state.Entry{{URL: url, State: state.Failed, Version: "1"}}}))
 		}
 		var readings atomic.Int64
 		commands := report.NewCommands("/t", options.Default().State)
 		page := New(Config{Commands: commands, Log: slog.New(slog.DiscardHandler), Reports: func(ctx context.Context) (*report.Pipeline, report.Limits, error) {
 			readings.Add(1)
 			time.Sleep(time.Second)
-			reports, err := report.New(ctx, "default", must(must(table.Open(config)).Head(ctx)), schema.NewStore(ledger), commands)
+			reports, err := report.New(ctx, "default", must(must(tabletest.Open(config)).Head(ctx)), schema.NewStore(ledger), commands)
 			return reports, report.Limits{}, err
 		}})
 		expect := func(within time.Duration, wanted ...string) {

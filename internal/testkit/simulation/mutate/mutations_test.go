@@ -7,7 +7,7 @@ import (
 
 // A mutation that the code has moved away from would leave its rule untested, unnoticed until the next long run.
 func TestEveryMutationAppliesAndCompiles(t *testing.T) {
-	t.Chdir("../../..")
+	t.Chdir("../../../..")
 	for _, m := range mutations {
 		edited, err := m.apply()
 		if err != nil {

@@ -1,0 +1,317 @@
+package decode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/format/archive"
+	"github.com/silt/silt/internal/memory"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/text/spelling"
+	"github.com/silt/silt/rescue"
+)
+
+// decoder is one goroutine's share of a pass. All but its plan is its own.
+type decoder struct {
+	Plan
+	opener format.Format
+	fitter *fit.Plan
+	rows   *column.Batch
+	// sink is nil if the rows are not kept.
+	sink Sink
+	// sources are the units that have rows in rows.
+	sources   []*unit
+	numbers   []int
+	constants []fit.Constant
+	// archive is made when the first is met.
+	archive *archive.Reader
+
+	// Of the unit in hand:
+	unit   *unit
+	reader format.Reader
+	// member is empty outside an archive.
+	member string
+	// first is where its rows begin in rows.
+	first int
+	flaws flaws
+	bad   badRecords
+	loan  memory.Loan
+}
+
+// fatal is an error that ends the whole pass, where any other from a reader ends only its file.
+type fatal struct{ error }
+
+func (p *Plan) newDecoder() (d *decoder, err error) {
+	if d = (&decoder{Plan: *p}); p.NewSink != nil {
+		d.sink = p.NewSink()
+	}
+	return d, d.reset()
+}
+
+// reset lets go of all that has read a file: the format, the plan, and the batch with its rows.
+func (d *decoder) reset() (err error) {
+	if d.fitter, err = fit.NewPlan(d.Fit); err == nil {
+		d.opener, d.reader, d.archive, d.rows, d.sources = nil, nil, nil, d.fitter.Batch(), nil
+	}
+	return err
+}
+
+// decode reads one unit. What is wrong with the file goes into the unit; the error is for what is wrong with the batch.
+func (d *decoder) decode(ctx, uploads context.Context, u *unit) error {
+	defer d.Pool.Repay(&d.loan)
+	if err := d.decodeUnit(ctx, uploads, u); err != nil {
+		return err
+	}
+	return d.shrink()
+}
+
+func (d *decoder) decodeUnit(ctx, uploads context.Context, u *unit) error {
+	if d.rows.Bytes() >= d.Pool.PageBytes {
+		if err := d.flush(); err != nil {
+			return err
+		}
+	}
+	d.unit, d.first, d.bad = u, d.rows.Rows, badRecords{}
+	source := d.newSource(ctx, u)
+	defer source.close()
+	err := d.guard(u.file.URL, func() error { return d.read(ctx, uploads, source) })
+	if err != nil || u.Pending {
+		d.bad.abort()
+	} else if err = d.bad.close(); err != nil {
+		err = fatal{err}
+	}
+	if options.IsUsage(err) {
+		return refusal.Of(err)
+	}
+	if stopped, ok := errors.AsType[fatal](err); ok {
+		return stopped.error
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if _, panicked := errors.AsType[*fault](err); panicked {
+		u.Status, u.Err = Failed, err
+		return d.abandon()
+	}
+	if err != nil {
+		if u.Status, u.Err = source.verdict(err); refusal.Is(u.Err) {
+			u.Status = Stuck
+		}
+	} else if !d.Peek {
+		source.reportRest()
+	}
+	d.keepRows(err == nil && !u.Pending)
+	return nil
+}
+
+func (d *decoder) read(ctx, uploads context.Context, source *source) error {
+	u := d.unit
+	err := d.open(d.withRoom(ctx, source.input(u.notice)))
+	if err == nil {
+		err = d.readOpened(ctx, uploads)
+	} else if u.part == nil && !d.Format.AsStored && !source.failed() {
+		err = d.readArchive(ctx, uploads, source, err)
+	}
+	if err == nil && u.part == nil && u.Rows+u.CorruptRows == 0 && !u.Pending && !d.Peek {
+		u.Status = Empty
+	}
+	return err
+}
+
+func (d *decoder) readOpened(ctx, uploads context.Context) error {
+	err := d.readInTurn(ctx, uploads)
+	if d.unit.part != nil {
+		d.unit.lines = d.reader.Line() - 1
+	}
+	d.reader.Close()
+	if err == nil {
+		err = d.checkRecords()
+	}
+	if err == nil {
+		d.conclude()
+	}
+	return err
+}
+
+// open starts on a file, a part or a member.
+func (d *decoder) open(in format.Input) (err error) {
+	d.flaws = flaws{}
+	if d.opener == nil {
+		if d.opener, err = d.Format.New(d.Options); err != nil {
+			return fatal{refusal.Of(err)}
+		}
+	}
+	if len(d.Options.Schema.ExcludeColumns) > 0 {
+		in.Excludes = d.Fit.Matches.Excludes
+	}
+	if d.reader, err = d.opener.Open(in); err != nil {
+		return err
+	}
+	if d.constants = d.constants[:0]; !d.Peek {
+		d.constants = d.appendConstants(d.constants, d.unit.file, d.member)
+	}
+	if err := d.fitter.StartFile(fit.File{URL: spelling.Path(d.unit.file.URL), Constants: d.constants, Line: d.reader.Line}); err != nil {
+		return fatal{refusal.Of(err)}
+	}
+	if declarer, ok := d.reader.(format.Declarer); ok {
+		if err := d.checkHeader(); err != nil {
+			d.reader.Close()
+			return err
+		}
+		d.fitter.Declare(declarer.Declared())
+		// A typed file says at once if it needs another schema.
+		d.unit.Pending = d.unit.Pending || d.DeclaresAll() && d.wouldGrow()
+	}
+	return nil
+}
+
+func (d *decoder) wouldGrow() bool {
+	return !d.Peek && !d.fitter.Shape().Empty() && d.Grows(d.fitter.Shape())
+}
+
+// readInTurn waits until the reader's memory fits beside that of the other decoders' readers.
+func (d *decoder) readInTurn(ctx, uploads context.Context) error {
+	sizer, ok := d.reader.(format.Sizer)
+	// Whoever has the turn for large records must not wait: a reader that has the room may be waiting for the turn.
+	if !ok || d.unit.Pending || d.loan.HasTurn {
+		return d.readRows(ctx, uploads)
+	}
+	need := min(sizer.Footprint(), d.Pool.Readers.Size)
+	if err := d.Pool.Readers.Acquire(ctx, need); err != nil {
+		return fatal{err}
+	}
+	defer d.Pool.Readers.Release(need)
+	// Only a decoder's own share may be kept for its next file.
+	if need > d.Pool.Readers.Size/int64(d.Pool.Decoders.Size) {
+		d.opener = nil
+	}
+	return d.readRows(ctx, uploads)
+}
+
+func (d *decoder) readRows(ctx, uploads context.Context) error {
+	u := d.unit
+	filler, _ := d.reader.(format.Filler)
+	if d.Peek {
+		filler = nil
+	}
+	room := d.Pool.HoldBytes
+	// Holding rows pushes them out of the cache, so it is left undone where they would hardly all fit.
+	if u.part != nil || !d.Writes || u.size() > int64(room) {
+		room = d.Pool.PageBytes
+	}
+	for !(u.Pending && d.DeclaresAll()) && (u.file.RowLimit < 0 || u.Rows+u.CorruptRows < u.file.RowLimit) {
+		rows := d.rows.Rows
+		if filler == nil || d.fitter.Fill(filler) == 0 {
+			if err := d.readRecord(uploads); err == io.EOF {
+				break
+			} else if err != nil {
+				return err
+			}
+		}
+		rows = d.rows.Rows - rows
+		u.Rows += int64(rows)
+		if err := d.checkRequired(rows); err != nil {
+			return err
+		}
+		if d.rows.Rows-d.first >= maxHeldRows || d.rows.Bytes() >= room {
+			if err := cmp.Or(ctx.Err(), d.spill()); err != nil {
+				return fatal{err}
+			}
+			room = d.Pool.PageBytes
+		}
+	}
+	return nil
+}
+
+// maxHeldRows bounds a batch whose rows take no bytes.
+const maxHeldRows = 1 << 22
+
+// spill lets go of a large file's rows before its end is known. If it then fails, job.settle undoes that.
+func (d *decoder) spill() error {
+	d.unit.Pending = d.unit.Pending || d.wouldGrow()
+	d.keepRows(!d.unit.Pending)
+	d.first = 0
+	return d.flush()
+}
+
+// keepRows settles whether the unit's rows stay in the batch.
+func (d *decoder) keepRows(keep bool) {
+	if !keep || !d.unit.file.Wanted {
+		d.rows.Truncate(d.first)
+	} else if d.rows.Rows > d.first {
+		d.sources = append(d.sources, d.unit)
+	}
+}
+
+func (d *decoder) finish() error {
+	if err := d.flush(); err != nil || d.sink == nil {
+		return err
+	}
+	return d.sink.Rest()
+}
+
+// conclude sums up what was opened, once it is read to its end.
+func (d *decoder) conclude() {
+	u := d.unit
+	u.RescuedRows = d.fitter.RowsInRate()
+	for _, f := range d.fitter.Findings() {
+		if f.Reason == rescue.NewColumn {
+			if t, ok := d.Policy.TypeOf(f.Seen); ok {
+				f.Type = t.String()
+			}
+		}
+		f.Seen = nil
+		u.Findings = append(u.Findings, f)
+	}
+	u.Pending = u.Pending || d.wouldGrow()
+	if shape := d.fitter.Shape(); !shape.Empty() && (u.Pending || d.Peek || d.KeepShapes) {
+		u.Shape = shape
+	}
+}
+
+// withRoom has a reader wait for memory before it holds a large record. If the context ends meanwhile, its next read fails.
+func (d *decoder) withRoom(ctx context.Context, in format.Input) format.Input {
+	in.Room = func(bytes int64) { d.Pool.Borrow(ctx, &d.loan, bytes) }
+	return in
+}
+
+// shrink lets go of every buffer that a large record has stretched.
+func (d *decoder) shrink() error {
+	if d.loan == (memory.Loan{}) {
+		return nil
+	}
+	if err := d.flush(); err != nil {
+		return err
+	}
+	if d.sink != nil {
+		d.sink.Shrink()
+	}
+	return d.reset()
+}
+
+// abandon drops all the rows in hand, among which a panic may have left half a value. Their other files must be read again.
+func (d *decoder) abandon() error {
+	for _, u := range d.sources {
+		u.Dropped = d.Writes
+	}
+	return d.reset()
+}
+
+func (d *decoder) flush() (err error) {
+	if d.numbers = d.numbers[:0]; d.sink != nil {
+		for _, u := range d.sources {
+			d.numbers = append(d.numbers, u.file.Number)
+		}
+		// The sink has rows of many files, so a panic there must not pass for the fault of the one in hand.
+		err = d.guard("writing rows", func() error { return d.sink.Add(d.rows, d.numbers...) })
+	}
+	d.rows.Truncate(0)
+	d.sources = d.sources[:0]
+	return err
+}

@@ -1,0 +1,107 @@
+// Package decode reads source files into column batches, under one plan that never changes.
+//
+// A decoder sees the plan and the one file that it is reading, and nothing of the schema as it evolves: a file
+// that would change the schema is reported as pending, and the caller reads it again under a new plan. All that
+// decoders share and can change locks itself: the memory pool, the sinks' files, and the account in Fit.Matches.
+package decode
+
+import (
+	"context"
+	"time"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/format/formats"
+	"github.com/silt/silt/internal/memory"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/schema"
+	"github.com/silt/silt/storage"
+)
+
+// Plan is all that decides how files are read. Run takes it by value.
+type Plan struct {
+	Options options.Options
+	Format  formats.Kind
+	// Fit has the columns, and the rules by which values go into them. Policy would type a field that has none.
+	Fit    fit.Config
+	Policy evolve.Policy
+	// Folders are the columns that key=value folders fill. Started is the value for ingested_at.
+	Folders []schema.Field
+	Started time.Time
+	Known   Known
+
+	// Peek reads files only for their shapes, and stores no row. Otherwise Grows says
+	// whether a shape would change the schema, and KeepShapes asks for the shapes that would not.
+	Peek, KeepShapes bool
+	Grows            func(*evolve.Shape) bool
+	// NewSink, if set, gives each decoder a place for its rows. Writes says that they go to the table, so bad records are filed too.
+	NewSink func() Sink
+	Writes  bool
+
+	// BadRecords is nil without --bad-records-path.
+	Source, BadRecords storage.Store
+	Pool               *memory.Pool
+	// Progress is told of the bytes that are read of a wanted file, and OnPanic of a bug that was contained.
+	// Both are called from any goroutine.
+	Progress func(file int, bytes int64)
+	OnPanic  func(in, cause string)
+}
+
+// Known is what a file's header is compared with, to tell it from a row.
+type Known struct {
+	// Committed has the columns of the table as it is, Planned those that it is to have, and Given those that options name.
+	Committed, Planned, Given schema.Type
+	// Folders names the columns that no cell fills.
+	Folders []string
+}
+
+// File is a source file, with how it is to be read.
+type File struct {
+	discovery.File
+	// Number stands for the file in calls to a Sink and to Progress.
+	Number int
+	// Wanted is false for a file that is only sampled. Its rows are dropped.
+	Wanted bool
+	// RowLimit, unless negative, is how many rows to read.
+	RowLimit int64
+	// Whole forbids reading it in parts. Unrelated is what an earlier Reading said.
+	Whole, Unrelated bool
+}
+
+// Sink takes one decoder's rows. Whatever is to happen to rows between fitting and writing is a Sink around another.
+type Sink interface {
+	// Add takes the rows of the files with these numbers. The decoder uses the column batch again afterwards.
+	Add(rows *column.Batch, files ...int) error
+	// Shrink lets go of buffers that a large record has stretched.
+	Shrink()
+	// Rest says that no more rows will come.
+	Rest() error
+}
+
+// DeclaresAll reports that a file's declared types are all that its schema depends on, so no row need be read to learn it.
+func (p Plan) DeclaresAll() bool {
+	return p.Format.Traits.Typed && len(p.Options.Schema.ParseJSON) == 0
+}
+
+// Run reads files in order, with so many decoders, and returns what came of each. Once much
+// is pending it leaves the rest unread, since they would likely be too, and returns fewer readings.
+func (p Plan) Run(ctx context.Context, files []File, decoders int) ([]*Reading, error) {
+	units, err := p.decodeAll(ctx, files, decoders)
+	if err != nil {
+		return nil, err
+	}
+	readings := make([]*Reading, 0, len(files))
+	for i, u := range units {
+		if i > 0 && u.file == units[i-1].file {
+			readings[len(readings)-1].add(&u.Reading)
+		} else {
+			readings = append(readings, &u.Reading)
+		}
+	}
+	if p.Peek {
+		p.compareHeaders(files, readings)
+	}
+	return readings, nil
+}

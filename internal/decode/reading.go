@@ -1,0 +1,114 @@
+package decode
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/rows/fit"
+)
+
+// Reading is what came of decoding a file, or a part of one.
+type Reading struct {
+	Status Status
+	Err    error
+	// Pending reports that Shape would change the schema, so the rows were left out.
+	Pending bool
+	// Dropped reports that some of the rows were lost to a panic in another file.
+	Dropped bool
+	// Unrelated reports that the header had no name that the table knew. Once the table has those names, nothing else would tell.
+	Unrelated                      bool
+	Shape                          *evolve.Shape
+	Rows, RescuedRows, CorruptRows int64
+	// lines counts a part's line breaks.
+	lines    int64
+	Findings []fit.Finding
+	// CorruptReason is what was wrong with the first corrupt record.
+	CorruptReason string
+	Notices       []string
+
+	// Of an archive: MetIn has the member that first gave each notice, and each finding's topic.
+	Members Members
+	MetIn   map[string]string
+}
+
+// addMember joins the reading of an archive's next member.
+func (r *Reading) addMember(name string, next *Reading) {
+	topics := slices.Clone(next.Notices)
+	for _, f := range next.Findings {
+		topics = append(topics, TopicOf(f))
+	}
+	for _, topic := range topics {
+		if r.MetIn == nil {
+			r.MetIn = map[string]string{}
+		}
+		r.MetIn[topic] = cmp.Or(r.MetIn[topic], name)
+	}
+	r.add(next)
+	r.Members.read++
+}
+
+// add joins the reading of the next part.
+func (r *Reading) add(next *Reading) {
+	// After a bad split, the next part's errors may be only its doing.
+	if r.Status == Loaded || errors.Is(next.Err, format.ErrBadSplit) {
+		r.Status, r.Err = next.Status, next.Err
+	}
+	r.Pending, r.Dropped, r.Unrelated = r.Pending || next.Pending, r.Dropped || next.Dropped, r.Unrelated || next.Unrelated
+	if r.Shape == nil {
+		r.Shape = next.Shape
+	} else if next.Shape != nil {
+		r.Shape.Merge(next.Shape)
+	}
+	for _, f := range next.Findings {
+		i := slices.IndexFunc(r.Findings, func(have fit.Finding) bool { return have.Column == f.Column && have.Reason == f.Reason })
+		if i < 0 {
+			f.Line += r.lines
+			r.Findings = append(r.Findings, f)
+		} else {
+			r.Findings[i].Add(f.Finding)
+		}
+	}
+	r.Rows, r.RescuedRows, r.CorruptRows = r.Rows+next.Rows, r.RescuedRows+next.RescuedRows, r.CorruptRows+next.CorruptRows
+	r.lines += next.lines
+	if r.CorruptReason == "" {
+		r.CorruptReason = next.CorruptReason
+	}
+	for _, text := range next.Notices {
+		r.notice(text)
+	}
+}
+
+func (r *Reading) notice(text string) {
+	if !slices.Contains(r.Notices, text) {
+		r.Notices = append(r.Notices, text)
+	}
+}
+
+// Status is what became of a file.
+type Status uint8
+
+// The statuses of a file.
+const (
+	// Loaded: all its rows are in Data.
+	Loaded Status = iota
+	// Empty: it has no content, and does not use up its name.
+	Empty
+	// Failed: this version can't be read.
+	Failed
+	// Missing: it is gone.
+	Missing
+	// Changed: it is no longer at the version asked for, and nothing is known of that version.
+	Changed
+	// Deferred: the store would not serve it just now. Its error is fs.ErrPermission only if the store serves other files.
+	Deferred
+	// Stuck: the options say to stop at such a file. It adds no row, and the batch's other files load.
+	Stuck
+	// Stray: no option names a format, and its extension is not that of the source's format.
+	Stray
+)
+
+// TopicOf is a finding's key in Reading.MetIn.
+func TopicOf(f fit.Finding) string { return string(f.Reason) + " " + f.Column }

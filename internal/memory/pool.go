@@ -1,0 +1,90 @@
+// Package memory divides --memory-limit. A process makes one Pool, and hands it to all that it runs.
+package memory
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/state"
+)
+
+const (
+	mebibyte = 1 << 20
+	// basicHeap is what the runtime, one decoder and the ledger take, however few the files.
+	basicHeap = 14 * mebibyte
+	// perDecoder is the least memory in which a decoder works well.
+	perDecoder = 32 * mebibyte
+	// perRewrite covers a data file being read, a row group in the making and an upload.
+	perRewrite = 192 * mebibyte
+	// mostFetches is how many requests for small files are under way at once: 17,000 files a second at 30 ms each.
+	mostFetches = 512
+)
+
+// Pool is the memory of a process. Decoding gets half, and the rest is left to the garbage collector, uploads and ledgers.
+// Its fields never change. It is safe for concurrent use.
+type Pool struct {
+	// Decoders and Rewrites are places for goroutines, each of which comes with the memory below.
+	Decoders, Rewrites Share
+	// PageBytes is how much a decoder gathers before it encodes: little enough to stay in the processor's cache.
+	PageBytes int
+	// HoldBytes is how much of one file a decoder holds back, so that damage to the file costs no other its work.
+	HoldBytes int
+	// The outputs are for rows that are encoded and not yet written. Compaction runs beside the decoders.
+	DecoderOutput, RewriteOutput, CompactOutput int64
+	// PartBytes is the size of the parts that a large file is cut into.
+	PartBytes int64
+
+	// Fetched is the bytes, and Fetches the requests, by which a bucket is read ahead of the decoders.
+	Fetched, Fetches Share
+	// Readers is the bytes of those that know their need beforehand, as Parquet's do. They make little garbage, so it is more than half.
+	Readers Share
+	// RecordBytes is the largest record that a decoder holds without asking. A Loan gets more from LargeRecords.
+	RecordBytes        int64
+	LargeRecords, turn Share
+
+	// CommitBytes is for the list of a batch's data files, which is at its longest once the decoders have ended.
+	CommitBytes int64
+	// FileBytes is for what grows with the number of source files in hand: messages, outcomes and ledger entries.
+	FileBytes int64
+	Ledgers   *state.Cache
+}
+
+// Share is an amount of which goroutines take some, waiting if they must, and give it back.
+type Share struct {
+	*semaphore.Weighted
+	Size int64
+}
+
+// ShareOf returns a share of which nothing is taken.
+func ShareOf(size int64) Share { return Share{semaphore.NewWeighted(size), size} }
+
+// NewPool divides the options' --memory-limit among up to --parallelism cores.
+func NewPool(s options.Service) *Pool {
+	limit, heap, cores := s.WorkingMemory(), s.HeapLimit(), int64(cmp.Or(s.Parallelism, runtime.GOMAXPROCS(0)))
+	decoders := max(1, min(cores, limit/perDecoder))
+	each := limit / 2 / decoders
+	return &Pool{
+		Decoders: ShareOf(decoders), Rewrites: ShareOf(max(1, min(cores, limit/perRewrite))),
+		PageBytes: int(min(each/8, 2*mebibyte)), HoldBytes: int(min(each/8, 16*mebibyte)),
+		DecoderOutput: min(each/3, 64*mebibyte), RewriteOutput: min(limit, perRewrite) / 4, CompactOutput: limit / 8,
+		PartBytes: min(limit/32, 16*mebibyte),
+		Fetched:   ShareOf(limit / 8), Fetches: ShareOf(mostFetches), Readers: ShareOf(limit / 8 * 5),
+		RecordBytes: each / 8, LargeRecords: ShareOf(limit / 8), turn: ShareOf(1),
+		CommitBytes: limit / 2, FileBytes: max(heap-basicHeap, heap/4), Ledgers: state.NewCache(heap / 4),
+	}
+}
+
+// TakeUpToAll waits for one of a share, takes as much more as is free, and returns how much it has.
+func (s Share) TakeUpToAll(ctx context.Context) (taken int64, err error) {
+	if err := s.Acquire(ctx, 1); err != nil {
+		return 0, err
+	}
+	for taken = 1; s.TryAcquire(1); {
+		taken++
+	}
+	return taken, nil
+}

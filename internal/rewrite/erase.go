@@ -1,0 +1,169 @@
+package rewrite
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/schema"
+	"github.com/silt/silt/state"
+)
+
+// Erasure is where some source files' rows are.
+type Erasure struct {
+	Rewriter
+	head *table.Head
+	typ  schema.Type
+	// pathFields are the table's file-path columns.
+	pathFields schema.Type
+	namesakes  map[*member]namesakes
+
+	mu  sync.Mutex
+	set fileSet
+	// whole are the data files that have only such rows, and Mixed those that have OtherRows too.
+	whole, Mixed    []table.DataFile
+	Rows, OtherRows int64
+	// unnamed reports that some row of the table names no file.
+	unnamed bool
+}
+
+// FindRows refuses if it can't be sure of having found them all. It goes through the files twice, and keeps none.
+func (r Rewriter) FindRows(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (*Erasure, error) {
+	e := &Erasure{Rewriter: r, head: head}
+	err := e.enlist(ctx, files)
+	if err != nil || len(e.set.members) == 0 {
+		return e, err
+	}
+	if e.typ, err = SchemaOf(head); err != nil {
+		return nil, err
+	}
+	if e.pathFields = r.PathColumns(head, e.typ); len(e.pathFields.Fields) == 0 {
+		return nil, refusal.Errorf("a file's rows can't be replaced, because the table has no column that says which file a row came from: " +
+			"that takes file_path in --metadata-columns, from the first load on")
+	}
+	if err := Check(head, e.typ); err != nil {
+		return nil, err
+	}
+	if err := e.Search(ctx); err != nil {
+		return nil, err
+	}
+	for f, err := range files {
+		if err == nil {
+			err = e.checkOwnership(f)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+// Spare leaves a file its rows, from the next search on.
+func (e *Erasure) Spare(url string) { e.set.of(url).spared = true }
+
+// Search finds the data files that have rows to erase.
+func (e *Erasure) Search(ctx context.Context) error {
+	e.whole, e.Mixed, e.Rows, e.OtherRows = nil, nil, 0, 0
+	candidates, err := e.candidates(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = InBundles(ctx, e.Pool, candidates, func(ctx context.Context, files []table.DataFile) (_ struct{}, err error) {
+		reader := datafile.NewReader(e.Table.Data, e.pathFields, e.head.Mapping)
+		for i := 0; i < len(files) && err == nil; i++ {
+			err = e.count(ctx, reader, files[i])
+		}
+		return struct{}{}, err
+	})
+	return err
+}
+
+// candidates are the data files that may have rows of the set's files.
+func (e *Erasure) candidates(ctx context.Context) (candidates []table.DataFile, err error) {
+	for a, err := range e.head.Files(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(e.pathFields.Fields, func(f schema.Field) bool { return e.mayHave(a, fieldmeta.PhysicalName(f)) }) {
+			a.Stats = a.Stats.RowsOnly()
+			candidates = append(candidates, a)
+		}
+	}
+	return candidates, nil
+}
+
+func (e *Erasure) count(ctx context.Context, reader *datafile.Reader, a table.DataFile) error {
+	var matches, total int64
+	matcher := rowMatcher{set: &e.set}
+	for rows, err := range reader.Batches(ctx, a) {
+		if err != nil {
+			return err
+		}
+		total += int64(rows.Rows)
+		paths := PathsOf(rows, e.pathFields)
+		e.mu.Lock()
+		for range rows.Rows {
+			if path := paths.Next(); path == nil {
+				e.unnamed = true
+			} else if m := matcher.erased(path); m != nil {
+				m.found++
+				matches++
+			}
+		}
+		e.mu.Unlock()
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch e.Rows += matches; matches {
+	case 0:
+	case total:
+		e.whole = append(e.whole, a)
+	default:
+		e.Mixed, e.OtherRows = append(e.Mixed, a), e.OtherRows+total-matches
+	}
+	return nil
+}
+
+// without fills others with the rows of a batch that are not being erased.
+func (e *Erasure) without(rows, others *column.Batch) *column.Batch {
+	others.Truncate(0)
+	cursor, paths, matcher, from := rows.Cursor(), PathsOf(rows, e.pathFields), rowMatcher{set: &e.set}, 0
+	for row := range rows.Rows {
+		if matcher.erased(paths.Next()) != nil {
+			if from < row {
+				cursor.CopyTo(others, from, row)
+			}
+			from = row + 1
+		}
+	}
+	if from == 0 {
+		return rows
+	}
+	cursor.CopyTo(others, from, rows.Rows)
+	return others
+}
+
+// mayHave rules a data file out by its statistics, if they show that all its rows name other files.
+func (e *Erasure) mayHave(f table.DataFile, physicalName string) bool {
+	least, most, whole := f.Stats.TextBounds(physicalName)
+	return !whole || least == "" || e.set.mayBeBetween(least, most)
+}
+
+// Erase returns the data files to remove, and writes new ones with the rows of other source files that those have.
+func (e *Erasure) Erase(ctx context.Context, tx *table.Transaction) (remove, add []table.DataFile, err error) {
+	added, err := InBundles(ctx, e.Pool, e.Mixed, func(ctx context.Context, files []table.DataFile) ([]table.DataFile, error) {
+		others := column.NewBatch(e.typ, nil)
+		result, err := e.Rewrite(ctx, tx, Job{
+			Head: e.head, Files: files, From: e.typ, To: e.typ,
+			Edit: func(rows *column.Batch) (*column.Batch, error) { return e.without(rows, others), nil },
+		})
+		return result.Added, err
+	})
+	return slices.Concat(e.whole, e.Mixed), slices.Concat(added...), err
+}

@@ -1,0 +1,109 @@
+package rewrite
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"slices"
+	"strings"
+
+	"github.com/silt/silt/internal/text/spelling"
+)
+
+// fileSet is the source files whose rows are to be erased. It keeps a digest in place of
+// each path, so that a million files take 24 MB however long their names are.
+type fileSet struct {
+	// members are in the order of their digests, once the set is sealed.
+	members []member
+	// aliases lead from the digest of another path that a member's rows may have to that of its own.
+	aliases map[digest]digest
+	// paths are sorted. They are kept only while there are few, to rule data files out by their statistics.
+	paths []string
+}
+
+// digest leaves a member's sixteenth byte for its flag.
+type digest [15]byte
+
+type member struct {
+	digest digest
+	// spared marks a file that keeps its rows after all.
+	spared bool
+	// found counts its rows in the table.
+	found int64
+}
+
+const (
+	bytesPerMember = 24
+	// An alias, in a map, takes as much as so many members.
+	membersPerAlias = 2
+	mostPaths       = 10_000
+)
+
+func digestOf(path []byte) digest {
+	sum := sha256.Sum256(path)
+	return digest(sum[:len(digest{})])
+}
+
+func (s *fileSet) add(url string) {
+	path := spelling.Path(url)
+	s.members = append(s.members, member{digest: digestOf([]byte(path))})
+	if s.size() <= mostPaths {
+		s.paths = append(s.paths, path)
+	}
+}
+
+// size counts in members.
+func (s *fileSet) size() int { return len(s.members) + membersPerAlias*len(s.aliases) }
+
+// alias makes the rows under another path a member's too. The set must be sealed afterwards.
+func (s *fileSet) alias(path, url string) {
+	if s.aliases == nil {
+		s.aliases = map[digest]digest{}
+	}
+	if s.aliases[digestOf([]byte(path))] = digestOf([]byte(spelling.Path(url))); s.size() <= mostPaths {
+		s.paths = append(s.paths, path)
+	}
+}
+
+func (s *fileSet) seal() {
+	slices.SortFunc(s.members, func(a, b member) int { return bytes.Compare(a.digest[:], b.digest[:]) })
+	slices.Sort(s.paths)
+}
+
+// of returns a file's member, or nil.
+func (s *fileSet) of(url string) *member { return s.with(digestOf([]byte(spelling.Path(url)))) }
+
+func (s *fileSet) with(d digest) *member {
+	if i, ok := slices.BinarySearchFunc(s.members, d, func(m member, d digest) int { return bytes.Compare(m.digest[:], d[:]) }); ok {
+		return &s.members[i]
+	}
+	return nil
+}
+
+// mayBeBetween reports whether some member's path could lie within a data file's bounds.
+func (s *fileSet) mayBeBetween(least, most string) bool {
+	// Some writers cut a long bound short without raising it.
+	i, _ := slices.BinarySearch(s.paths, least)
+	return s.size() > mostPaths || i < len(s.paths) && (s.paths[i] <= most || strings.HasPrefix(s.paths[i], most))
+}
+
+// rowMatcher finds rows' files in a set. A file's rows lie together, so it remembers the last. It belongs to one goroutine.
+type rowMatcher struct {
+	set  *fileSet
+	path []byte
+	last *member
+}
+
+// erased returns the file of a row that is to go, or nil.
+func (m *rowMatcher) erased(path []byte) *member {
+	if !bytes.Equal(path, m.path) {
+		d := digestOf(path)
+		m.path, m.last = append(m.path[:0], path...), m.set.with(d)
+		if own, ok := m.set.aliases[d]; ok && m.last == nil {
+			m.last = m.set.with(own)
+		}
+	}
+	if m.last == nil || m.last.spared {
+		return nil
+	}
+	return m.last
+}

@@ -1,0 +1,189 @@
+// Package rewrite reads a table's data files, changes their rows, and writes them again.
+// Compaction, retype and the replacing of a source file's rows all go through Rewriter.Rewrite. It commits nothing.
+package rewrite
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/silt/silt/internal/memory"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/schema"
+)
+
+// Rewriter rewrites the data files of one table.
+type Rewriter struct {
+	Table   *table.Table
+	Options options.Options
+	Pool    *memory.Pool
+	// DryRun reads and changes the rows, and writes nothing.
+	DryRun bool
+}
+
+// Job is some data files, and what is to happen to their rows.
+type Job struct {
+	// Head has the Files. They are read as columns of type From, and written as To.
+	Head     *table.Head
+	Files    []table.DataFile
+	From, To schema.Type
+	// Needs, if set, says of each file in turn whether it must be rewritten.
+	Needs func(table.DataFile, *datafile.File) (bool, error)
+	// Edit, if set, turns rows of From into rows of To. Its result need last only until the next call.
+	Edit func(*column.Batch) (*column.Batch, error)
+	// Done, if set, is told of each file that has been dealt with.
+	Done func(table.DataFile)
+	// Joins makes one file of files of one partition. The types then lack the
+	// partition's columns, whose values are not parsed, so that the log keeps their spelling.
+	Joins bool
+}
+
+// Result is what became of a job's files. Added has the Rows rows that were read from Removed, as they were edited.
+type Result struct {
+	Kept, Removed, Added []table.DataFile
+	Rows                 int64
+}
+
+// UnreadableError is a fault in reading one of a job's files.
+type UnreadableError struct {
+	Key string
+	error
+}
+
+func (e *UnreadableError) Unwrap() error { return e.error }
+
+// Rewrite does a job, once the pool has a place for it. After an error it leaves no file behind, as far as the store allows.
+func (r Rewriter) Rewrite(ctx context.Context, tx *table.Transaction, job Job) (result Result, err error) {
+	if err := r.Pool.Rewrites.Acquire(ctx, 1); err != nil {
+		return result, err
+	}
+	defer r.Pool.Rewrites.Release(1)
+	if r.DryRun {
+		return r.copyRows(ctx, job, func(*column.Batch, ...int) error { return nil })
+	}
+	o := datafile.OutputFor(r.Table.Data, job.Head.Metadata, r.Options)
+	o.Type, o.NewName, o.SinkMemory = job.To, tx.NewName, r.Pool.RewriteOutput
+	if job.Joins {
+		folder, _ := path.Split(job.Files[0].Key)
+		o.NewName = func() string { return folder + tx.NewName() }
+		// It stays one file, even if it comes out a little larger than it went in.
+		o.PartitionBy, o.TargetSize, o.SinkMemory = nil, 2*o.TargetSize, r.Pool.CompactOutput
+	}
+	w, err := datafile.NewWriter(ctx, o)
+	if err != nil {
+		return result, err
+	}
+	if result, err = r.copyRows(ctx, job, w.NewSink().Add); err == nil {
+		result.Added, err = w.Close()
+	}
+	if err != nil {
+		w.Abort()
+	}
+	for i := 0; job.Joins && i < len(result.Added); i++ {
+		result.Added[i].Partition = job.Files[0].Partition
+	}
+	return result, err
+}
+
+func (r Rewriter) copyRows(ctx context.Context, job Job, write func(*column.Batch, ...int) error) (result Result, err error) {
+	copyFile := func(f table.DataFile, opened *datafile.File) error {
+		if job.Needs != nil {
+			if needed, err := job.Needs(f, opened); !needed || err != nil {
+				result.Kept = append(result.Kept, f)
+				return err
+			}
+		}
+		for rows, err := range opened.Batches(ctx) {
+			if err != nil {
+				return &UnreadableError{f.Key, err}
+			}
+			if result.Rows += int64(rows.Rows); job.Edit != nil {
+				rows, err = job.Edit(rows)
+			}
+			if err == nil {
+				err = write(rows)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		result.Removed = append(result.Removed, f)
+		return nil
+	}
+	err = r.openEach(ctx, job, func(f table.DataFile, opened *datafile.File) error {
+		err := copyFile(f, opened)
+		if err == nil && job.Done != nil {
+			job.Done(f)
+		}
+		return err
+	})
+	return result, err
+}
+
+// openEach visits a job's files in order. Of files to be joined it opens several at once, since a tiny one costs a request's delay and little else.
+func (r Rewriter) openEach(ctx context.Context, job Job, visit func(table.DataFile, *datafile.File) error) error {
+	// Each reader holds a column batch, so a table of more than wide columns gets fewer.
+	const tinyFile, mostReaders, wide = 1 << 20, 8, 200
+	readers := make([]*datafile.Reader, 1)
+	if job.Joins {
+		readers = make([]*datafile.Reader, max(1, min(len(job.Files), mostReaders, mostReaders*wide/max(job.From.LeafCount(), 1))))
+	}
+	for i := range readers {
+		readers[i] = datafile.NewReader(r.Table.Data, job.From, job.Head.Mapping)
+	}
+	for files := job.Files; len(files) > 0; {
+		some := files[:min(len(files), len(readers))]
+		// Only the first reader takes larger files, and so only its buffers grow.
+		if large := slices.IndexFunc(some[1:], func(f table.DataFile) bool { return f.Size > tinyFile }); large >= 0 {
+			some = some[:1+large]
+		}
+		opened, errs := make([]*datafile.File, len(some)), make([]error, len(some))
+		var opening sync.WaitGroup
+		for i, f := range some {
+			opening.Go(func() { opened[i], errs[i] = readers[i].Open(ctx, f) })
+		}
+		opening.Wait()
+		for i, f := range some {
+			if errs[i] != nil {
+				return &UnreadableError{f.Key, errs[i]}
+			}
+			if err := visit(f, opened[i]); err != nil {
+				return err
+			}
+		}
+		files = files[len(some):]
+	}
+	return nil
+}
+
+// InBundles shares data files among as many goroutines as the pool has places for, and returns their results in order.
+// A bundle is small files that are neighbours by key, and so by partition, and are worth rewriting as one.
+func InBundles[R any](ctx context.Context, pool *memory.Pool, files []table.DataFile, work func(context.Context, []table.DataFile) (R, error)) ([]R, error) {
+	const mostBytes, mostFiles = 32 << 20, 200
+	slices.SortFunc(files, func(a, b table.DataFile) int { return cmp.Compare(a.Key, b.Key) })
+	var bundles [][]table.DataFile
+	for len(files) > 0 {
+		n, size := 1, files[0].Size
+		for ; n < min(len(files), mostFiles) && size+files[n].Size <= mostBytes; n++ {
+			size += files[n].Size
+		}
+		bundles, files = append(bundles, files[:n]), files[n:]
+	}
+	results := make([]R, len(bundles))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(int(pool.Rewrites.Size))
+	for i, bundle := range bundles {
+		group.Go(func() (err error) {
+			results[i], err = work(ctx, bundle)
+			return err
+		})
+	}
+	return results, group.Wait()
+}

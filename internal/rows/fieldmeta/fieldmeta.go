@@ -1,0 +1,111 @@
+// Package fieldmeta reads and writes what is noted on a schema's fields beside their names and types:
+// their ids and names in data files, earlier types, the names that were merged into them, and NOT NULL.
+package fieldmeta
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/silt/silt/schema"
+)
+
+// These keys of a field's metadata are spelled as Delta's readers expect them. No other package knows them.
+const (
+	physicalNameKey = "delta.columnMapping.physicalName"
+	idKey           = "delta.columnMapping.id"
+	typeChangesKey  = "delta.typeChanges"
+)
+
+// PhysicalName is the field's name in the table's Parquet files, statistics and partition values.
+func PhysicalName(f schema.Field) string { return cmp.Or(f.Text(physicalNameKey), f.Name) }
+
+// ID is the field's id in a table with column mapping.
+func ID(f schema.Field) (int, bool) {
+	raw, ok := f.Metadata[idKey]
+	if !ok {
+		return 0, false
+	}
+	id, err := strconv.Atoi(string(raw))
+	return id, err == nil
+}
+
+// MaxID is the highest id of a field at any depth, or zero if none has one.
+func MaxID(t schema.Type) (highest int) {
+	eachField(&t, func(f *schema.Field) {
+		id, _ := ID(*f)
+		highest = max(highest, id)
+	})
+	return highest
+}
+
+// AssignIDs gives every field that has no id a fresh physical name, and an id above lastUsed, the highest that the table has ever had.
+func AssignIDs(t schema.Type, lastUsed int) schema.Type {
+	t, lastUsed = t.Clone(), max(lastUsed, MaxID(t))
+	eachField(&t, func(f *schema.Field) {
+		if _, mapped := ID(*f); !mapped {
+			lastUsed++
+			f.Set(idKey, marshal(lastUsed))
+			// Asking again gives the same name, so that files written meanwhile stay good. It is fresh because the id is.
+			f.Set(physicalNameKey, marshal("col-"+uuid.NewSHA1(uuid.Nil, fmt.Append(nil, lastUsed, " ", f.Name)).String()))
+		}
+	})
+	return t
+}
+
+// WithoutIDs takes the column mapping out of every field. An id belongs to one column of one table, and dies with it.
+func WithoutIDs(t schema.Type) schema.Type {
+	t = t.Clone()
+	eachField(&t, func(f *schema.Field) {
+		delete(f.Metadata, idKey)
+		delete(f.Metadata, physicalNameKey)
+	})
+	return t
+}
+
+// eachField visits the fields at every depth, parents first.
+func eachField(t *schema.Type, visit func(*schema.Field)) {
+	for i := range t.Fields {
+		visit(&t.Fields[i])
+		eachField(&t.Fields[i].Type, visit)
+	}
+	for _, inner := range []*schema.Type{t.Key, t.Element} {
+		if inner != nil {
+			eachField(inner, visit)
+		}
+	}
+}
+
+// Widenings is the field's record of earlier types, as JSON, or empty.
+func Widenings(f schema.Field) string { return string(f.Metadata[typeChangesKey]) }
+
+// RecordWidening notes a type change where readers look for it. fieldPath is empty
+// for the field itself, and else its element, key or value steps joined by dots.
+func RecordWidening(f *schema.Field, from, to schema.Type, fieldPath string) {
+	var changes []json.RawMessage
+	if json.Unmarshal(f.Metadata[typeChangesKey], &changes) != nil {
+		changes = nil
+	}
+	change := marshal(struct {
+		From      json.RawMessage `json:"fromType"`
+		To        json.RawMessage `json:"toType"`
+		FieldPath string          `json:"fieldPath,omitempty"`
+	}{[]byte(from.JSON()), []byte(to.JSON()), fieldPath})
+	f.Set(typeChangesKey, marshal(append(changes, change)))
+}
+
+// ForgetWidenings drops a field's record of type changes, once no file has an earlier type.
+func ForgetWidenings(f *schema.Field) {
+	f.Metadata = maps.Clone(f.Metadata)
+	delete(f.Metadata, typeChangesKey)
+}
+
+// marshal is for strings, numbers and parsed JSON, with which it can't fail.
+func marshal[T any](value T) json.RawMessage {
+	text, _ := json.Marshal(value)
+	return text
+}

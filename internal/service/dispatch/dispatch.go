@@ -1,0 +1,124 @@
+// Package dispatch stands between a queue and the workers. It alone receives, extends and
+// acknowledges messages. A worker sees only files, and says of each when it is done with it.
+package dispatch
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/service/message"
+	"github.com/silt/silt/internal/service/outage"
+	"github.com/silt/silt/internal/telemetry"
+)
+
+const (
+	// receiveAtOnce keeps a worker from taking far more of a notifier's messages than one batch.
+	receiveAtOnce = 10
+	// longestStandBy is the longest that a process on the wrong queue keeps away from it.
+	longestStandBy = 5 * time.Minute
+)
+
+// Config is what a Dispatcher works with.
+type Config struct {
+	Queue  queue.Receiver
+	Reader *message.Reader
+	// Lease is how long a received message is kept from other processes, unless that is extended.
+	Lease time.Duration
+	// Draining is set for a run that ends once the queue is empty.
+	Draining  bool
+	Log       *slog.Logger
+	Telemetry *telemetry.Recorder
+}
+
+// Dispatcher holds a queue's messages until their files are loaded. Only KeepExtending may be called beside its other methods.
+// No failure to settle or extend is fatal: the message is delivered again, and the ledger drops what it repeats.
+type Dispatcher struct {
+	Config
+	// left has the ids of the messages that a drain will not acknowledge.
+	left map[string]bool
+	// standingBy asks for a pause before the next receive, and standByFor is how long the last one was.
+	standingBy bool
+	standByFor time.Duration
+
+	mu   sync.Mutex
+	held []*Claim
+}
+
+// New returns a dispatcher that holds nothing.
+func New(c Config) *Dispatcher { return &Dispatcher{Config: c, left: map[string]bool{}} }
+
+// Claim is a held message. It is acknowledged once Done has been called for each of its files, and Abandon for none.
+type Claim struct {
+	// Trace is the message's W3C traceparent.
+	Trace   string
+	message queue.Message
+	// open counts the files that are not done.
+	open      int
+	abandoned bool
+	// kept holds an abandoned message to the end of the run. lapses lets its lease run out, so that it does not come straight back.
+	kept, lapses bool
+}
+
+// Done says that the worker has finished with one of the message's files.
+func (c *Claim) Done() { c.open-- }
+
+// Abandon has the message handed back and not acknowledged. A run that
+// ends when the queue is empty must keep it until then, or it would receive it again and again.
+func (c *Claim) Abandon(keep bool) { c.abandoned, c.kept = true, c.kept || keep }
+
+// Receive gives take each file of the next few messages, and returns how many messages it could read.
+func (d *Dispatcher) Receive(ctx context.Context, wait time.Duration, take func(discovery.File, *Claim)) (int, error) {
+	if err := d.standBy(ctx); err != nil {
+		return 0, err
+	}
+	messages, err := d.Queue.Receive(ctx, receiveAtOnce, wait, d.Lease)
+	if err == nil {
+		d.Telemetry.Succeeded(telemetry.Receiving)
+	}
+	for i := 0; d.Draining && i < len(messages); i++ {
+		d.left[messages[i].ID] = true
+	}
+	events := d.Reader.Read(ctx, messages)
+	for _, e := range events {
+		c := d.hold(e)
+		if e.Left {
+			d.leave(c)
+		} else {
+			delete(d.left, e.ID)
+		}
+		for _, f := range e.Files {
+			take(f, c)
+		}
+	}
+	return len(events), err
+}
+
+// leave is for a message that is another process's to acknowledge, such as one for another table.
+// Each delivery takes it nearer to the dead-letter queue, so this process must not take it again and again.
+func (d *Dispatcher) leave(c *Claim) {
+	if c.Abandon(d.Draining); !d.Draining {
+		c.lapses = d.Reader.Served()
+		d.standingBy = d.standingBy || !c.lapses
+	}
+}
+
+// standBy pauses a process that has had nothing but others' messages, which it has handed back.
+func (d *Dispatcher) standBy(ctx context.Context) error {
+	if !d.standingBy || d.Reader.Served() {
+		return nil
+	}
+	d.standingBy, d.standByFor = false, min(max(2*d.standByFor, d.Lease), longestStandBy)
+	return outage.Sleep(ctx, d.standByFor)
+}
+
+// Left counts the messages that are still in the queue at the end of a drain, and those of them that this process could not take.
+func (d *Dispatcher) Left(ctx context.Context) (all, notTaken int) {
+	if depth, err := d.Queue.Depth(ctx); err == nil {
+		all = depth
+	}
+	return max(all, len(d.left)), len(d.left)
+}

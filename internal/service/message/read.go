@@ -1,0 +1,161 @@
+package message
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/discovery/notification"
+	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/telemetry"
+)
+
+// remindEvery spaces the repeats of a warning about a fault that lasts.
+const remindEvery = time.Minute
+
+// Event is a queue's message, and the source's input files that it names.
+type Event struct {
+	queue.Message
+	Files []discovery.File
+	Trace string
+	// FromNotifier tells a notifier's message from a bucket's own event.
+	FromNotifier bool
+	// Left reports that the message asks for work that this process will not do. It must stay in the queue for one that will.
+	Left bool
+}
+
+// Reader reads a notifier's messages and a bucket's events alike.
+type Reader struct {
+	source    *discovery.Source
+	target    Target
+	log       *slog.Logger
+	telemetry *telemetry.Recorder
+
+	served            atomic.Bool
+	leaving, dropping rate.Sometimes
+}
+
+// NewReader returns a reader for a process that loads one source into one pipeline of a table.
+func NewReader(source *discovery.Source, t *table.Table, log *slog.Logger, recorder *telemetry.Recorder) *Reader {
+	return &Reader{
+		source: source, target: TargetOf(t), log: log, telemetry: recorder,
+		leaving: rate.Sometimes{Interval: remindEvery}, dropping: rate.Sometimes{Interval: remindEvery},
+	}
+}
+
+// TargetOf spells the table as JSON can carry it.
+func TargetOf(t *table.Table) Target {
+	return Target{Table: strings.ToValidUTF8(t.Data.URL(""), "?"), Pipeline: t.Pipeline}
+}
+
+// Served reports whether any message so far has named a file for this process.
+func (r *Reader) Served() bool { return r.served.Load() }
+
+// Read returns the messages that it could read. The others must not be acknowledged: they come
+// back when their lease ends, and those that can never be read end in the dead-letter queue.
+func (r *Reader) Read(ctx context.Context, messages []queue.Message) []Event {
+	events, errs := make([]Event, len(messages)), make([]error, len(messages))
+	var group errgroup.Group
+	group.SetLimit(stores.Requests)
+	for i, m := range messages {
+		group.Go(func() error {
+			events[i], errs[i] = r.read(ctx, m)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	read := events[:0]
+	var dropped *refusedFile
+	for i, err := range errs {
+		switch {
+		case err == nil:
+			if refused := r.filter(ctx, &events[i]); refused != nil {
+				dropped = refused
+			}
+			read = append(read, events[i])
+		case errors.Is(err, notification.ErrUnreadable), errors.Is(err, errBadMessage):
+			r.telemetry.Add(ctx, telemetry.UnreadableMessages, 1)
+			r.log.Error("A message can't be read, and is left for the dead-letter queue.", "id", messages[i].ID, "error", err)
+		case ctx.Err() == nil:
+			r.log.Warn("The store would not describe an event's file, so the event is left to come back.", "id", messages[i].ID, "error", err)
+		}
+	}
+	// A bucket announces everything in it, so dropping some events is usual.
+	if dropped != nil && !r.Served() {
+		r.dropping.Do(func() {
+			r.log.Warn("Every event so far has named a file outside SOURCE or its filters, and has been dropped. Check SOURCE, the filters and the queue.",
+				"file", dropped.url, "reason", dropped.why, "source", r.source.Root())
+		})
+	}
+	return read
+}
+
+func (r *Reader) read(ctx context.Context, m queue.Message) (Event, error) {
+	message, err := Decode(m.Body)
+	if errors.Is(err, errNotMessage) {
+		files, err := notification.Files(ctx, r.source, m.Body, m.Attributes)
+		return Event{Message: m, Files: files}, err
+	}
+	e := Event{Message: m, Files: message.Files, Trace: message.Trace, FromNotifier: true}
+	// The first release's messages name no target.
+	if to := message.Target; to != (Target{}) && to != r.target {
+		e.Files = nil
+		r.leave(ctx, &e, "A message is for another table or pipeline, and is left in the queue. Give the notifier and its workers the same TABLE and --pipeline.",
+			slog.String("message_table", to.Table), slog.String("message_pipeline", to.Pipeline),
+			slog.String("table", r.target.Table), slog.String("pipeline", r.target.Pipeline))
+	}
+	return e, err
+}
+
+// refusedFile is a file that a process with another SOURCE or other filters would load.
+type refusedFile struct {
+	url string
+	why discovery.Reason
+}
+
+// filter takes the files that are not input out of an event. It returns one that was refused, if the event is a bucket's.
+func (r *Reader) filter(ctx context.Context, e *Event) (refused *refusedFile) {
+	e.Files = slices.DeleteFunc(e.Files, func(f discovery.File) bool {
+		why := r.source.Check(f)
+		if r.source.Heeds(why) {
+			return false
+		}
+		if byChoice(why) && !strings.HasPrefix(f.URL, r.target.Table) {
+			refused = &refusedFile{f.URL, why}
+		}
+		r.telemetry.Skipped(ctx, string(why), 1)
+		return true
+	})
+	for i := range e.Files {
+		e.Files[i].Key, _ = r.source.Key(e.Files[i].URL)
+		r.served.Store(true)
+	}
+	if refused == nil || !e.FromNotifier {
+		return refused
+	}
+	r.leave(ctx, e, "A message names files outside SOURCE or its filters, and is left in the queue. "+
+		"Give the notifier and its workers the same SOURCE and filters, and each source its own queue.",
+		slog.String("file", refused.url), slog.String("reason", string(refused.why)), slog.String("source", r.source.Root()))
+	return nil
+}
+
+func (r *Reader) leave(ctx context.Context, e *Event, warning string, facts ...slog.Attr) {
+	e.Left = true
+	r.telemetry.Add(ctx, telemetry.LeftMessages, 1)
+	r.leaving.Do(func() { r.log.LogAttrs(ctx, slog.LevelWarn, warning, facts...) })
+}
+
+// byChoice reports whether SOURCE or a filter is the cause, so that a process with others could take the file.
+func byChoice(r discovery.Reason) bool {
+	return r == discovery.Outside || r == discovery.GlobFilter || r == discovery.ExcludeGlob || r == discovery.OutOfTime
+}

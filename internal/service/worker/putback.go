@@ -1,0 +1,90 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/table"
+)
+
+// A batch that takes too long can't commit, because a clean-up may have deleted its first files.
+// Trying the same batch again could take as long, so it is halved, down to one file, which then fails.
+
+// triesAlone is how often a file is tried in a batch of its own before it fails.
+const triesAlone = 3
+
+// halved is the size of batch to which a worker keeps for now. The zero value sets no limit.
+type halved struct {
+	files int
+	// tooLong is how long the last batch that was too old took.
+	tooLong time.Duration
+	// partitions is set instead if the last batch had more partitions than this.
+	partitions int
+}
+
+// observe doubles the limit after a batch that was quick enough, or had few enough partitions, for twice as many files.
+func (h *halved) observe(files, dataFiles int, took time.Duration) {
+	if files == h.files && (took < h.tooLong/4 || dataFiles < h.partitions/2) {
+		h.files *= 2
+	}
+}
+
+// tooOldError is a table.TooOld conflict that Transact does not take for one, and so does not try again.
+type tooOldError struct{ Detail string }
+
+func (e tooOldError) Error() string { return e.Detail }
+
+func unlessTooOld(err error) error {
+	if c := table.ConflictOf(err); c != nil && c.Kind == table.TooOld {
+		return tooOldError{c.Detail}
+	}
+	return err
+}
+
+// putBack hands a batch that did not commit back to the inbox, if that may help. Otherwise it returns the batch's error.
+func (w *worker) putBack(jobs []*job, last *attempt, err error, took time.Duration) error {
+	if why, ok := errors.AsType[tooOldError](err); ok {
+		return w.halve(jobs, why, took)
+	}
+	if crowded, ok := errors.AsType[*batch.TooManyPartitionsError](err); ok && len(last.reading) > 1 {
+		w.halveForPartitions(jobs, crowded.Limit)
+		return nil
+	}
+	// Each such conflict means that another process has recorded one of the files, so they come to an end.
+	if c := table.ConflictOf(err); c != nil && c.Kind == table.Taken {
+		w.inbox.putBack(jobs)
+		return nil
+	}
+	return err
+}
+
+func (w *worker) halve(jobs []*job, why tooOldError, took time.Duration) error {
+	if len(jobs) == 1 {
+		// No file may fail for a version that it no longer has.
+		jobs[0].doubtful = true
+		// By now the batch was only to record the failure, so the fault is not the file's.
+		if jobs[0].tooOld++; jobs[0].tooOld >= 2*triesAlone {
+			return refusal.Errorf("not even a batch with no rows commits in time: %s. Check this machine's clock, and the store's speed", why.Detail)
+		}
+	}
+	w.inbox.halved = halved{files: (len(jobs) + 1) / 2, tooLong: took}
+	w.inbox.putBack(jobs)
+	w.Log.Warn("A batch took too long to commit, and starts again with half as many files. A file that is too slow alone will fail.",
+		"files", len(jobs), "took", took.Round(time.Second), "why", why.Detail)
+	return nil
+}
+
+// halveForPartitions hands back the jobs of a batch whose files together have too many partitions.
+func (w *worker) halveForPartitions(jobs []*job, limit int) {
+	w.inbox.halved = halved{files: (len(jobs) + 1) / 2, partitions: limit}
+	w.inbox.putBack(jobs)
+	w.Log.Warn("A batch has too many partitions, and starts again with half as many files. Each partition takes a file of its own, so a coarser column would serve better.",
+		"files", len(jobs), "limit", limit)
+}
+
+// tooSlowReason is the ledger's reason for such a file.
+var tooSlowReason = fmt.Sprintf("it took too long to load, %d times in a row, so a clean-up could have deleted its data files before their commit: "+
+	"split the file, or raise the table's delta.deletedFileRetentionDuration, and replay it", triesAlone)

@@ -1,0 +1,113 @@
+package table
+
+import (
+	"slices"
+
+	"github.com/silt/silt/state"
+)
+
+// Change is what a transaction commits: an Append, Replace, Compact, Retype or Amend.
+// Entries that the transaction has staged go with any of them.
+type Change interface{ edit() edit }
+
+// Append adds data files, and records what came of reading some source files.
+type Append struct {
+	// Operation is shown in the table's history. The default suits loading.
+	Operation string
+	Files     []DataFile
+	// Entries are attempts to load files. One that loaded nothing keeps what an earlier one loaded.
+	Entries []state.Entry
+	// Schema is nil to keep the table's.
+	Schema  *Schema
+	Sources SourcesEdit
+}
+
+// Replace is an Append whose entries take the place of their files' earlier rows.
+// Remove may be empty if those rows are already gone, as after a RESTORE.
+type Replace struct {
+	Append
+	Remove []DataFile
+}
+
+// Compact swaps data files for others that have the same rows.
+type Compact struct {
+	// Of is the head that has the files.
+	Of          *Head
+	Remove, Add []DataFile
+	// Suits says why the added files can't be read under a later schema of the table, if they can't.
+	Suits func(schema string) error
+}
+
+// Retype gives the table another schema, and swaps the data files that would not be right under it.
+type Retype struct {
+	// Of is the head that was gone through. Each file that is live at the commit must be in Remove or Kept.
+	Of                *Head
+	Remove, Add, Kept []DataFile
+	Schema            string
+	// Detail goes into the manifest's Retypes.
+	Detail string
+}
+
+// Amend changes the pipeline's state, and nothing of the table's rows.
+type Amend struct {
+	Operation string
+	// Cleaned are the URLs of loaded files that have been deleted from the source, or moved.
+	Cleaned []string
+	Sources SourcesEdit
+}
+
+// Schema is how an Append changes the table's columns.
+type Schema struct {
+	// On returns the schema to commit, given that of the head that the commit would follow (rule 6).
+	On func(headSchema string) (string, error)
+	// Version is that of the schema store, or -1. PartitionBy is how the files were written.
+	Version     int64
+	PartitionBy []string
+}
+
+// SourcesEdit returns the pipeline's sources, given a copy of the head's. A nil one keeps them.
+type SourcesEdit func(stored []Source) []Source
+
+// edit is any change, in the one form that a commit works with.
+type edit struct {
+	Append
+	remove, kept                  []DataFile
+	cleaned                       []string
+	replaces, sameRows, coversAll bool
+	// manifest, if set, edits the next manifest, or returns the conflict for which it no longer applies.
+	manifest func(*Manifest) error
+}
+
+func (e edit) edit() edit    { return e }
+func (a Append) edit() edit  { return edit{Append: a} }
+func (r Replace) edit() edit { return edit{Append: r.Append, remove: r.Remove, replaces: true} }
+
+func (a Amend) edit() edit {
+	return edit{Append: Append{Operation: a.Operation, Sources: a.Sources}, cleaned: a.Cleaned}
+}
+
+func (c Compact) edit() edit {
+	same := &Schema{Version: -1, PartitionBy: c.Of.PartitionBy, On: func(head string) (string, error) { return head, c.Suits(head) }}
+	return edit{Append: Append{Operation: "OPTIMIZE", Files: c.Add, Schema: same}, remove: c.Remove, sameRows: true}
+}
+
+func (r Retype) edit() edit {
+	schema := &Schema{Version: -1, PartitionBy: r.Of.PartitionBy, On: func(head string) (string, error) {
+		if head != r.Of.Schema {
+			return "", &Conflict{Outdated, "the table's schema has changed"}
+		}
+		return r.Schema, nil
+	}}
+	return edit{
+		Append: Append{Operation: "RETYPE", Files: r.Add, Schema: schema}, remove: r.Remove, kept: r.Kept, coversAll: true,
+		manifest: func(m *Manifest) error {
+			m.Retypes = append(slices.Clip(m.Retypes), PastRetype{Seq: m.Seq, Time: m.Time, Detail: r.Detail})
+			return nil
+		},
+	}
+}
+
+// editManifest is a change to nothing but the manifest.
+func editManifest(operation string, change func(*Manifest) error) Change {
+	return edit{Append: Append{Operation: operation}, manifest: change}
+}

@@ -1,0 +1,144 @@
+package delta
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/storage"
+)
+
+// This file puts the log in package table's words. A pipeline is a txn action whose
+// application is "silt:NAME", and whose version is the id of the pipeline's manifest.
+const appPrefix = "silt:"
+
+func stateProperty(pipeline string) string { return "silt." + pipeline + ".checkpointLocation" }
+
+// Open returns the log of the Delta table at the root of a store. The table need not exist.
+func Open(data storage.Store) table.Log { return tableLog{NewLog(data)} }
+
+type tableLog struct{ log *Log }
+
+func (l tableLog) Snapshot(ctx context.Context) (table.Snapshot, error) {
+	s, err := l.log.Snapshot(ctx)
+	return tableSnapshot{s}, err
+}
+
+type tableSnapshot struct{ *Snapshot }
+
+func (s tableSnapshot) Metadata() table.Metadata {
+	own := s.Snapshot.Metadata
+	m := table.Metadata{
+		Version: s.Version, ID: own.ID, PartitionBy: own.PartitionColumns, ClusterBy: s.ClusterBy(), Mapping: own.Mapping(), Encoding: own.Encoding(),
+		FileRetention: own.FileRetention(), PipelineRetention: own.TxnRetention(), Manifests: map[string]table.ManifestID{},
+	}
+	if own.SchemaString != EmptySchema {
+		m.Schema = own.SchemaString
+	}
+	for _, app := range slices.Sorted(maps.Keys(s.Txns)) {
+		if name, ok := strings.CutPrefix(app, appPrefix); ok {
+			m.Pipelines = append(m.Pipelines, table.Pipeline{Name: name, StateLocation: own.Configuration[stateProperty(name)]})
+			m.Manifests[name] = table.ManifestID(s.Txns[app].Version)
+		}
+	}
+	return m
+}
+
+func (s tableSnapshot) DroppedSince(earlier table.Snapshot) string {
+	return s.Snapshot.DroppedSince(earlier.(tableSnapshot).Snapshot)
+}
+
+func (s tableSnapshot) Files(ctx context.Context) iter.Seq2[table.DataFile, error] {
+	return func(yield func(table.DataFile, error) bool) {
+		for a, err := range s.Snapshot.Files(ctx) {
+			if !yield(s.dataFile(a), err) {
+				return
+			}
+		}
+	}
+}
+
+func (s tableSnapshot) FileEvents(ctx context.Context) iter.Seq2[table.FileEvent, error] {
+	return func(yield func(table.FileEvent, error) bool) {
+		for f, err := range s.FileActions(ctx) {
+			if err != nil {
+				yield(table.FileEvent{}, err)
+			}
+			if err != nil || !yield(s.event(f), nil) {
+				return
+			}
+		}
+	}
+}
+
+func (s tableSnapshot) FileEventsSince(version int64) (events []table.FileEvent, ok bool) {
+	actions, ok := s.Since(version)
+	for _, f := range actions {
+		events = append(events, s.event(f))
+	}
+	return events, ok
+}
+
+func (s tableSnapshot) event(f FileAction) table.FileEvent {
+	if r := f.Remove; f.Add == nil {
+		return table.FileEvent{DataFile: s.dataFile(Add{Path: r.Path, DeletionVector: r.DeletionVector}), Removed: true, RemovedAt: time.UnixMilli(r.DeletionTimestamp)}
+	}
+	return table.FileEvent{DataFile: s.dataFile(*f.Add)}
+}
+
+func (s tableSnapshot) dataFile(a Add) table.DataFile {
+	_, zOrdered := a.Tags["ZCUBE_ID"]
+	f := table.DataFile{
+		Size: a.Size, Partition: a.PartitionValues, Stats: table.Stats(a.Stats), Added: a.ModificationTime, Clustered: zOrdered || a.ClusteringProvider != "",
+		Logged: &logged{s.log, a.Path, a.DeletionVector, a.BaseRowID, a.DefaultRowCommitVersion},
+	}
+	f.Key, f.Unreachable = keyOf(s.log.store, a.Path)
+	return f
+}
+
+// logged is what a remove action must repeat of a file's add action.
+type logged struct {
+	log                      *Log
+	path                     string
+	deleted                  *DeletionVector
+	baseRowID, commitVersion *int64
+}
+
+func (l *logged) ID() string { return fileID(l.path, l.deleted) }
+
+func (l *logged) DeletedRows(ctx context.Context) (*roaring64.Bitmap, error) {
+	if l.deleted == nil {
+		return nil, nil
+	}
+	rows, err := l.deleted.rows(ctx, l.log.store)
+	if err != nil {
+		return nil, fmt.Errorf("read the deletion vector of %s: %w", l.path, err)
+	}
+	return rows, nil
+}
+
+func (s tableSnapshot) Prepare(ctx context.Context, c table.Commit) (func(context.Context) error, error) {
+	tx := Transaction{
+		Operation: c.Operation, Engine: "Silt", TableID: c.TableID, Schema: c.Schema, PartitionBy: c.PartitionBy, Rearrange: c.SameRows,
+		Properties: map[string]string{stateProperty(c.Pipeline.Name): c.Pipeline.StateLocation},
+		Txn:        Txn{AppID: appPrefix + c.Pipeline.Name, Version: int64(c.Manifest)},
+	}
+	for _, f := range c.Add {
+		tx.Add = append(tx.Add, Add{Path: PathOf(f.Key), PartitionValues: f.Partition, Size: f.Size, Stats: string(f.Stats)})
+	}
+	for _, f := range c.Remove {
+		l := f.Logged.(*logged)
+		tx.Remove = append(tx.Remove, Add{
+			Path: l.path, PartitionValues: f.Partition, Size: f.Size, DeletionVector: l.deleted, BaseRowID: l.baseRowID, DefaultRowCommitVersion: l.commitVersion,
+		})
+	}
+	next, err := s.Snapshot.Prepare(ctx, tx)
+	return next.Write, err
+}

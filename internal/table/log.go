@@ -1,0 +1,124 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+	"time"
+
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/storage"
+)
+
+// Log is a table format, such as Delta. It only reads versions and tries single commits:
+// every rule about conflicts and retries is this package's. It is safe for concurrent use.
+type Log interface {
+	// Snapshot reads the table's newest version.
+	Snapshot(context.Context) (Snapshot, error)
+}
+
+// Snapshot is one version of a table. It never changes.
+type Snapshot interface {
+	Metadata() Metadata
+	// Files yields the live data files.
+	Files(context.Context) iter.Seq2[DataFile, error]
+	// FileEvents yields the last event of every file that the log still names.
+	FileEvents(context.Context) iter.Seq2[FileEvent, error]
+	// FileEventsSince returns those of the commits after a version, or false if it can't tell them cheaply.
+	FileEventsSince(version int64) ([]FileEvent, bool)
+	// DroppedSince names a column that an earlier snapshot of the same log has and this one lacks, if there is one.
+	DroppedSince(Snapshot) string
+
+	// CheckWrite refuses a table that Silt may not write to, and CheckRemove one whose files it may not remove.
+	CheckWrite() error
+	CheckRemove(changesRows bool) error
+	// Prepare returns the function that makes a commit the next version. That fails with fs.ErrExist if the
+	// version is taken. No answer of it is final: only a later snapshot shows whether the table has the commit.
+	Prepare(context.Context, Commit) (write func(context.Context) error, err error)
+
+	// CheckpointsOwed is how many checkpoints of the log are overdue once the table is at a version.
+	CheckpointsOwed(version int64) int64
+	WriteCheckpoint(context.Context) error
+	// ExpiredLog lists the log's own objects that no reader needs any more.
+	ExpiredLog(context.Context) ([]storage.Object, error)
+}
+
+// Metadata is what a version says of the table as a whole.
+type Metadata struct {
+	// Version is -1, and ID empty, if the table does not exist.
+	Version int64
+	ID      string
+	// Schema is Spark's JSON, or empty until the table has columns.
+	Schema string
+	// PartitionBy are columns' names. ClusterBy are the dotted paths of columns that must have statistics.
+	PartitionBy, ClusterBy []string
+	Mapping                Mapping
+	Encoding               Encoding
+	// FileRetention is how long a removed file stays, and how old an unreferenced one must be for another engine to delete it.
+	// PipelineRetention is how long other engines remember a pipeline that does not commit.
+	FileRetention, PipelineRetention time.Duration
+	// Pipelines are all that have committed to the table, by name, and Manifests has the one that is true of each.
+	Pipelines []Pipeline
+	Manifests map[string]ManifestID
+}
+
+// Pipeline is one that has committed to a table.
+type Pipeline struct {
+	Name string
+	// StateLocation is empty for the default.
+	StateLocation string
+}
+
+// Mapping is a table's column mapping, under which each field has an id, and a name of its own in data files.
+type Mapping struct {
+	On bool
+	// ByID has a reader find a field in a file by its id, and not by that name.
+	ByID bool
+	// LastID is the highest that any field has ever had.
+	LastID int
+}
+
+// Encoding is how a table asks for its data files to be written. The zero value leaves all to the writer.
+type Encoding struct {
+	Codec string
+	// Classic keeps to the encodings of Parquet 1.0.
+	Classic bool
+	// StatsLeading is how many of the first columns have statistics, where negative means all. So have StatsColumns.
+	StatsLeading *int
+	StatsColumns []string
+	// StatsPrefix is how many characters a string's bounds keep.
+	StatsPrefix int
+}
+
+// Commit is one new version of a table, as a Log is asked to write it.
+type Commit struct {
+	// Operation is shown in the table's history.
+	Operation string
+	// TableID is read if the commit creates the table.
+	TableID string
+	// Schema is empty to keep the table's. PartitionBy is read if it is the table's first.
+	Schema      string
+	PartitionBy []string
+	Add, Remove []DataFile
+	// SameRows says that the added files hold just the rows of the removed ones.
+	SameRows bool
+	// Manifest is true of Pipeline from this version on.
+	Pipeline Pipeline
+	Manifest ManifestID
+}
+
+// FileEvent is the adding or the removal of a data file.
+type FileEvent struct {
+	DataFile
+	Removed   bool
+	RemovedAt time.Time
+}
+
+// ErrColumnID is Prepare's error for a new column that has no id, or one that has been used.
+var ErrColumnID = refusal.Errorf("a new column has no column mapping id of its own")
+
+// CleanedUp reports whether an error may only mean that a clean-up has deleted something that an old snapshot names.
+func CleanedUp(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, storage.ErrChanged)
+}

@@ -1,0 +1,33 @@
+// Package advice works out what to suggest for values that were rescued: the flags that would read them, and a type that would hold them.
+package advice
+
+import (
+	"cmp"
+	"strings"
+)
+
+const columnFormatFlag = "--column-format"
+
+// FlagWords splits a finding's Flag into the words of a command. It is not complete if the user has to give a value.
+func FlagWords(flag string) (words []string, complete bool) {
+	if format, ok := strings.CutPrefix(flag, columnFormatFlag+" "); ok {
+		return []string{columnFormatFlag, format}, true
+	}
+	switch flag {
+	case "", "--date-format", "--timestamp-format", "--encoding", "--max-columns", "--max-new-keys":
+		return strings.Fields(flag), false
+	}
+	return strings.Fields(flag), true
+}
+
+// JoinFlags is the Flag for two findings of one column. Where they need different formats, either would misread the other's values.
+func JoinFlags(a, b string) string {
+	_, bIsComplete := FlagWords(b)
+	switch _, aIsComplete := FlagWords(a); {
+	case a != b && strings.HasPrefix(a, columnFormatFlag) && strings.HasPrefix(b, columnFormatFlag):
+		return "--timestamp-format"
+	case aIsComplete && bIsComplete && strings.Contains(b, a):
+		return b
+	}
+	return cmp.Or(a, b)
+}

@@ -1,0 +1,49 @@
+// Package state is the ledger: the record of which source files are in a table.
+//
+// A ledger is a set of runs. A run is a list of entries, sorted by URL, stored as Parquet and never
+// changed. To record something, write a new run. Where several runs have an entry for one URL, the entry
+// with the highest Seq is true. Merging runs keeps their number small.
+//
+// The package does not decide which runs make up the ledger. Silt lists them in a manifest that the table's
+// commit names, and so a file's rows and its entry become true in the same instant.
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+
+	"github.com/silt/silt/storage"
+)
+
+// ErrUnreadable marks a stored object that is damaged, or in a later release's format.
+var ErrUnreadable = errors.New("the pipeline's state can't be read")
+
+// Ledger writes and reads runs. It is safe for concurrent use.
+type Ledger struct {
+	objects storage.Store
+	root    string
+	cache   *Cache
+}
+
+// NewLedger returns the ledger whose runs are at the root of a store. With a nil cache it has one of its own, of up to 96 MiB.
+func NewLedger(objects storage.Store, cache *Cache) *Ledger {
+	if cache == nil {
+		cache = NewCache(math.MaxInt64)
+	}
+	return &Ledger{objects, objects.URL(""), cache}
+}
+
+func (l *Ledger) unreadable(key string, cause error) error {
+	return fmt.Errorf("%w: %s: %v", ErrUnreadable, l.objects.URL(key), cause) //nolint:errorlint // the cause must not pass for the store's
+}
+
+// create writes under a unique name, so an object that is already there is this one, from a request that was retried.
+func (l *Ledger) create(ctx context.Context, key string, data []byte) error {
+	if err := l.objects.Create(ctx, key, data); err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("write %s: %w", l.objects.URL(key), err)
+	}
+	return nil
+}
