@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/silt/silt/internal/rows/fieldmeta"
 )
 
 func mustDDL(t *testing.T, ddl string) Type {

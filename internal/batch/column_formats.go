@@ -10,12 +10,12 @@ import (
 )
 
 // reportColumnFormats warns of each --column-format that has no effect.
-func (w *warner) reportColumnFormats(j *job) {
-	formats := j.config.Options.Schema.ColumnFormats
-	if len(formats) == 0 || j.awaitsFirstColumn() {
+func (w *warner) reportColumnFormats(b *batch) {
+	formats := b.config.Options.Schema.ColumnFormats
+	if len(formats) == 0 || b.awaitsFirstColumn() {
 		return
 	}
-	columns := j.explainColumns(nil, j.data, nil)
+	columns := b.explainColumns(nil, b.data, nil)
 	for _, f := range formats {
 		if problem := idleFormat(f, columns); problem != "" && w.fresh("column format "+f.Column) {
 			w.log.Warn(display.Command("--column-format", f.Column+"="+f.Pattern) + " has no effect: " + problem)

@@ -13,11 +13,11 @@ import (
 )
 
 // explain says what happened to the values and what to do.
-func (j *job) explain(w *warning) string {
+func (b *batch) explain(w *warning) string {
 	fate := "rescued"
 	if w.Dropped {
 		fate = "dropped"
-	} else if w.Reason == rescue.Corrupt && j.config.BadRecords != nil {
+	} else if w.Reason == rescue.Corrupt && b.config.BadRecords != nil {
 		fate = "filed under --bad-records-path"
 	}
 	fate += " (" + display.Count(w.Rows, "row") + ")."
@@ -42,13 +42,13 @@ func (j *job) explain(w *warning) string {
 	case rescue.NotAsFolder:
 		what = w.Column + " differs from the key=value folder of that name, so the record's value was"
 	case rescue.OverLimit:
-		return j.explainLimit(w, fate)
+		return b.explainLimit(w, fate)
 	case rescue.ShortRow:
 		return explainShortRows(w)
 	case rescue.Corrupt:
 		what = w.first.CorruptReason + ". Such records are corrupt, and their text was"
 	}
-	return what + " " + fate + flagRemedy(w) + j.columnRemedy(w)
+	return what + " " + fate + flagRemedy(w) + b.columnRemedy(w)
 }
 
 // flagRemedy names the flag under which a load would read such values.
@@ -66,18 +66,18 @@ func flagRemedy(w *warning) string {
 }
 
 // columnRemedy says how the values can get a place in the table.
-func (j *job) columnRemedy(w *warning) string {
+func (b *batch) columnRemedy(w *warning) string {
 	flags, complete := advice.FlagWords(w.Flag)
 	switch {
 	case w.RenamedFrom != "":
 		return fmt.Sprintf(" It is a likely rename of %s: %s.", w.RenamedFrom, display.Command("--rename", w.Column+"="+w.RenamedFrom))
-	case w.Dropped && w.Reason == rescue.Corrupt && j.config.Options.Format.Mode == options.DropMalformed:
+	case w.Dropped && w.Reason == rescue.Corrupt && b.config.Options.Format.Mode == options.DropMalformed:
 		// The mode drops them whatever columns there are.
 		return ""
 	case w.Dropped:
 		return " To keep them: --rescued-data-column _rescued_data."
 	// Where a flag reads the values, the column need not become text for their sake.
-	case complete && w.Reason == rescue.TypeMismatch && !w.Castable && !slices.Contains(j.layout.partitionBy, w.Column):
+	case complete && w.Reason == rescue.TypeMismatch && !w.Castable && !slices.Contains(b.layout.partitionBy, w.Column):
 		return " To move these into the column: " + retype(w.Column, w.ColumnType, flags...)
 	case w.Type != "" && w.Type != w.ColumnType:
 		return " To give them a column that fits: " + retype(w.Column, w.Type)
@@ -85,8 +85,8 @@ func (j *job) columnRemedy(w *warning) string {
 	return ""
 }
 
-func (j *job) explainLimit(w *warning, fate string) string {
-	o := j.config.Options.Schema
+func (b *batch) explainLimit(w *warning, fate string) string {
+	o := b.config.Options.Schema
 	evolves := o.Evolution != options.RescueNewColumns && o.Evolution != options.NoEvolution
 	switch {
 	case w.Type == "" && evolves:

@@ -13,64 +13,64 @@ import (
 )
 
 // readFolders are the folder columns to fill: those that the option lists, or else those of the schema.
-func (j *job) readFolders() []string {
-	if listed := j.config.Options.Schema.PartitionColumns; listed != nil {
+func (b *batch) readFolders() []string {
+	if listed := b.config.Options.Schema.PartitionColumns; listed != nil {
 		return listed
 	}
-	return j.folders
+	return b.folders
 }
 
 // folderColumns types the keys that may become columns: those listed, and for a first schema all that files have.
-func (j *job) folderColumns(files []*file) schema.Type {
-	o := j.config.Options.Schema
+func (b *batch) folderColumns(files []*file) schema.Type {
+	o := b.config.Options.Schema
 	seen, classes := &evolve.Shape{}, map[int]column.Class{}
 	for _, name := range o.PartitionColumns {
 		seen.Field(name)
 	}
-	discovers := o.PartitionColumns == nil && j.stored == nil
+	discovers := o.PartitionColumns == nil && b.stored == nil
 	for _, f := range files {
 		for _, node := range decode.FolderValues(f.Key) {
 			name := string(node.Name)
 			i := slices.IndexFunc(seen.Fields, func(s *evolve.Shape) bool { return strings.EqualFold(s.Name, name) })
-			if i < 0 && discovers && (o.Pinned == "" || j.given.Find(name) >= 0) {
+			if i < 0 && discovers && (o.Pinned == "" || b.given.Find(name) >= 0) {
 				i = len(seen.Fields)
 				seen.Field(name)
 			}
-			if i >= 0 && node.Kind != value.Null && j.policy.InferTypes {
-				classes[i] = classes[i].Merge(j.rules.Classify(node.Kind, node.Text))
+			if i >= 0 && node.Kind != value.Null && b.policy.InferTypes {
+				classes[i] = classes[i].Merge(b.rules.Classify(node.Kind, node.Text))
 			}
 		}
 	}
 	columns := schema.StructOf()
 	for i, s := range seen.Fields {
-		if !j.matches.Excludes(s.Name) {
+		if !b.matches.Excludes(s.Name) {
 			t, formatted := column.FormattedType(o.ColumnFormats, []string{s.Name})
 			if !formatted {
 				t = classes[i].Type()
 			}
-			columns.Add(s.Name, t, j.policy.Reserved...)
+			columns.Add(s.Name, t, b.policy.Reserved...)
 		}
 	}
 	return columns
 }
 
 // adoptFolders makes sure that the schema has the folder columns.
-func (j *job) adoptFolders() {
-	if j.stored != nil && len(j.config.Options.Schema.PartitionColumns) == 0 {
+func (b *batch) adoptFolders() {
+	if b.stored != nil && len(b.config.Options.Schema.PartitionColumns) == 0 {
 		return
 	}
-	files := j.sample
+	files := b.sample
 	if files == nil {
-		files = j.files
+		files = b.files
 	}
-	for _, f := range j.folderColumns(files).Fields {
-		i := j.data.Find(f.SourceName())
+	for _, f := range b.folderColumns(files).Fields {
+		i := b.data.Find(f.SourceName())
 		if i < 0 {
-			j.data, i = j.data.Clone(), len(j.data.Fields)
-			j.data.Add(f.SourceName(), f.Type, j.policy.Reserved...)
+			b.data, i = b.data.Clone(), len(b.data.Fields)
+			b.data.Add(f.SourceName(), f.Type, b.policy.Reserved...)
 		}
-		if name := j.data.Fields[i].Name; !slices.Contains(j.folders, name) {
-			j.folders = append(j.folders, name)
+		if name := b.data.Fields[i].Name; !slices.Contains(b.folders, name) {
+			b.folders = append(b.folders, name)
 		}
 	}
 }

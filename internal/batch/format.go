@@ -16,28 +16,28 @@ import (
 )
 
 // chooseFormat takes the format from the options, or else from the names of the source's first files, or of their members.
-func (j *job) chooseFormat(ctx context.Context) (err error) {
-	name := j.config.Options.Format.Name
+func (b *batch) chooseFormat(ctx context.Context) (err error) {
+	name := b.config.Options.Format.Name
 	if name == "" {
-		if name, err = j.detectFormat(ctx); err != nil {
+		if name, err = b.detectFormat(ctx); err != nil {
 			return err
 		}
-		j.passOverStrays(name)
+		b.passOverStrays(name)
 	}
 	// With no name, every file is empty or a stray, and none will be opened.
 	if name != "" {
-		if j.kind, err = j.lookupFormat(name); err != nil {
+		if b.kind, err = b.lookupFormat(name); err != nil {
 			return refusal.Of(err)
 		}
-		j.warnOfIdleOptions()
+		b.warnOfIdleOptions()
 	}
-	j.policy = fit.Policy(j.config.Options.Schema, j.kind.Traits, append(names(j.own), rescue.CorruptRecordKey)...)
+	b.policy = fit.Policy(b.config.Options.Schema, b.kind.Traits, append(names(b.own), rescue.CorruptRecordKey)...)
 	return nil
 }
 
 // warnOfIdleOptions tells of those that would change what is loaded, but that the format does not heed.
-func (j *job) warnOfIdleOptions() {
-	o := j.config.Options
+func (b *batch) warnOfIdleOptions() {
+	o := b.config.Options
 	for _, option := range []struct {
 		flag   string
 		given  bool
@@ -46,33 +46,33 @@ func (j *job) warnOfIdleOptions() {
 		{"--sheet", o.Format.Sheet != "", []string{"excel"}},
 		{"--skip-footer", o.Format.SkipFooter > 0, []string{"csv", "excel"}},
 		{"--keep-envelope", len(o.Format.KeepEnvelope) > 0, []string{"json", "xml"}},
-		{"--exclude-columns", j.kind.Name == "text" && len(o.Schema.ExcludeColumns) > 0 && len(o.Schema.ParseJSON) == 0, nil},
+		{"--exclude-columns", b.kind.Name == "text" && len(o.Schema.ExcludeColumns) > 0 && len(o.Schema.ParseJSON) == 0, nil},
 	} {
-		if option.given && !slices.Contains(option.heeded, j.kind.Name) && j.warner.fresh("idle "+option.flag) {
-			j.config.Log.Warn(fmt.Sprintf("%s has no effect on %s files", option.flag, j.kind.Name))
+		if option.given && !slices.Contains(option.heeded, b.kind.Name) && b.warner.fresh("idle "+option.flag) {
+			b.config.Log.Warn(fmt.Sprintf("%s has no effect on %s files", option.flag, b.kind.Name))
 		}
 	}
 }
 
-func (j *job) detectFormat(ctx context.Context) (string, error) {
-	if j.request.Format != "" {
-		return j.request.Format, nil
+func (b *batch) detectFormat(ctx context.Context) (string, error) {
+	if b.request.Format != "" {
+		return b.request.Format, nil
 	}
 	var keys []string
-	for _, f := range j.files {
+	for _, f := range b.files {
 		if f.Size > 0 {
 			keys = append(keys, f.Key)
 		}
 	}
 	name, err := formats.Detect(keys)
 	if err != nil || name == "" || name == "text" {
-		keys = append(keys, j.memberKeys(ctx)...)
+		keys = append(keys, b.memberKeys(ctx)...)
 		name, err = formats.Detect(keys)
 	}
 	// A batch may hold nothing but a note, as the first after an adoption can. The source's other files then tell.
-	if (err != nil || name == "text") && j.request.Sample != nil {
+	if (err != nil || name == "text") && b.request.Sample != nil {
 		const enough = 100
-		first, listErr := j.request.Sample(ctx, enough)
+		first, listErr := b.request.Sample(ctx, enough)
 		if listErr != nil && !errors.Is(listErr, fs.ErrPermission) {
 			return "", fmt.Errorf("listing a sample: %w", listErr)
 		}
@@ -91,14 +91,14 @@ func (j *job) detectFormat(ctx context.Context) (string, error) {
 }
 
 // memberKeys lists the members of the first few archives, as if those were folders. An archive that can't be listed is done with.
-func (j *job) memberKeys(ctx context.Context) (keys []string) {
+func (b *batch) memberKeys(ctx context.Context) (keys []string) {
 	const enoughArchives = 4
 	listed := 0
-	for _, f := range j.files {
+	for _, f := range b.files {
 		if f.Size == 0 || !formats.IsArchive(f.Key) || listed == enoughArchives {
 			continue
 		}
-		members, failure := j.plan().ListMembers(ctx, f.File)
+		members, failure := b.plan().ListMembers(ctx, f.File)
 		switch {
 		case failure != nil:
 			f.done, f.sampled, f.Reading = true, true, *failure
@@ -112,12 +112,12 @@ func (j *job) memberKeys(ctx context.Context) (keys []string) {
 	return keys
 }
 
-func (j *job) passOverStrays(format string) {
-	for _, f := range j.files {
+func (b *batch) passOverStrays(format string) {
+	for _, f := range b.files {
 		if f.Size > 0 && !f.done && (format == "" || !formats.MayHold(f.Key, format)) {
 			f.done, f.sampled, f.Status = true, true, decode.Stray
 			f.Err = options.Usagef("the name of %s does not say that it has the format of the other files: give --format to read it", f.URL)
 		}
 	}
-	j.sample = filter(j.sample, func(f *file) bool { return !f.done })
+	b.sample = filter(b.sample, func(f *file) bool { return !f.done })
 }

@@ -28,35 +28,35 @@ type layout struct {
 }
 
 // newLayout joins data columns to the table's and Silt's own. Guards are given only while sampling.
-func (j *job) newLayout(data schema.Type, guards map[string]column.Guard) (*layout, error) {
-	o, head := j.config.Options.Schema, j.request.Table
+func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*layout, error) {
+	o, head := b.config.Options.Schema, b.request.Table
 	l := &layout{}
 	// Columns that came after the sample stand after Silt's own, as they would had they come in a later batch.
 	early := data.Only(func(name string) bool {
 		path := schema.FormatPath([]string{name})
-		return j.request.Table.Schema != "" || !slices.ContainsFunc(j.evolved, func(c schema.Change) bool { return c.Column == path })
+		return b.request.Table.Schema != "" || !slices.ContainsFunc(b.evolved, func(c schema.Change) bool { return c.Column == path })
 	})
 
 	late := data.Only(func(name string) bool { return len(early.Fields) < len(data.Fields) && early.Index(name) < 0 })
-	l.table, l.changes = evolve.Widen(j.table, schema.StructOf(slices.Concat(early.Fields, j.own.Fields, late.Fields)...))
+	l.table, l.changes = evolve.Widen(b.table, schema.StructOf(slices.Concat(early.Fields, b.own.Fields, late.Fields)...))
 	if head.Mapping.On {
 		l.table = fieldmeta.AssignIDs(l.table, head.Mapping.LastID)
 	}
-	l.fit = j.fitConfig(l.table)
-	l.fit.Reserved, l.fit.Guards, l.fit.Sampling = namesIn(l.table, names(j.own)), guards, guards != nil
-	j.requireColumns(l)
+	l.fit = b.fitConfig(l.table)
+	l.fit.Reserved, l.fit.Guards, l.fit.Sampling = namesIn(l.table, names(b.own)), guards, guards != nil
+	b.requireColumns(l)
 	if o.RescuedDataColumn != "" {
 		l.fit.Options.RescuedDataColumn = l.fit.Reserved[0]
 	}
-	for _, name := range namesIn(l.table, j.readFolders()) {
-		if folder := l.table.Fields[l.table.Index(name)]; !j.matches.Excludes(folder.SourceName()) {
+	for _, name := range namesIn(l.table, b.readFolders()) {
+		if folder := l.table.Fields[l.table.Index(name)]; !b.matches.Excludes(folder.SourceName()) {
 			l.fit.Folders, l.folders = append(l.fit.Folders, name), append(l.folders, folder)
 		}
 	}
-	if err := j.partition(l); err != nil {
+	if err := b.partition(l); err != nil {
 		return nil, err
 	}
-	if guards == nil && !o.MergeSchema && len(l.changes) > 0 && len(j.withoutOwn(j.table).Fields) > 0 {
+	if guards == nil && !o.MergeSchema && len(l.changes) > 0 && len(b.withoutOwn(b.table).Fields) > 0 {
 		c := l.changes[0]
 		return nil, refusal.Errorf("the table's schema would have to change (%s %s), which --merge-schema=false forbids: "+
 			"allow it, or keep new fields out with --schema-evolution-mode rescue", c.Column, c.To)
@@ -65,23 +65,23 @@ func (j *job) newLayout(data schema.Type, guards map[string]column.Guard) (*layo
 }
 
 // peekLayout has no columns, so that all of a file shows in its shape.
-func (j *job) peekLayout() *layout {
-	l := &layout{fit: j.fitConfig(schema.StructOf())}
+func (b *batch) peekLayout() *layout {
+	l := &layout{fit: b.fitConfig(schema.StructOf())}
 	l.fit.Sampling = true
 	return l
 }
 
-func (j *job) fitConfig(columns schema.Type) fit.Config {
+func (b *batch) fitConfig(columns schema.Type) fit.Config {
 	c := fit.Config{
-		Type: columns, Options: j.config.Options.Schema, Rules: j.rules, Traits: j.kind.Traits, Matches: j.matches,
-		NewParser: func() fit.JSONParser { return &json.Parser{} }, MaxDepth: j.config.Options.Format.MaxDepth,
+		Type: columns, Options: b.config.Options.Schema, Rules: b.rules, Traits: b.kind.Traits, Matches: b.matches,
+		NewParser: func() fit.JSONParser { return &json.Parser{} }, MaxDepth: b.config.Options.Format.MaxDepth,
 	}
-	if j.kind.Traits.TypedCells {
+	if b.kind.Traits.TypedCells {
 		// In a sheet, 46000 among times is a day that has lost its format.
-		c.Rules = j.rules.WithoutEpochs()
+		c.Rules = b.rules.WithoutEpochs()
 	}
-	if j.stored != nil {
-		c.Contents = j.stored.Contents
+	if b.stored != nil {
+		c.Contents = b.stored.Contents
 	}
 	return c
 }
@@ -97,8 +97,8 @@ func namesIn(t schema.Type, columns []string) []string {
 	return found
 }
 
-func (j *job) partition(l *layout) error {
-	head, asked := j.request.Table, j.config.Options.Schema.PartitionBy
+func (b *batch) partition(l *layout) error {
+	head, asked := b.request.Table, b.config.Options.Schema.PartitionBy
 	l.partitionBy = head.PartitionBy
 	switch {
 	case head.Schema == "" && l.fit.Sampling:
@@ -108,8 +108,8 @@ func (j *job) partition(l *layout) error {
 		}
 	case head.Schema == "":
 		if l.partitionBy = namesIn(l.table, asked); len(l.partitionBy) < len(asked) {
-			if j.awaitsFirstColumn() && !j.sawRows() {
-				return j.tooEarlyToPartition()
+			if b.awaitsFirstColumn() && !b.sawRows() {
+				return b.tooEarlyToPartition()
 			}
 			l.partitionBy = asked
 		}
@@ -119,8 +119,8 @@ func (j *job) partition(l *layout) error {
 	case len(asked) == 0 || slices.Equal(namesIn(l.table, asked), head.PartitionBy):
 	case len(asked) == len(head.PartitionBy) && head.SchemaVersion >= 0 && head.Mapping.On:
 		// Another engine may have renamed the column, which must not stop the pipeline.
-		if j.warner.fresh("partition by") {
-			j.config.Log.Warn(fmt.Sprintf("--partition-by %s has no effect: the table is partitioned by [%s]", strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
+		if b.warner.fresh("partition by") {
+			b.config.Log.Warn(fmt.Sprintf("--partition-by %s has no effect: the table is partitioned by [%s]", strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
 		}
 	default:
 		return refusal.Of(options.Usagef("--partition-by %s: the table is partitioned by [%s], and that can't change",
@@ -131,9 +131,9 @@ func (j *job) partition(l *layout) error {
 }
 
 // tooEarlyToPartition is no refusal: a process that keeps running tries again, until a file has a record.
-func (j *job) tooEarlyToPartition() error {
+func (b *batch) tooEarlyToPartition() error {
 	err := errors.New("the table can't be made until a file has a record, which gives the columns of --partition-by their types")
-	for _, f := range j.files {
+	for _, f := range b.files {
 		if f.Err != nil {
 			return fmt.Errorf("%v; %s: %v", err, f.URL, f.Err) //nolint:errorlint // The file's error is not the batch's.
 		}

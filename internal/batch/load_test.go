@@ -226,7 +226,7 @@ func TestPlanWritesNothing(t *testing.T) {
 	r.put("a.json", lines(`{"id":"x","n":1}`, `{"id":2,"n":null}`, `{}`))
 	loader, err := New(r.config)
 	r.check(err)
-	preview, err := loader.Plan(t.Context(), r.request(r.files), 2)
+	preview, err := loader.Preview(t.Context(), r.request(r.files), 2)
 	r.check(err)
 	same(t, "columns", fmt.Sprint(preview.Columns), "[{id INT given by --schema-hints} {n BIGINT every value in the sample fits it} {_rescued_data STRING added by Silt}]")
 	same(t, "rows", preview.Rows.Rows, 2)

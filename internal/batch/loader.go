@@ -120,35 +120,35 @@ func (l *Loader) lookupFormat(name string) (formats.Kind, error) {
 // Load decodes a batch into data files, and stores any new schema version that it needs.
 // After an error it leaves no data file behind, as far as the store allows.
 func (l *Loader) Load(ctx context.Context, request Request) (*Result, error) {
-	j, err := l.newJob(request)
+	b, err := l.newBatch(request)
 	if err != nil {
 		return nil, err
 	}
-	if err := j.run(ctx); err != nil {
-		datafile.Discard(ctx, j.config.Data, dataFiles(j.written))
+	if err := b.run(ctx); err != nil {
+		datafile.Discard(ctx, b.config.Data, dataFiles(b.written))
 		return nil, err
 	}
-	l.warner.report(j)
-	j.checkNames(ctx)
-	j.warnOfUnfilledColumns()
-	result := j.result()
+	l.warner.report(b)
+	b.checkNames(ctx)
+	b.warnOfUnfilledColumns()
+	result := b.result()
 	l.denials.sort(ctx, l.config.Source, result.Files)
 	return result, nil
 }
 
 // Record notes in the schema store the types that a commit has changed, and returns the store's version, or -1.
 func (l *Loader) Record(ctx context.Context, table Table) (int64, error) {
-	j, err := l.newJob(Request{Table: table})
+	b, err := l.newBatch(Request{Table: table})
 	if err != nil {
 		return -1, err
 	}
-	if err := j.readStore(ctx); err != nil || j.stored == nil {
+	if err := b.readStore(ctx); err != nil || b.stored == nil {
 		return -1, err
 	}
-	if err := j.update(ctx, func() ([]schema.Change, error) { return nil, nil }); err != nil || j.stored == nil {
+	if err := b.update(ctx, func() ([]schema.Change, error) { return nil, nil }); err != nil || b.stored == nil {
 		return -1, err
 	}
-	return j.stored.Number, nil
+	return b.stored.Number, nil
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }

@@ -10,39 +10,39 @@ import (
 )
 
 // checkNames warns of the names in --exclude-columns and --parse-json that do not do what they were given for.
-func (j *job) checkNames(ctx context.Context) {
-	unparsed := j.matches.TakeUnparsed()
+func (b *batch) checkNames(ctx context.Context) {
+	unparsed := b.matches.TakeUnparsed()
 	for _, u := range unparsed {
-		if j.warner.fresh("unparsed " + u.Field + " " + u.Excluded) {
-			j.config.Log.Warn(j.explainUnparsed(u))
+		if b.warner.fresh("unparsed " + u.Field + " " + u.Excluded) {
+			b.config.Log.Warn(b.explainUnparsed(u))
 		}
 	}
-	matched, unmatched := j.matches.Sort()
+	matched, unmatched := b.matches.Sort()
 	for _, name := range matched {
-		if j.dry || j.notedMatches[name] {
+		if b.dry || b.notedMatches[name] {
 			continue
 		}
 		// The rows are good without the note, and the next batch tries again.
-		if err := j.noteMatch(ctx, name.Flag, name.Path); err != nil {
-			j.config.Log.Warn(fmt.Sprintf("The schema store could not note that %s %s has matched: %v", name.Flag, name.Path, err))
+		if err := b.noteMatch(ctx, name.Flag, name.Path); err != nil {
+			b.config.Log.Warn(fmt.Sprintf("The schema store could not note that %s %s has matched: %v", name.Flag, name.Path, err))
 		} else {
-			j.notedMatches[name] = true
+			b.notedMatches[name] = true
 		}
 	}
-	if len(unmatched) == 0 || !j.sawRows() {
+	if len(unmatched) == 0 || !b.sawRows() {
 		return
 	}
 	for _, name := range unmatched {
 		explained := slices.ContainsFunc(unparsed, func(u fit.Unparsed) bool { return name.Name == fit.Name{Flag: fit.ExcludeFlag, Path: u.Excluded} })
-		if explained || !j.warner.fresh("unmatched "+name.Flag+" "+name.Path) {
+		if explained || !b.warner.fresh("unmatched "+name.Flag+" "+name.Path) {
 			continue
 		}
 		// A store that does not answer leaves the name in doubt, and so warned of.
-		if earlier, _ := j.hasMatched(ctx, name.Flag, name.Path); earlier {
-			j.matches.Add(name.Name)
-			j.notedMatches[name.Name] = true
+		if earlier, _ := b.hasMatched(ctx, name.Flag, name.Path); earlier {
+			b.matches.Add(name.Name)
+			b.notedMatches[name.Name] = true
 		} else {
-			j.config.Log.Warn(explainUnmatched(name))
+			b.config.Log.Warn(explainUnmatched(name))
 		}
 	}
 }
@@ -58,8 +58,8 @@ func explainUnmatched(name fit.Unmatched) string {
 	return fmt.Sprintf("%s has matched no field so far, so %s by it. %s", display.Command(name.Flag, name.Path), what, remedy)
 }
 
-func (j *job) explainUnparsed(u fit.Unparsed) string {
+func (b *batch) explainUnparsed(u fit.Unparsed) string {
 	return fmt.Sprintf("%s keeps nothing out of %s, whose JSON is text inside a string or bytes. To reach inside it, load with %s. "+
 		"Rows that were loaded without that have the whole text, until their files are replayed",
-		display.Command(fit.ExcludeFlag, u.Excluded), u.Field, listFlag(fit.ParseFlag, j.config.Options.Schema.ParseJSON, u.Field))
+		display.Command(fit.ExcludeFlag, u.Excluded), u.Field, listFlag(fit.ParseFlag, b.config.Options.Schema.ParseJSON, u.Field))
 }

@@ -18,12 +18,12 @@ import (
 )
 
 // checkPartitionBy refuses to make a table that is partitioned, for good, by a column that nothing fills.
-func (j *job) checkPartitionBy(ctx context.Context) error {
-	if j.request.Table.Schema != "" {
+func (b *batch) checkPartitionBy(ctx context.Context) error {
+	if b.request.Table.Schema != "" {
 		return nil
 	}
-	for _, name := range j.config.Options.Schema.PartitionBy {
-		why, err := j.whyUnfilled(ctx, name)
+	for _, name := range b.config.Options.Schema.PartitionBy {
+		why, err := b.whyUnfilled(ctx, name)
 		if err != nil {
 			return err
 		} else if why != "" {
@@ -35,36 +35,36 @@ func (j *job) checkPartitionBy(ctx context.Context) error {
 }
 
 // whyUnfilled is empty unless an option makes a column that no row would have a value for. Inference makes no such column.
-func (j *job) whyUnfilled(ctx context.Context, name string) (string, error) {
-	o := j.config.Options.Schema
+func (b *batch) whyUnfilled(ctx context.Context, name string) (string, error) {
+	o := b.config.Options.Schema
 	isKey := func(key string) bool { return namesColumn(key, name) }
-	listed, given := slices.ContainsFunc(o.PartitionColumns, isKey), j.given.Find(name)
+	listed, given := slices.ContainsFunc(o.PartitionColumns, isKey), b.given.Find(name)
 	if given >= 0 {
-		name = j.given.Fields[given].SourceName()
+		name = b.given.Fields[given].SourceName()
 	} else if !listed {
 		return "", nil
 	}
-	hasFolder := slices.ContainsFunc(j.folderKeys(), isKey)
-	if j.matches.Excludes(name) {
+	hasFolder := slices.ContainsFunc(b.folderKeys(), isKey)
+	if b.matches.Excludes(name) {
 		return "--exclude-columns keeps it out", nil
 	} else if hasFolder && (listed || o.PartitionColumns == nil) {
 		return "", nil
 	}
 	isField := isKey
-	if o.Pinned != "" && o.ReaderCaseSensitive && !j.kind.Traits.FoldNames {
+	if o.Pinned != "" && o.ReaderCaseSensitive && !b.kind.Traits.FoldNames {
 		isField = func(field string) bool { return schema.CleanName(field) == schema.CleanName(name) }
 	}
-	fields, err := j.fieldsUntil(ctx, isField)
+	fields, err := b.fieldsUntil(ctx, isField)
 	switch found := slices.ContainsFunc(fields, isField); {
 	case err != nil, found && given < 0, len(fields) == 0 && !listed:
 		return "", err
 	case found:
-		return j.whyNothingFits(ctx, j.given.Fields[given])
+		return b.whyNothingFits(ctx, b.given.Fields[given])
 	case hasFolder:
 		return "--partition-columns leaves out the folders of that name", nil
 	}
 	why := fmt.Sprintf("no file is in a folder %s=…, and no record has such a field", name)
-	if near, similar := options.Nearest(name, append(fields, j.folderKeys()...)); similar {
+	if near, similar := options.Nearest(name, append(fields, b.folderKeys()...)); similar {
 		why += "; the nearest is " + near
 	}
 	return why, nil
@@ -75,10 +75,10 @@ func namesColumn(source, column string) bool {
 	return strings.EqualFold(schema.CleanName(source), schema.CleanName(column))
 }
 
-// folderKeys are those of the key=value folders above the job's files.
-func (j *job) folderKeys() []string {
+// folderKeys are those of the key=value folders above the batch's files.
+func (b *batch) folderKeys() []string {
 	var keys []string
-	for _, f := range j.files {
+	for _, f := range b.files {
 		for _, node := range decode.FolderValues(f.Key) {
 			if key := string(node.Name); !slices.Contains(keys, key) {
 				keys = append(keys, key)
@@ -89,10 +89,10 @@ func (j *job) folderKeys() []string {
 }
 
 // peekUntil reads up to limit rows of one file after another, until it has seen enough. That is almost always so after the first.
-func (j *job) peekUntil(ctx context.Context, limit int64, enough func(*decode.Reading) bool) error {
-	for _, f := range filter(j.files, func(f *file) bool { return !f.done }) {
+func (b *batch) peekUntil(ctx context.Context, limit int64, enough func(*decode.Reading) bool) error {
+	for _, f := range filter(b.files, func(f *file) bool { return !f.done }) {
 		peeked := &file{File: decode.File{File: f.File.File, RowLimit: limit}}
-		if err := j.peek(ctx, []*file{peeked}); err != nil || enough(&peeked.Reading) {
+		if err := b.peek(ctx, []*file{peeked}); err != nil || enough(&peeked.Reading) {
 			return err
 		}
 	}
@@ -100,15 +100,15 @@ func (j *job) peekUntil(ctx context.Context, limit int64, enough func(*decode.Re
 }
 
 // fieldsUntil reads the names of the records' top-level fields, until it meets a wanted one.
-func (j *job) fieldsUntil(ctx context.Context, wanted func(field string) bool) (fields []string, err error) {
-	j.layout = j.peekLayout()
+func (b *batch) fieldsUntil(ctx context.Context, wanted func(field string) bool) (fields []string, err error) {
+	b.layout = b.peekLayout()
 	limits := []int64{headRows, -1}
-	if j.kind.Traits.Typed {
+	if b.kind.Traits.Typed {
 		limits = []int64{0}
 	}
 	seen, found := map[string]bool{}, false
 	for i := 0; i < len(limits) && !found && err == nil; i++ {
-		err = j.peekUntil(ctx, limits[i], func(r *decode.Reading) bool {
+		err = b.peekUntil(ctx, limits[i], func(r *decode.Reading) bool {
 			for _, field := range cmp.Or(r.Shape, &evolve.Shape{}).Fields {
 				seen[field.Name], found = true, found || wanted(field.Name)
 			}
@@ -119,14 +119,14 @@ func (j *job) fieldsUntil(ctx context.Context, wanted func(field string) bool) (
 }
 
 // whyNothingFits is empty unless the first rows of every file all have a value that does not fit a column.
-func (j *job) whyNothingFits(ctx context.Context, column schema.Field) (why string, err error) {
-	if column.Type.Kind == schema.String || j.config.Options.Schema.Evolution == options.AddAndWiden {
+func (b *batch) whyNothingFits(ctx context.Context, column schema.Field) (why string, err error) {
+	if column.Type.Kind == schema.String || b.config.Options.Schema.Evolution == options.AddAndWiden {
 		return "", nil
 	}
 	kept := schema.Field{Name: column.Name + "_rescued", Type: schema.Of(schema.String)}
-	j.layout = &layout{fit: j.fitConfig(schema.StructOf(column, kept))}
-	j.layout.fit.Options.RescuedDataColumn = kept.Name
-	err = j.peekUntil(ctx, headRows, func(r *decode.Reading) bool {
+	b.layout = &layout{fit: b.fitConfig(schema.StructOf(column, kept))}
+	b.layout.fit.Options.RescuedDataColumn = kept.Name
+	err = b.peekUntil(ctx, headRows, func(r *decode.Reading) bool {
 		i := slices.IndexFunc(r.Findings, func(f fit.Finding) bool { return f.Reason == rescue.TypeMismatch && f.Rows == r.Rows })
 		if i >= 0 && why == "" {
 			misfit := r.Findings[i]
@@ -141,23 +141,23 @@ func (j *job) whyNothingFits(ctx context.Context, column schema.Field) (why stri
 }
 
 // warnOfUnfilledColumns tells of the mistakes that checkPartitionBy refuses, where the table exists or can be mended.
-func (j *job) warnOfUnfilledColumns() {
+func (b *batch) warnOfUnfilledColumns() {
 	warn := func(column, text string) {
-		if j.warner.fresh("unfilled " + column) {
-			j.config.Log.Warn(text)
+		if b.warner.fresh("unfilled " + column) {
+			b.config.Log.Warn(text)
 		}
 	}
-	for _, name := range j.layout.partitionBy {
-		source := j.layout.table.Fields[j.layout.table.Index(name)].SourceName()
-		if j.matches.Excludes(source) {
+	for _, name := range b.layout.partitionBy {
+		source := b.layout.table.Fields[b.layout.table.Index(name)].SourceName()
+		if b.matches.Excludes(source) {
 			warn(name, name+" partitions the table, and --exclude-columns keeps it out, so new rows are in its null partition")
-		} else if slices.Contains(j.folders, name) && !slices.Contains(j.layout.fit.Folders, name) {
+		} else if slices.Contains(b.folders, name) && !slices.Contains(b.layout.fit.Folders, name) {
 			warn(name, name+" partitions the table, and --partition-columns leaves out its folders, so a record with no such field is in its null partition")
 		}
 	}
-	for _, key := range j.config.Options.Schema.PartitionColumns {
-		isNew := slices.ContainsFunc(j.layout.changes, func(c schema.Change) bool { return namesColumn(key, strings.Trim(c.Column, "`")) })
-		if isNew && !slices.ContainsFunc(j.folderKeys(), func(seen string) bool { return strings.EqualFold(seen, key) }) {
+	for _, key := range b.config.Options.Schema.PartitionColumns {
+		isNew := slices.ContainsFunc(b.layout.changes, func(c schema.Change) bool { return namesColumn(key, strings.Trim(c.Column, "`")) })
+		if isNew && !slices.ContainsFunc(b.folderKeys(), func(seen string) bool { return strings.EqualFold(seen, key) }) {
 			warn(key, fmt.Sprintf("--partition-columns makes a column %s, but no file is in a folder %[1]s=…", key))
 		}
 	}

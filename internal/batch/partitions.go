@@ -29,10 +29,10 @@ func (e *TooManyPartitionsError) Error() string {
 }
 
 // mostPartitions is --max-partitions, or as many data files as one commit has memory for. Most of what each takes is its statistics.
-func (j *job) mostPartitions() (limit int, flag string) {
+func (b *batch) mostPartitions() (limit int, flag string) {
 	const perFile, perColumn, indexedColumns = 2 << 10, 256, 32
-	fit := int(j.config.Pool.CommitBytes) / (perFile + perColumn*min(j.layout.table.LeafCount(), indexedColumns))
-	if asked := j.config.Options.Service.MaxPartitions; asked <= fit {
+	fit := int(b.config.Pool.CommitBytes) / (perFile + perColumn*min(b.layout.table.LeafCount(), indexedColumns))
+	if asked := b.config.Options.Service.MaxPartitions; asked <= fit {
 		return asked, "--max-partitions"
 	}
 	return fit, "--memory-limit"
@@ -40,17 +40,17 @@ func (j *job) mostPartitions() (limit int, flag string) {
 
 // refusePartitions answers a pass that met too many partitions. A lone file is held back, so that
 // the table's other files load; but while there is no table, it is the options that are to be changed.
-func (j *job) refusePartitions() error {
-	e := &TooManyPartitionsError{where: "the batch", columns: j.layout.partitionBy, tableExists: j.request.Table.Schema != ""}
-	e.Limit, e.flag = j.mostPartitions()
-	lone := len(j.request.Files) == 1
+func (b *batch) refusePartitions() error {
+	e := &TooManyPartitionsError{where: "the batch", columns: b.layout.partitionBy, tableExists: b.request.Table.Schema != ""}
+	e.Limit, e.flag = b.mostPartitions()
+	lone := len(b.request.Files) == 1
 	if lone {
-		e.where = j.files[0].URL
+		e.where = b.files[0].URL
 	}
 	err := refusal.Of(options.Usagef("%w", e))
 	if !lone || !e.tableExists {
 		return err
 	}
-	j.files[0].done, j.files[0].Reading = true, decode.Reading{Status: decode.Stuck, Err: err}
+	b.files[0].done, b.files[0].Reading = true, decode.Reading{Status: decode.Stuck, Err: err}
 	return nil
 }

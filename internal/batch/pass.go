@@ -26,12 +26,12 @@ type file struct {
 }
 
 // plan is how files are read under the present layout, by a pass that keeps no rows and finds none pending.
-func (j *job) plan() decode.Plan {
-	c, files, l := j.config, j.files, cmp.Or(j.layout, &layout{})
+func (b *batch) plan() decode.Plan {
+	c, files, l := b.config, b.files, cmp.Or(b.layout, &layout{})
 	return decode.Plan{
-		Options: c.Options, Format: j.kind, Fit: l.fit, Policy: j.policy, Folders: l.folders, Started: j.started,
-		Known: decode.Known{Committed: j.table, Planned: l.table, Given: j.given, Folders: j.readFolders()},
-		Grows: func(*evolve.Shape) bool { return false }, Source: c.Source, BadRecords: c.BadRecords, Pool: c.Pool, OnPanic: j.onPanic,
+		Options: c.Options, Format: b.kind, Fit: l.fit, Policy: b.policy, Folders: l.folders, Started: b.started,
+		Known: decode.Known{Committed: b.table, Planned: l.table, Given: b.given, Folders: b.readFolders()},
+		Grows: func(*evolve.Shape) bool { return false }, Source: c.Source, BadRecords: c.BadRecords, Pool: c.Pool, OnPanic: b.onPanic,
 		Progress: func(number int, bytes int64) {
 			// A file may be read several times, and counts once.
 			f := files[number]
@@ -43,15 +43,15 @@ func (j *job) plan() decode.Plan {
 }
 
 // peek reads files up to their row limits, for their shapes alone.
-func (j *job) peek(ctx context.Context, files []*file) error {
-	plan := j.plan()
+func (b *batch) peek(ctx context.Context, files []*file) error {
+	plan := b.plan()
 	plan.Peek = true
-	_, err := j.pass(ctx, plan, files)
+	_, err := b.pass(ctx, plan, files)
 	return err
 }
 
 // pass reads files under a plan, and returns those that are pending. It may leave some at the end unread.
-func (j *job) pass(ctx context.Context, plan decode.Plan, files []*file) (pending []*file, err error) {
+func (b *batch) pass(ctx context.Context, plan decode.Plan, files []*file) (pending []*file, err error) {
 	// The places come first. A pass that fetched ahead with no decoder would keep the pool's memory from one that has.
 	decoders, err := plan.Pool.Decoders.TakeUpToAll(ctx)
 	if err != nil {
@@ -59,8 +59,8 @@ func (j *job) pass(ctx context.Context, plan decode.Plan, files []*file) (pendin
 	}
 	defer plan.Pool.Decoders.Release(decoders)
 	var w *datafile.Writer
-	if plan.Writes = !plan.Peek && !j.dry; plan.Writes {
-		if w, err = j.newWriter(ctx, int(decoders)); err != nil {
+	if plan.Writes = !plan.Peek && !b.dry; plan.Writes {
+		if w, err = b.newWriter(ctx, int(decoders)); err != nil {
 			return nil, refusal.Of(err)
 		}
 		plan.NewSink = func() decode.Sink { return w.NewSink() }
@@ -79,11 +79,11 @@ func (j *job) pass(ctx context.Context, plan decode.Plan, files []*file) (pendin
 			w.Abort()
 		}
 		for _, f := range closed {
-			j.written = append(j.written, written{f, w.Sources(f), j.layout})
+			b.written = append(b.written, written{f, w.Sources(f), b.layout})
 		}
 	}
 	if errors.Is(err, datafile.ErrTooManyPartitions) {
-		return nil, j.refusePartitions()
+		return nil, b.refusePartitions()
 	} else if err != nil {
 		return nil, err
 	}
@@ -95,11 +95,11 @@ func (j *job) pass(ctx context.Context, plan decode.Plan, files []*file) (pendin
 	return pending, nil
 }
 
-func (j *job) newWriter(ctx context.Context, decoders int) (*datafile.Writer, error) {
-	o := datafile.OutputFor(j.config.Data, j.request.Table.Metadata, j.config.Options)
-	o.Type, o.PartitionBy, o.NewName = j.layout.table, j.layout.partitionBy, j.request.NewName
-	o.SinkMemory, o.Parallelism = j.config.Pool.DecoderOutput, decoders
-	o.MaxPartitions, _ = j.mostPartitions()
+func (b *batch) newWriter(ctx context.Context, decoders int) (*datafile.Writer, error) {
+	o := datafile.OutputFor(b.config.Data, b.request.Table.Metadata, b.config.Options)
+	o.Type, o.PartitionBy, o.NewName = b.layout.table, b.layout.partitionBy, b.request.NewName
+	o.SinkMemory, o.Parallelism = b.config.Pool.DecoderOutput, decoders
+	o.MaxPartitions, _ = b.mostPartitions()
 	return datafile.NewWriter(ctx, o)
 }
 

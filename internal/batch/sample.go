@@ -29,63 +29,63 @@ const (
 )
 
 // chooseSample returns no files if there is a schema already.
-func (j *job) chooseSample(ctx context.Context) ([]*file, error) {
-	o := j.config.Options.Schema
-	if j.stored != nil || o.Pinned != "" {
+func (b *batch) chooseSample(ctx context.Context) ([]*file, error) {
+	o := b.config.Options.Schema
+	if b.stored != nil || o.Pinned != "" {
 		return nil, nil
 	}
-	listed := j.request.Files
-	if j.request.Sample != nil {
+	listed := b.request.Files
+	if b.request.Sample != nil {
 		var err error
-		if listed, err = j.request.Sample(ctx, o.SampleFiles); err != nil {
+		if listed, err = b.request.Sample(ctx, o.SampleFiles); err != nil {
 			return nil, fmt.Errorf("listing a sample: %w", err)
 		}
 	}
-	requested := make(map[string]*file, len(j.files))
-	for _, f := range j.files {
+	requested := make(map[string]*file, len(b.files))
+	for _, f := range b.files {
 		requested[f.URL] = f
 	}
 	var size int64
 	for _, l := range listed {
-		if len(j.sample) == o.SampleFiles || size >= o.SampleBytes {
+		if len(b.sample) == o.SampleFiles || size >= o.SampleBytes {
 			break
 		}
 		f := requested[l.URL]
 		if f == nil {
-			f = j.addFile(l)
+			f = b.addFile(l)
 		}
-		j.sample, size = append(j.sample, f), size+f.Size
+		b.sample, size = append(b.sample, f), size+f.Size
 	}
-	if j.sample == nil {
-		j.sample = slices.Clone(j.files[:min(len(j.files), o.SampleFiles)])
+	if b.sample == nil {
+		b.sample = slices.Clone(b.files[:min(len(b.files), o.SampleFiles)])
 	}
-	return j.sample, nil
+	return b.sample, nil
 }
 
-// infer sets j.inferred, unless no file shows a column. It returns the objects that had too many keys.
-func (j *job) infer(ctx context.Context) (crowded map[string]bool, err error) {
-	shape, err := j.readSample(ctx)
+// infer sets b.inferred, unless no file shows a column. It returns the objects that had too many keys.
+func (b *batch) infer(ctx context.Context) (crowded map[string]bool, err error) {
+	shape, err := b.readSample(ctx)
 	// If nothing of the sample can be read, the batch's other files stand in for it.
 	for err == nil && shape.Empty() {
-		for _, f := range j.sample {
+		for _, f := range b.sample {
 			f.sampled = true
 		}
-		rest := filter(j.files, func(f *file) bool { return !f.sampled })
+		rest := filter(b.files, func(f *file) bool { return !f.sampled })
 		if len(rest) == 0 {
-			return nil, j.blameOptions()
+			return nil, b.blameOptions()
 		}
-		j.sample = rest[:min(len(rest), j.config.Options.Schema.SampleFiles)]
-		shape, err = j.readSample(ctx)
+		b.sample = rest[:min(len(rest), b.config.Options.Schema.SampleFiles)]
+		shape, err = b.readSample(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return j.inferred.Crowded, nil
+	return b.inferred.Crowded, nil
 }
 
 // blameOptions keeps a mistyped option from recording every file of a first run as failed.
-func (j *job) blameOptions() error {
-	for _, f := range j.files {
+func (b *batch) blameOptions() error {
+	for _, f := range b.files {
 		if errors.Is(f.Err, format.ErrNoRecords) {
 			return refusal.Of(options.Usagef("%s: %v", f.URL, f.Err))
 		}
@@ -93,21 +93,21 @@ func (j *job) blameOptions() error {
 	return nil
 }
 
-func (j *job) readSample(ctx context.Context) (*evolve.Shape, error) {
+func (b *batch) readSample(ctx context.Context) (*evolve.Shape, error) {
 	for {
-		shape, drawnOn, err := j.guess(ctx)
+		shape, drawnOn, err := b.guess(ctx)
 		if err != nil || shape.Empty() {
 			return shape, err
 		}
-		if err := j.confirm(ctx, shape); err != nil {
+		if err := b.confirm(ctx, shape); err != nil {
 			return nil, err
 		}
 		// A file that proves unreadable must leave no trace in the schema, so then all begins again without it.
 		if !slices.ContainsFunc(drawnOn, (*file).unreadable) {
 			return shape, nil
 		}
-		j.inferred = nil
-		for _, f := range j.sample {
+		b.inferred = nil
+		for _, f := range b.sample {
 			f.done = f.unreadable()
 		}
 	}
@@ -118,15 +118,15 @@ func (f *file) unreadable() bool {
 }
 
 // guess reads the shape of the sample's first rows, or of typed files what they all declare. It also returns the files that it drew on.
-func (j *job) guess(ctx context.Context) (shape *evolve.Shape, drawnOn []*file, err error) {
-	j.layout = j.peekLayout()
-	j.settle(ctx)
+func (b *batch) guess(ctx context.Context) (shape *evolve.Shape, drawnOn []*file, err error) {
+	b.layout = b.peekLayout()
+	b.settle(ctx)
 	shape = &evolve.Shape{}
-	rest := filter(j.sample, func(f *file) bool { return !f.done })
+	rest := filter(b.sample, func(f *file) bool { return !f.done })
 	for shape.Empty() && len(rest) > 0 {
-		head := j.head(rest)
+		head := b.head(rest)
 		rest = rest[len(head):]
-		if err := j.peek(ctx, head); err != nil {
+		if err := b.peek(ctx, head); err != nil {
 			return nil, nil, err
 		}
 		for _, f := range head {
@@ -143,8 +143,8 @@ func (j *job) guess(ctx context.Context) (shape *evolve.Shape, drawnOn []*file, 
 }
 
 // head picks the files to peek at, and limits their rows.
-func (j *job) head(files []*file) []*file {
-	if j.plan().DeclaresAll() {
+func (b *batch) head(files []*file) []*file {
+	if b.plan().DeclaresAll() {
 		for _, f := range files {
 			f.RowLimit = 0
 		}
@@ -159,31 +159,31 @@ func (j *job) head(files []*file) []*file {
 }
 
 // confirm reads the whole sample under what the shape suggests, and adds to the shape until nothing contradicts it.
-func (j *job) confirm(ctx context.Context, shape *evolve.Shape) error {
-	given, _ := evolve.Union(j.given, j.folderColumns(j.sample))
-	base := j.data
+func (b *batch) confirm(ctx context.Context, shape *evolve.Shape) error {
+	given, _ := evolve.Union(b.given, b.folderColumns(b.sample))
+	base := b.data
 	for {
-		j.inferred = new(j.policy.Infer(shape, given, j.hints))
-		if j.plan().DeclaresAll() {
+		b.inferred = new(b.policy.Infer(shape, given, b.hints))
+		if b.plan().DeclaresAll() {
 			return nil
 		}
-		guess := j.inferred
-		j.data, _ = evolve.Union(base, guess.Type)
-		j.folders = nil
-		j.adoptFolders()
+		guess := b.inferred
+		b.data, _ = evolve.Union(base, guess.Type)
+		b.folders = nil
+		b.adoptFolders()
 		var err error
-		j.layout, err = j.newLayout(j.data, guardsBeside(base, guardsOf(j.policy, guess)))
-		if j.data = base; err != nil {
+		b.layout, err = b.newLayout(b.data, guardsBeside(base, guardsOf(b.policy, guess)))
+		if b.data = base; err != nil {
 			return err
 		}
-		j.settle(ctx)
-		todo := filter(j.sample, func(f *file) bool { return !f.done })
+		b.settle(ctx)
+		todo := filter(b.sample, func(f *file) bool { return !f.done })
 		if len(todo) == 0 {
 			return nil
 		}
-		plan := j.plan()
-		plan.KeepShapes, plan.Grows = true, contradicts(j.policy, shape, given, j.hints)
-		pending, err := j.pass(ctx, plan, todo)
+		plan := b.plan()
+		plan.KeepShapes, plan.Grows = true, contradicts(b.policy, shape, given, b.hints)
+		pending, err := b.pass(ctx, plan, todo)
 		if err != nil {
 			return err
 		}

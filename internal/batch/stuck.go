@@ -13,20 +13,20 @@ import (
 
 // evolveOrHoldBack evolves the schema for the pending files. Under failOnNewColumns it instead
 // makes each file with a new column Stuck, so that the rest of the batch can load.
-func (j *job) evolveOrHoldBack(ctx context.Context, growth *evolve.Growth, crowded map[string]bool, pending []*file) error {
+func (b *batch) evolveOrHoldBack(ctx context.Context, growth *evolve.Growth, crowded map[string]bool, pending []*file) error {
 	seen := make([]evolve.Seen, len(pending))
 	for i, f := range pending {
 		seen[i] = evolve.Seen{File: f.URL, Shape: f.Shape}
 	}
-	err := j.evolve(ctx, growth, pending)
+	err := b.evolve(ctx, growth, pending)
 	refused, ok := errors.AsType[*NewColumnsError](err)
-	if !ok || j.dry || j.config.Options.Schema.Evolution != options.FailOnNewColumns {
+	if !ok || b.dry || b.config.Options.Schema.Evolution != options.FailOnNewColumns {
 		return err
 	}
 	// The error names only the first file that has each column, so each file is asked alone.
 	for i, f := range pending {
 		own := *refused
-		_, own.Changes = evolve.NewGrowth(j.policy, crowded).Apply(j.data, seen[i:i+1])
+		_, own.Changes = evolve.NewGrowth(b.policy, crowded).Apply(b.data, seen[i:i+1])
 		if own.Changes = slices.DeleteFunc(own.Changes, func(c schema.Change) bool { return c.Kind != schema.Added }); len(own.Changes) > 0 {
 			f.done, f.Reading, err = true, decode.Reading{Status: decode.Stuck, Err: &own}, nil
 		}

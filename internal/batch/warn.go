@@ -54,14 +54,14 @@ type warning struct {
 	first *file
 }
 
-func (j *job) warnings() []*warning {
+func (b *batch) warnings() []*warning {
 	type topic struct {
 		column string
 		reason rescue.Reason
 	}
 	var all []*warning
 	byTopic := map[topic]*warning{}
-	for _, f := range j.files {
+	for _, f := range b.files {
 		if !f.Wanted || !f.loaded() {
 			continue
 		}
@@ -78,22 +78,22 @@ func (j *job) warnings() []*warning {
 	return all
 }
 
-func (w *warner) report(j *job) {
-	for _, c := range slices.Concat(j.evolved, j.layout.changes) {
+func (w *warner) report(b *batch) {
+	for _, c := range slices.Concat(b.evolved, b.layout.changes) {
 		switch {
 		case c.Kind == schema.Widened:
 			w.log.Warn(fmt.Sprintf("%s is widened from %s to %s. A table with a widened column can't be read by delta-rs, nor by other engines that lack Delta's typeWidening feature", c.Column, c.From, c.To))
 		// Where several files bring a column in the place of one, nothing tells which is its new name.
-		case c.RenamedFrom != "" && !slices.ContainsFunc(j.evolved, func(rival schema.Change) bool { return rival.RenamedFrom == c.RenamedFrom && rival != c }):
+		case c.RenamedFrom != "" && !slices.ContainsFunc(b.evolved, func(rival schema.Change) bool { return rival.RenamedFrom == c.RenamedFrom && rival != c }):
 			w.log.Warn(fmt.Sprintf("%s: %s went null as new column %s appeared, which is a likely rename. To read both into one column: %s",
 				c.File, c.RenamedFrom, c.Column, display.Command("silt", "retype", "TABLE", "--rename", c.Column+"="+c.RenamedFrom)))
 		}
 	}
-	w.reportSpellings(j)
-	w.reportKeptAsText(j)
-	w.reportColumnFormats(j)
+	w.reportSpellings(b)
+	w.reportKeptAsText(b)
+	w.reportColumnFormats(b)
 	said := 0
-	for _, warning := range j.warnings() {
+	for _, warning := range b.warnings() {
 		// An empty object that is kept needs nothing done, and gets its column with its first field.
 		if warning.Reason == rescue.EmptyObject && !warning.Dropped || !w.fresh(string(warning.Reason)+" "+warning.Column) {
 			continue
@@ -102,40 +102,40 @@ func (w *warner) report(j *job) {
 			w.log.Warn("More columns had values rescued or dropped: `silt rescued TABLE` lists them all")
 			break
 		}
-		w.log.Warn(fmt.Sprintf("%s line %d: %s", warning.first.placeOf(decode.TopicOf(warning.Finding)), warning.Line, j.explain(warning)))
+		w.log.Warn(fmt.Sprintf("%s line %d: %s", warning.first.placeOf(decode.TopicOf(warning.Finding)), warning.Line, b.explain(warning)))
 	}
-	w.reportNotices(j.files)
-	w.reportMembers(j)
+	w.reportNotices(b.files)
+	w.reportMembers(b)
 }
 
-func (w *warner) reportSpellings(j *job) {
-	if j.inferred == nil {
+func (w *warner) reportSpellings(b *batch) {
+	if b.inferred == nil {
 		return
 	}
-	notes := maps.Clone(j.inferred.Notes)
+	notes := maps.Clone(b.inferred.Notes)
 	maps.DeleteFunc(notes, func(_ string, n evolve.Note) bool { return n.(*fit.Spelling).Advice() == "" })
-	for _, name := range j.newStrings(maps.Keys(notes)) {
+	for _, name := range b.newStrings(maps.Keys(notes)) {
 		w.log.Warn(explainSpelling(name, *notes[name].(*fit.Spelling)))
 	}
 }
 
 // reportKeptAsText is no warning: nothing is amiss with such a column, but its type may surprise.
-func (w *warner) reportKeptAsText(j *job) {
-	if !j.policy.InferTypes {
+func (w *warner) reportKeptAsText(b *batch) {
+	if !b.policy.InferTypes {
 		return
 	}
-	for _, name := range j.newStrings(maps.Keys(j.contents)) {
+	for _, name := range b.newStrings(maps.Keys(b.contents)) {
 		w.log.Info(fmt.Sprintf("%s has more keys than --max-new-keys (%d), so it is kept as JSON text. To make it a MAP: %s",
-			name, j.config.Options.Schema.MaxNewKeys, retype(name, "MAP<STRING, STRING>")))
+			name, b.config.Options.Schema.MaxNewKeys, retype(name, "MAP<STRING, STRING>")))
 	}
 }
 
 // newStrings picks the first few of some columns that the batch adds to the table as strings.
-func (j *job) newStrings(columns iter.Seq[string]) []string {
+func (b *batch) newStrings(columns iter.Seq[string]) []string {
 	found := slices.DeleteFunc(slices.Sorted(columns), func(column string) bool {
 		path, _ := schema.ParsePath(column)
-		added := j.layout.table.At(path)
-		return added == nil || added.Kind != schema.String || j.table.At(path) != nil
+		added := b.layout.table.At(path)
+		return added == nil || added.Kind != schema.String || b.table.At(path) != nil
 	})
 	return found[:min(len(found), maxWarnings)]
 }
@@ -158,17 +158,17 @@ func (w *warner) reportNotices(files []*file) {
 }
 
 // reportMembers warns of the members that the batch's archives held in vain.
-func (w *warner) reportMembers(j *job) {
+func (w *warner) reportMembers(b *batch) {
 	var first *file
 	var others int64
-	for _, f := range j.files {
+	for _, f := range b.files {
 		if f.Wanted && f.Members.Others > 0 {
 			first, others = cmp.Or(first, f), others+f.Members.Others
 		}
 	}
 	if others > 0 && w.fresh("archive members") {
 		w.log.Warn(fmt.Sprintf("%s: members that are not %s files were passed over, such as %s (%s)",
-			first.URL, j.kind.Name, first.Members.FirstOther, display.Count(others, "member")))
+			first.URL, b.kind.Name, first.Members.FirstOther, display.Count(others, "member")))
 	}
 }
 

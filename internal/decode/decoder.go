@@ -21,7 +21,7 @@ import (
 type decoder struct {
 	Plan
 	opener format.Format
-	fitter *fit.Plan
+	fitter *fit.Fitter
 	rows   *column.Batch
 	// sink is nil if the rows are not kept.
 	sink Sink
@@ -56,7 +56,7 @@ func (p *Plan) newDecoder() (d *decoder, err error) {
 
 // reset lets go of all that has read a file: the format, the plan, and the batch with its rows.
 func (d *decoder) reset() (err error) {
-	if d.fitter, err = fit.NewPlan(d.Fit); err == nil {
+	if d.fitter, err = fit.NewFitter(d.Fit); err == nil {
 		d.opener, d.reader, d.archive, d.rows, d.sources = nil, nil, nil, d.fitter.Batch(), nil
 	}
 	return err
@@ -232,7 +232,7 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 // maxHeldRows bounds a batch whose rows take no bytes.
 const maxHeldRows = 1 << 22
 
-// spill lets go of a large file's rows before its end is known. If it then fails, job.settle undoes that.
+// spill lets go of a large file's rows before its end is known. If it then fails, batch.settle undoes that.
 func (d *decoder) spill() error {
 	d.unit.Pending = d.unit.Pending || d.wouldGrow()
 	d.keepRows(!d.unit.Pending)

@@ -33,18 +33,18 @@ func (r Rewriter) CountRows(ctx context.Context, head *table.Head, files iter.Se
 	}, err
 }
 
-// countRescued also counts each member's rows.
-func (e *Erasure) countRescued(ctx context.Context) (map[*member]int64, error) {
+// countRescued also counts each file's rows.
+func (e *Erasure) countRescued(ctx context.Context) (map[*setFile]int64, error) {
 	isRescue := func(name string) bool { return strings.EqualFold(name, e.Options.Schema.RescuedDataColumn) }
 	narrow := e.typ.Only(func(name string) bool { return isRescue(name) || e.pathFields.Index(name) >= 0 })
 	rescueAt := slices.IndexFunc(BatchColumns(narrow).Fields, func(f schema.Field) bool { return isRescue(f.Name) })
-	reader, matcher, rescued := datafile.NewReader(e.Table.Data, narrow, e.head.Mapping), rowMatcher{set: &e.set}, map[*member]int64{}
+	reader, matcher, rescued := datafile.NewReader(e.Table.Data, narrow, e.head.Mapping), rowMatcher{set: &e.set}, map[*setFile]int64{}
 	candidates, err := e.candidates(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, a := range candidates {
-		for rows, err := range reader.Batches(ctx, a) {
+	for _, file := range candidates {
+		for rows, err := range reader.Batches(ctx, file) {
 			if err != nil {
 				return nil, err
 			}

@@ -22,7 +22,7 @@ type Erasure struct {
 	typ  schema.Type
 	// pathFields are the table's file-path columns.
 	pathFields schema.Type
-	namesakes  map[*member]namesakes
+	namesakes  map[*setFile]namesakes
 
 	mu  sync.Mutex
 	set fileSet
@@ -37,7 +37,7 @@ type Erasure struct {
 func (r Rewriter) FindRows(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (*Erasure, error) {
 	e := &Erasure{Rewriter: r, head: head}
 	err := e.enlist(ctx, files)
-	if err != nil || len(e.set.members) == 0 {
+	if err != nil || len(e.set.files) == 0 {
 		return e, err
 	}
 	if e.typ, err = SchemaOf(head); err != nil {
@@ -86,22 +86,22 @@ func (e *Erasure) Search(ctx context.Context) error {
 
 // candidates are the data files that may have rows of the set's files.
 func (e *Erasure) candidates(ctx context.Context) (candidates []table.DataFile, err error) {
-	for a, err := range e.head.Files(ctx) {
+	for file, err := range e.head.Files(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(e.pathFields.Fields, func(f schema.Field) bool { return e.mayHave(a, fieldmeta.PhysicalName(f)) }) {
-			a.Stats = a.Stats.RowsOnly()
-			candidates = append(candidates, a)
+		if slices.ContainsFunc(e.pathFields.Fields, func(f schema.Field) bool { return e.mayHave(file, fieldmeta.PhysicalName(f)) }) {
+			file.Stats = file.Stats.RowsOnly()
+			candidates = append(candidates, file)
 		}
 	}
 	return candidates, nil
 }
 
-func (e *Erasure) count(ctx context.Context, reader *datafile.Reader, a table.DataFile) error {
+func (e *Erasure) count(ctx context.Context, reader *datafile.Reader, file table.DataFile) error {
 	var matches, total int64
 	matcher := rowMatcher{set: &e.set}
-	for rows, err := range reader.Batches(ctx, a) {
+	for rows, err := range reader.Batches(ctx, file) {
 		if err != nil {
 			return err
 		}
@@ -123,9 +123,9 @@ func (e *Erasure) count(ctx context.Context, reader *datafile.Reader, a table.Da
 	switch e.Rows += matches; matches {
 	case 0:
 	case total:
-		e.whole = append(e.whole, a)
+		e.whole = append(e.whole, file)
 	default:
-		e.Mixed, e.OtherRows = append(e.Mixed, a), e.OtherRows+total-matches
+		e.Mixed, e.OtherRows = append(e.Mixed, file), e.OtherRows+total-matches
 	}
 	return nil
 }

@@ -12,18 +12,18 @@ import (
 // fileSet is the source files whose rows are to be erased. It keeps a digest in place of
 // each path, so that a million files take 24 MB however long their names are.
 type fileSet struct {
-	// members are in the order of their digests, once the set is sealed.
-	members []member
-	// aliases lead from the digest of another path that a member's rows may have to that of its own.
+	// files are in the order of their digests, once the set is sealed.
+	files []setFile
+	// aliases lead from the digest of another path that a file's rows may have to that of its own.
 	aliases map[digest]digest
 	// paths are sorted. They are kept only while there are few, to rule data files out by their statistics.
 	paths []string
 }
 
-// digest leaves a member's sixteenth byte for its flag.
+// digest leaves a file's sixteenth byte for its flag.
 type digest [15]byte
 
-type member struct {
+type setFile struct {
 	digest digest
 	// spared marks a file that keeps its rows after all.
 	spared bool
@@ -32,10 +32,10 @@ type member struct {
 }
 
 const (
-	bytesPerMember = 24
-	// An alias, in a map, takes as much as so many members.
-	membersPerAlias = 2
-	mostPaths       = 10_000
+	bytesPerFile = 24
+	// An alias, in a map, takes as much as so many files.
+	filesPerAlias = 2
+	mostPaths     = 10_000
 )
 
 func digestOf(path []byte) digest {
@@ -45,16 +45,16 @@ func digestOf(path []byte) digest {
 
 func (s *fileSet) add(url string) {
 	path := spelling.Path(url)
-	s.members = append(s.members, member{digest: digestOf([]byte(path))})
+	s.files = append(s.files, setFile{digest: digestOf([]byte(path))})
 	if s.size() <= mostPaths {
 		s.paths = append(s.paths, path)
 	}
 }
 
-// size counts in members.
-func (s *fileSet) size() int { return len(s.members) + membersPerAlias*len(s.aliases) }
+// size counts in files.
+func (s *fileSet) size() int { return len(s.files) + filesPerAlias*len(s.aliases) }
 
-// alias makes the rows under another path a member's too. The set must be sealed afterwards.
+// alias makes the rows under another path a file's too. The set must be sealed afterwards.
 func (s *fileSet) alias(path, url string) {
 	if s.aliases == nil {
 		s.aliases = map[digest]digest{}
@@ -65,21 +65,21 @@ func (s *fileSet) alias(path, url string) {
 }
 
 func (s *fileSet) seal() {
-	slices.SortFunc(s.members, func(a, b member) int { return bytes.Compare(a.digest[:], b.digest[:]) })
+	slices.SortFunc(s.files, func(a, b setFile) int { return bytes.Compare(a.digest[:], b.digest[:]) })
 	slices.Sort(s.paths)
 }
 
-// of returns a file's member, or nil.
-func (s *fileSet) of(url string) *member { return s.with(digestOf([]byte(spelling.Path(url)))) }
+// of returns a file's file, or nil.
+func (s *fileSet) of(url string) *setFile { return s.with(digestOf([]byte(spelling.Path(url)))) }
 
-func (s *fileSet) with(d digest) *member {
-	if i, ok := slices.BinarySearchFunc(s.members, d, func(m member, d digest) int { return bytes.Compare(m.digest[:], d[:]) }); ok {
-		return &s.members[i]
+func (s *fileSet) with(d digest) *setFile {
+	if i, ok := slices.BinarySearchFunc(s.files, d, func(m setFile, d digest) int { return bytes.Compare(m.digest[:], d[:]) }); ok {
+		return &s.files[i]
 	}
 	return nil
 }
 
-// mayBeBetween reports whether some member's path could lie within a data file's bounds.
+// mayBeBetween reports whether some file's path could lie within a data file's bounds.
 func (s *fileSet) mayBeBetween(least, most string) bool {
 	// Some writers cut a long bound short without raising it.
 	i, _ := slices.BinarySearch(s.paths, least)
@@ -90,11 +90,11 @@ func (s *fileSet) mayBeBetween(least, most string) bool {
 type rowMatcher struct {
 	set  *fileSet
 	path []byte
-	last *member
+	last *setFile
 }
 
 // erased returns the file of a row that is to go, or nil.
-func (m *rowMatcher) erased(path []byte) *member {
+func (m *rowMatcher) erased(path []byte) *setFile {
 	if !bytes.Equal(path, m.path) {
 		d := digestOf(path)
 		m.path, m.last = append(m.path[:0], path...), m.set.with(d)

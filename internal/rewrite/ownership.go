@@ -25,7 +25,7 @@ func (e *Erasure) enlist(ctx context.Context, files iter.Seq2[state.Entry, error
 	var respelled []string
 	// escaped is what the paths that have an escape all start with, up to the first escape.
 	var escaped *string
-	most := int(e.Pool.FileBytes / 4 / bytesPerMember)
+	most := int(e.Pool.FileBytes / 4 / bytesPerFile)
 	for f, err := range files {
 		if err != nil {
 			return err
@@ -34,7 +34,7 @@ func (e *Erasure) enlist(ctx context.Context, files iter.Seq2[state.Entry, error
 			e.set.alias(path, f.URL)
 		}
 		if e.set.add(f.URL); e.set.size() > most {
-			return refusal.Errorf("more than %s can't be replayed at once within --memory-limit: raise it, or replay them in parts", display.Count(len(e.set.members)-1, "file"))
+			return refusal.Errorf("more than %s can't be replayed at once within --memory-limit: raise it, or replay them in parts", display.Count(len(e.set.files)-1, "file"))
 		}
 		old := spelling.Text(f.URL)
 		if before, _, has := strings.Cut(old, `\x`); has {
@@ -53,9 +53,9 @@ func (e *Erasure) enlist(ctx context.Context, files iter.Seq2[state.Entry, error
 }
 
 // findNamesakes searches the files below a prefix that keep their rows. respelled are the
-// members whose old spelling is not their own: one that nobody else can claim becomes an alias.
-func (e *Erasure) findNamesakes(ctx context.Context, prefix string, respelled []string) (map[*member]namesakes, error) {
-	found, byOld := map[*member]namesakes{}, map[string][]*member{}
+// files whose old spelling is not their own: one that nobody else can claim becomes an alias.
+func (e *Erasure) findNamesakes(ctx context.Context, prefix string, respelled []string) (map[*setFile]namesakes, error) {
+	found, byOld := map[*setFile]namesakes{}, map[string][]*setFile{}
 	for _, url := range respelled {
 		byOld[spelling.Text(url)] = append(byOld[spelling.Text(url)], e.set.of(url))
 	}

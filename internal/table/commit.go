@@ -14,29 +14,29 @@ import (
 
 // Why each file's rows arrive exactly once
 //
-// There is one commit point: creating the table's next Delta commit, if it is
-// absent. That commit adds the batch's data files, and its txn action names the
+// There is one commit point: creating the table's next commit, if it is
+// absent. That commit adds the transaction's data files, and names the
 // manifest that is true from then on. Everything else (data files, runs,
 // manifests) is written beforehand under unique names, never changes, and means
 // nothing until a commit names it. So the table and the ledger can't disagree,
 // and a writer may die at any instant.
 //
-// A batch starts from a head, and leaves out the files that this head's ledger
+// A transaction starts from a head, and leaves out the files that this head's ledger
 // has. To commit on a later head, it must find that nothing it relied on has
 // changed since. It then writes a manifest of that head's runs and its own, and
 // tries for the next version. Whatever the store answers, it reads the head
-// again, and only that says whether the batch is in. There is no lock, and no
+// again, and only that says whether the transaction is in. There is no lock, and no
 // clock is trusted for safety, except against other engines (rule 10).
 //
 // The rules, and where each is kept:
 //
 //  1. The source is read at the version that the ledger will name, after the
-//     head was read (package load). An attempt that loads nothing never erases
-//     the version that is in the table: Batch.recorded.
+//     head was read (package decode). An attempt that loads nothing never erases
+//     the version that is in the table: Transaction.recorded.
 //  2. Once a commit has been tried, only clean-up deletes its files, since it
 //     may have landed or may yet. Nothing here deletes but vacuum.go.
 //  3. Winning a version proves nothing, because log clean-up may have freed its
-//     name. A batch is in when a later head shows it: commit.confirm.
+//     name. A transaction is in when a later head shows it: commit.landedIn.
 //  4. For the same reason, only the newest checkpoint and the commits after it
 //     are believed, each as it was listed: delta's trustedBase and readActions.
 //  5. A rewrite commits only if the files that it removes are still live, with
@@ -44,20 +44,20 @@ import (
 //     file: commit.checkFiles.
 //  6. A column's type changes only in a commit, so the schema is derived anew
 //     from each head, which may refuse it: commit.schemaOn. A retype can also
-//     move values without changing a type, so a batch that began before one may
+//     move values without changing a type, so a transaction that began before one may
 //     not commit: commit.checkLayout.
 //  7. Clean-up first commits a floor, then reads what a head at or after that
 //     commit refers to, and deletes only unreferenced files that were started
 //     below the floor: Table.Vacuum.
-//  8. So a batch that started below the floor may not commit: commit.checkFloor.
-//  9. Where a fresh head and the state disagree, stop: stop.go.
+//  8. So a transaction that started below the floor may not commit: commit.checkFloor.
+//  9. Where a fresh head and the state disagree, stop: disagree.go.
 //  10. Other engines' VACUUM knows no floor, so files that have waited half the
 //     table's retention are not committed: commit.checkAge.
 //  11. A retype that keeps losing takes a hold, which the others wait out. It
 //     expires, and nothing but progress depends on it: commit.waitOutHold.
-//  12. The table decides which columns there are. A batch that began before one
+//  12. The table decides which columns there are. A transaction that began before one
 //     was dropped or renamed may not commit (commit.checkColumns), and the
-//     schema store does not bring it back (load's job.currentColumns).
+//     schema store does not bring it back (package batch's currentColumns).
 
 // recentCommits is how many commits later a transaction can still find its id in the manifest. After that, its entries tell.
 const recentCommits = 32

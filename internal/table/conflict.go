@@ -11,12 +11,12 @@ import (
 	"github.com/silt/silt/state"
 )
 
-// ConflictKind says what a batch relied on that is no longer so.
+// ConflictKind says what a transaction relied on that is no longer so.
 type ConflictKind string
 
 // The kinds of conflict.
 const (
-	// Taken: another batch has recorded one of its source files.
+	// Taken: another transaction has recorded one of its source files.
 	Taken ConflictKind = "taken"
 	// SchemaChanged: its data files no longer suit the table.
 	SchemaChanged ConflictKind = "schema changed"
@@ -30,7 +30,7 @@ const (
 	TooOld ConflictKind = "too old"
 )
 
-// Conflict is why a batch can't commit. It is no fault: the work is to be done again on a newer head.
+// Conflict is why a transaction can't commit. It is no fault: the work is to be done again on a newer head.
 type Conflict struct {
 	Kind   ConflictKind
 	Detail string
@@ -47,7 +47,7 @@ func ConflictOf(err error) *Conflict {
 // errLanded ends a commit that finds an earlier attempt of its own in the table.
 var errLanded = errors.New("the batch is already in the table")
 
-// check returns nil if the batch may commit on a head, and otherwise a *Conflict, errLanded or a failure.
+// check returns nil if the transaction may commit on a head, and otherwise a *Conflict, errLanded or a failure.
 func (c *commit) check(ctx context.Context, head *Head) error {
 	if c.landedIn(head) {
 		return errLanded
@@ -104,7 +104,7 @@ func (c *commit) checkAge(head *Head) error {
 // wallTimeSince also counts the time for which the machine was suspended.
 func wallTimeSince(t time.Time) time.Duration { return time.Since(t.Round(0)) }
 
-// checkEntries looks for the batch's URLs in the runs that are new since the last check.
+// checkEntries looks for the transaction's URLs in the runs that are new since the last check.
 func (c *commit) checkEntries(ctx context.Context, head *Head) error {
 	const chunk = 5_000
 	fresh := state.Without(head.Manifest.Runs, c.cleared.Manifest.Runs)
@@ -134,7 +134,7 @@ func (c *commit) checkUntaken(ctx context.Context, head *Head, fresh []state.Run
 		return head.explain(ctx, err)
 	}
 	urls = slices.DeleteFunc(slices.Clone(urls), func(url string) bool { _, ok := found[url]; return !ok })
-	// A new run may be a merge, so an entry in it may be one that the batch started from.
+	// A new run may be a merge, so an entry in it may be one that the transaction started from.
 	lookup := c.Lookup
 	if len(c.staged.runs) > 0 {
 		lookup = c.Head.Lookup // There are too many to remember.
@@ -177,7 +177,7 @@ func (c *commit) checkLayout(head *Head) error {
 	return nil
 }
 
-// checkColumns is rule 12. The batch's schema would bring the column back, and in a table with
+// checkColumns is rule 12. The transaction's schema would bring the column back, and in a table with
 // column mapping its values would go where no reader looks, or under another name.
 func (c *commit) checkColumns(head *Head) error {
 	if c.Schema == nil && len(c.Files) == 0 {

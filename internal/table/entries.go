@@ -11,7 +11,7 @@ import (
 	"github.com/silt/silt/state"
 )
 
-// Stage stores entries for the batch's commit and keeps none in memory, so it
+// Stage stores entries for the transaction's commit and keeps none in memory, so it
 // can be called any number of times. A URL that is already staged stays as it is.
 // An entry's rows take the place of the earlier ones, which the commit must remove.
 func (tx *Transaction) Stage(ctx context.Context, entries []state.Entry) error {

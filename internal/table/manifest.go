@@ -47,7 +47,7 @@ type Manifest struct {
 	Format  int        `json:"format"`
 	TableID string     `json:"table_id"`
 	Seq     int64      `json:"seq"`
-	// Floor is the lowest seq from which a batch may have started and still commit.
+	// Floor is the lowest seq from which a transaction may have started and still commit.
 	Floor int64 `json:"floor"`
 	// Time is that of the commit, LastLoad of the last one that loaded a file, and LastVacuum of the last clean-up.
 	Time       time.Time `json:"time"`
@@ -73,7 +73,7 @@ type PastRetype struct {
 	Detail string    `json:"detail"`
 }
 
-// Hold asks other batches not to commit for a while.
+// Hold asks other transactions not to commit for a while.
 type Hold struct {
 	Transaction string    `json:"batch"`
 	Until       time.Time `json:"until"`

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// batchLifetime is how long a batch may take before clean-up overtakes it.
-	batchLifetime   = 24 * time.Hour
-	parallelDeletes = 16
+	// longestTransaction is how long a transaction may take before clean-up overtakes it.
+	longestTransaction = 24 * time.Hour
+	parallelDeletes    = 16
 )
 
 // VacuumOptions adjusts one clean-up.
@@ -41,8 +41,8 @@ type Vacuumed struct {
 }
 
 // Vacuum deletes removed data files after their retention, what the pipeline's
-// abandoned batches left behind, old manifests and runs, and the expired log.
-// It leaves no quote of a row that is gone. If there was one, the batches in hand must start again.
+// abandoned transactions left behind, old manifests and runs, and the expired log.
+// It leaves no quote of a row that is gone. If there was one, the transactions in hand must start again.
 func (t *Table) Vacuum(ctx context.Context, o VacuumOptions) (Vacuumed, error) {
 	head, err := t.Head(ctx)
 	if err != nil {
@@ -100,7 +100,7 @@ func (t *Table) vacuumIfDue(ctx context.Context, head *Head) error {
 	if err != nil {
 		return err
 	}
-	// Batches and listings in hand still read the runs from before a scrub, so those stay until tomorrow.
+	// Transactions and listings in hand still read the runs from before a scrub, so those stay until tomorrow.
 	// So do the data files of the rows that they quote, lest the state be the last place to have a value.
 	var o VacuumOptions
 	if scrubbed.Manifest.Quotes.Scrubbed > floor {
@@ -112,14 +112,14 @@ func (t *Table) vacuumIfDue(ctx context.Context, head *Head) error {
 
 func raiseFloor(m *Manifest, floor int64) { m.Floor, m.LastVacuum = max(m.Floor, floor), m.Time }
 
-// nextFloor returns a seq that was reached a batch's lifetime ago, or that of the last scrub. Any seq would be safe; a later one would only waste work.
+// nextFloor returns a seq that was reached a transaction's lifetime ago, or that of the last scrub. Any seq would be safe; a later one would only waste work.
 func (t *Table) nextFloor(ctx context.Context, head *Head) (int64, error) {
 	floor := max(head.Manifest.Floor, head.Manifest.Quotes.Scrubbed)
 	for o, err := range t.listManifests(ctx, floor) {
 		if err != nil {
 			return 0, err
 		}
-		if time.Since(o.Modified) < batchLifetime {
+		if time.Since(o.Modified) < longestTransaction {
 			break
 		}
 		floor = max(floor, min(o.manifest.Seq(), head.Manifest.Seq))

@@ -14,7 +14,7 @@ const (
 	maxAttempt = 500 * time.Millisecond
 )
 
-// waitOutHold is rule 11. It returns a head that no other batch holds, unless it has waited too long for one.
+// waitOutHold is rule 11. It returns a head that no other transaction holds, unless it has waited too long for one.
 func (c *commit) waitOutHold(ctx context.Context, head *Head) (*Head, error) {
 	for range maxHoldWait / holdPoll {
 		hold := head.Manifest.Hold

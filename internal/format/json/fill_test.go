@@ -32,7 +32,7 @@ func columnsOf(t testing.TB, file, ddl string, flags map[string]string, fast boo
 	check(err)
 	columns, err := schema.ParseDDL(ddl + ", _rescued_data STRING")
 	check(err)
-	plan, err := fit.NewPlan(fit.Config{Type: columns, Options: o.Schema, Rules: rules})
+	plan, err := fit.NewFitter(fit.Config{Type: columns, Options: o.Schema, Rules: rules})
 	check(err)
 	in := formattest.File(file)
 	in.Notice = func(string) {}

@@ -38,7 +38,7 @@ func fitFile(t *testing.T, data []byte, table schema.Type, flags map[string]stri
 	check(err)
 	table = table.Clone()
 	table.Add(o.Schema.RescuedDataColumn, schema.Of(schema.String))
-	plan, err := fit.NewPlan(fit.Config{Type: table, Options: o.Schema, Rules: rules, Traits: format.Traits{Typed: true}})
+	plan, err := fit.NewFitter(fit.Config{Type: table, Options: o.Schema, Rules: rules, Traits: format.Traits{Typed: true}})
 	check(err)
 	r, err := newFormat(t, flags).Open(inputOf(data))
 	check(err)

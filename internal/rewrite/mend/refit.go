@@ -24,7 +24,7 @@ import (
 type refitter struct {
 	*retyping
 	restorer restorer
-	plan     *fit.Plan
+	fitter   *fit.Fitter
 	// involved are the positions of those columns in a batch of the old schema.
 	involved []int
 	// oldRescue is a position there too, or -1. newRescue is the rescue column being built.
@@ -102,10 +102,10 @@ func (t *retyping) newRefitter() (*refitter, error) {
 	o.Evolution, o.RescuedDataColumn, o.ExcludeColumns, o.Renames = options.RescueNewColumns, spareRescueColumn, nil, nil
 	after.Fields = append(after.Fields, schema.Field{Name: spareRescueColumn})
 	var err error
-	if f.plan, err = fit.NewPlan(fit.Config{Type: after, Options: o, Rules: t.rules, Traits: t.traits, PartitionBy: t.head.PartitionBy}); err != nil {
+	if f.fitter, err = fit.NewFitter(fit.Config{Type: after, Options: o, Rules: t.rules, Traits: t.traits, PartitionBy: t.head.PartitionBy}); err != nil {
 		return nil, err
 	}
-	return f, f.plan.StartFile(fit.File{Line: func() int64 { return 0 }})
+	return f, f.fitter.StartFile(fit.File{Line: func() int64 { return 0 }})
 }
 
 func withAliases(t schema.Type, renames []options.Rename) schema.Type {
@@ -131,7 +131,7 @@ func (f *refitter) concerning(text []byte) value.Value {
 
 // refit returns a batch that lasts as long as the one given, or until the next call.
 func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
-	fitted := f.plan.Batch()
+	fitted := f.fitter.Batch()
 	fitted.Truncate(0)
 	if f.newRescue != nil {
 		f.newRescue.Truncate(0)
@@ -145,12 +145,12 @@ func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
 		}
 		rescued := f.concerning(text)
 		var misfit []byte
-		before := f.plan.RescuedRows()
-		f.plan.Row(f.restorer.restore(cursor.Record(&f.row, row), rescued))
-		if err := f.plan.CheckRequired(1); err != nil {
+		before := f.fitter.RescuedRows()
+		f.fitter.Row(f.restorer.restore(cursor.Record(&f.row, row), rescued))
+		if err := f.fitter.CheckRequired(1); err != nil {
 			return nil, refusal.Errorf("%v, so the retype would break that constraint", err)
 		}
-		if f.plan.RescuedRows() > before {
+		if f.fitter.RescuedRows() > before {
 			misfit = misfits.At(misfits.Count() - 1)
 		}
 		if misfit != nil || f.restorer.blocked {
@@ -238,7 +238,7 @@ func (f *refitter) noteOccupied(path []string, v value.Value) {
 // findings accounts for what is rescued from the rows so far.
 func (f *refitter) findings() []rescue.Finding {
 	findings := slices.Clone(f.occupied)
-	for _, found := range f.plan.Findings() {
+	for _, found := range f.fitter.Findings() {
 		if found.Reason == rescue.NewColumn {
 			if t, ok := fit.Policy(f.Options.Schema, format.Traits{}).TypeOf(found.Seen); ok {
 				found.Type = t.String()

@@ -42,7 +42,7 @@ type Replayed struct {
 	Rows        int64 `json:"rows"`
 	RescuedRows int64 `json:"rescued_rows"`
 	CorruptRows int64 `json:"corrupt_rows"`
-	Rewrite
+	Rewritten
 	NewColumns []string `json:"new_columns"`
 	// Failures are the first files that could not be read, and keep the rows that they had.
 	Failures    []Failure `json:"failures"`

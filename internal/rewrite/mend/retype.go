@@ -26,7 +26,7 @@ type RetypeRequest struct {
 type Retyped struct {
 	DryRun  bool            `json:"dry_run"`
 	Changes []schema.Change `json:"changes"`
-	Rewrite
+	Rewritten
 	Moves
 	// Left is what is in the rescued data for these columns afterwards.
 	Left          []rescue.Finding `json:"still_rescued"`
@@ -36,8 +36,8 @@ type Retyped struct {
 	Lookalikes []options.Rename `json:"-"`
 }
 
-// Rewrite counts the data files that a mend replaces.
-type Rewrite struct {
+// Rewritten counts the data files that a mend replaces.
+type Rewritten struct {
 	Files int   `json:"rewritten_files"`
 	Bytes int64 `json:"rewritten_bytes"`
 	Rows  int64 `json:"rewritten_rows"`
@@ -115,22 +115,22 @@ func (r *retype) follow(head *table.Head) error {
 // catchUp forgets the pieces that have been overtaken, and makes new ones of the live files that no piece covers.
 func (r *retype) catchUp(ctx context.Context, head *table.Head) error {
 	live := map[string]table.DataFile{}
-	for a, err := range head.Files(ctx) {
+	for file, err := range head.Files(ctx) {
 		if err != nil {
 			return err
 		}
-		a.Stats = a.Stats.RowsOnly()
-		live[a.Logged.ID()] = a
+		file.Stats = file.Stats.RowsOnly()
+		live[file.Logged.ID()] = file
 	}
-	gone := func(a table.DataFile) bool { _, ok := live[a.Logged.ID()]; return !ok }
+	gone := func(file table.DataFile) bool { _, ok := live[file.Logged.ID()]; return !ok }
 	r.pieces = slices.DeleteFunc(r.pieces, func(p *piece) bool { return slices.ContainsFunc(p.Removed, gone) })
 	for _, p := range r.pieces {
-		for _, a := range slices.Concat(p.Kept, p.Removed) {
-			delete(live, a.Logged.ID())
+		for _, file := range slices.Concat(p.Kept, p.Removed) {
+			delete(live, file.Logged.ID())
 		}
 	}
-	for _, a := range live {
-		r.progress(batch.Progress{TotalFiles: 1, TotalBytes: a.Size})
+	for _, file := range live {
+		r.progress(batch.Progress{TotalFiles: 1, TotalBytes: file.Size})
 	}
 	pieces, err := rewrite.InBundles(ctx, r.Pool, slices.Collect(maps.Values(live)), func(ctx context.Context, files []table.DataFile) (*piece, error) {
 		return r.current.rewrite(ctx, r.tx, files)
@@ -177,10 +177,10 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 	return result, change
 }
 
-func (w *Rewrite) countRewritten(files []table.DataFile, rows int64) {
+func (w *Rewritten) countRewritten(files []table.DataFile, rows int64) {
 	w.Files += len(files)
 	w.Rows += rows
-	for _, a := range files {
-		w.Bytes += a.Size
+	for _, file := range files {
+		w.Bytes += file.Size
 	}
 }

@@ -152,8 +152,8 @@ func (t *retyping) isStale(file *datafile.File) bool {
 }
 
 // anyConcerning searches a file's rescue column, which is all that the reader fetches.
-func (f *refitter) anyConcerning(ctx context.Context, reader *datafile.Reader, a table.DataFile) (bool, error) {
-	for rows, err := range reader.Batches(ctx, a) {
+func (f *refitter) anyConcerning(ctx context.Context, reader *datafile.Reader, file table.DataFile) (bool, error) {
+	for rows, err := range reader.Batches(ctx, file) {
 		if err != nil {
 			return false, err
 		}

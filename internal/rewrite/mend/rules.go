@@ -43,7 +43,7 @@ func (f *refitter) follow(path []byte) error {
 	rules, err := f.sources.of(path)
 	if err == nil && rules != f.restorer.rules {
 		f.restorer.rules = rules
-		f.plan.Follow(rules)
+		f.fitter.Follow(rules)
 	}
 	return err
 }

@@ -22,24 +22,24 @@ type constant struct {
 	stored []byte
 }
 
-func (p *Plan) setConstants(given []Constant) error {
-	for _, c := range p.constants {
+func (ft *Fitter) setConstants(given []Constant) error {
+	for _, c := range ft.constants {
 		if c.slot != nil {
 			c.slot.constant = nil
 		}
 	}
-	p.constants, p.misfitFolders = p.constants[:0], p.misfitFolders[:0]
+	ft.constants, ft.misfitFolders = ft.constants[:0], ft.misfitFolders[:0]
 	for _, g := range given {
-		node := p.column(g.Column)
+		node := ft.column(g.Column)
 		g.Value.Size = 1
-		c := &constant{value: value.Value{g.Value}, slot: p.slots[node], leaf: node.Leaf}
-		p.constants = append(p.constants, c)
+		c := &constant{value: value.Value{g.Value}, slot: ft.slots[node], leaf: node.Leaf}
+		ft.constants = append(ft.constants, c)
 		fits := c.leaf != nil && c.convert()
 		switch {
 		case c.slot != nil:
 			c.slot.constant = c
 			if !fits {
-				p.misfitFolders = append(p.misfitFolders, c)
+				ft.misfitFolders = append(ft.misfitFolders, c)
 			}
 		case !fits:
 			return fmt.Errorf("column %s is %s, which can't hold %q: name another in --metadata-columns", g.Column, node.Field.Type, g.Value.Text)
@@ -60,13 +60,13 @@ func (c *constant) convert() bool {
 }
 
 // stamp gives the batch's last rows their constants.
-func (p *Plan) stamp(rows int) {
+func (ft *Fitter) stamp(rows int) {
 	if rows == 0 {
 		return
 	}
-	for _, c := range p.constants {
+	for _, c := range ft.constants {
 		if c.stored != nil {
-			c.leaf.AppendRun(c.stored, p.batch.Rows-rows, rows)
+			c.leaf.AppendRun(c.stored, ft.batch.Rows-rows, rows)
 		}
 	}
 }

@@ -23,7 +23,7 @@ type key struct {
 }
 
 // key resolves a member's name in a struct.
-func (p *Plan) key(s *slot, name []byte) *key {
+func (ft *Fitter) key(s *slot, name []byte) *key {
 	if k := s.keys[string(name)]; k != nil {
 		return k
 	}
@@ -35,14 +35,14 @@ func (p *Plan) key(s *slot, name []byte) *key {
 	}
 	renamed := wanted != k.name
 	// Whoever typed a column's name may have typed it as the table spells it.
-	if k.slot = s.folded[strings.ToLower(wanted)]; k.slot == nil && (renamed || p.config.Options.Pinned != "") {
+	if k.slot = s.folded[strings.ToLower(wanted)]; k.slot == nil && (renamed || ft.config.Options.Pinned != "") {
 		wanted = schema.CleanName(wanted)
 		k.slot = s.named(wanted)
 		if k.slot != nil && k.slot.node.Field.Name == wanted {
 			return k
 		}
 	}
-	k.wrongCase = k.slot != nil && !renamed && !p.foldsCase
+	k.wrongCase = k.slot != nil && !renamed && !ft.foldsCase
 	return k
 }
 
@@ -57,8 +57,8 @@ func (s *slot) named(name string) *slot {
 }
 
 // Child returns the node that a fast path may fill from a source name, or nil if that name needs the general path.
-func (p *Plan) Child(parent *column.Node, name []byte) *column.Node {
-	k := p.key(p.slots[parent], name)
+func (ft *Fitter) Child(parent *column.Node, name []byte) *column.Node {
+	k := ft.key(ft.slots[parent], name)
 	if k.slot == nil || k.wrongCase || k.slot.folder || k.rule.alters() {
 		return nil
 	}
@@ -66,6 +66,6 @@ func (p *Plan) Child(parent *column.Node, name []byte) *column.Node {
 }
 
 // Excludes reports whether --exclude-columns names a struct's member.
-func (p *Plan) Excludes(parent *column.Node, name []byte) bool {
-	return p.key(p.slots[parent], name).rule.isExcluded()
+func (ft *Fitter) Excludes(parent *column.Node, name []byte) bool {
+	return ft.key(ft.slots[parent], name).rule.isExcluded()
 }

@@ -18,7 +18,7 @@ const (
 )
 
 // Matches keeps account of what the names in --exclude-columns and --parse-json have met.
-// The plans of a pipeline share one. It is safe for concurrent use.
+// The fitters of a pipeline share one. It is safe for concurrent use.
 type Matches struct {
 	mutex    sync.Mutex
 	names    []Name

@@ -14,8 +14,8 @@ import (
 const adviceRows = 1000
 
 // noteMisfit also works out what would have held the value.
-func (p *Plan) noteMisfit(s *slot, v value.Value, reason rescue.Reason) {
-	t := p.note(s, v, reason)
+func (ft *Fitter) noteMisfit(s *slot, v value.Value, reason rescue.Reason) {
+	t := ft.note(s, v, reason)
 	f := &t.finding
 	if v.Nested() || s.node.Leaf == nil {
 		t.holds, f.Castable = schema.Of(schema.String), false
@@ -51,9 +51,9 @@ func (s *slot) advise(t *tally, v value.Value) {
 }
 
 // typeForMisfits is the type to advise for a column, once a file's misfits are all counted.
-func (p *Plan) typeForMisfits(t *tally) schema.Type {
+func (ft *Fitter) typeForMisfits(t *tally) schema.Type {
 	path := t.slot.path
-	if len(path) == 1 && slices.Contains(p.config.PartitionBy, path[0]) && !advice.CanRetypePartition(t.slot.node.Field.Type, t.holds) {
+	if len(path) == 1 && slices.Contains(ft.config.PartitionBy, path[0]) && !advice.CanRetypePartition(t.slot.node.Field.Type, t.holds) {
 		return schema.Of(schema.String)
 	}
 	return t.holds

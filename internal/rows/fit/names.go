@@ -31,7 +31,7 @@ type nameRule struct {
 	counted bool
 }
 
-// ruleBook has one plan's rules. Places with the same steps share one, so their number does not depend on the data.
+// ruleBook has one fitter's rules. Places with the same steps share one, so their number does not depend on the data.
 type ruleBook struct {
 	rules   map[string]*nameRule
 	matches *Matches

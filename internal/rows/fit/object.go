@@ -18,11 +18,11 @@ type member struct {
 }
 
 // object fills a struct's fields. Like value, it reports whether everything is accounted for.
-func (p *Plan) object(s *slot, v value.Value, rep uint8) bool {
-	return p.members(s, p.resolve(s, v), rep)
+func (ft *Fitter) object(s *slot, v value.Value, rep uint8) bool {
+	return ft.members(s, ft.resolve(s, v), rep)
 }
 
-func (p *Plan) members(s *slot, id uint64, rep uint8) bool {
+func (ft *Fitter) members(s *slot, id uint64, rep uint8) bool {
 	whole := true
 	for i := range s.members {
 		m := &s.members[i]
@@ -30,10 +30,10 @@ func (p *Plan) members(s *slot, id uint64, rep uint8) bool {
 			continue
 		}
 		if m.earlier >= 0 {
-			whole = p.repeated(s, i, id, rep) && whole
-		} else if !p.member(s, i, id, rep) {
-			if whole = false; p.muted == 0 {
-				p.rescued.Put(m.value.Name(), m.value.AppendJSON)
+			whole = ft.repeated(s, i, id, rep) && whole
+		} else if !ft.member(s, i, id, rep) {
+			if whole = false; ft.muted == 0 {
+				ft.rescued.Put(m.value.Name(), m.value.AppendJSON)
 			}
 		}
 	}
@@ -44,16 +44,16 @@ func (p *Plan) members(s *slot, id uint64, rep uint8) bool {
 			}
 		}
 	}
-	return whole || p.muted == 0
+	return whole || ft.muted == 0
 }
 
 // resolve matches an object's members to slots, and returns the number by which their claims name the object.
-func (p *Plan) resolve(s *slot, v value.Value) uint64 {
+func (ft *Fitter) resolve(s *slot, v value.Value) uint64 {
 	if len(s.keys) > maxCachedNames {
 		s.keys, s.firstKey = map[string]*key{}, nil
 	}
-	p.objects++
-	id := p.objects
+	ft.objects++
+	id := ft.objects
 	s.members = s.members[:0]
 	guess := &s.firstKey
 	for item := range v.Items() {
@@ -61,7 +61,7 @@ func (p *Plan) resolve(s *slot, v value.Value) uint64 {
 		if item[0].Surplus {
 			k = &key{name: string(item.Name())}
 		} else if k == nil || k.name != string(item.Name()) {
-			k = p.key(s, item.Name())
+			k = ft.key(s, item.Name())
 			*guess = k
 		}
 		guess = &k.next
@@ -87,42 +87,42 @@ func (m member) beats(earlier member) bool {
 }
 
 // member stores a struct's i-th member, and reports whether it is accounted for.
-func (p *Plan) member(s *slot, i int, id uint64, rep uint8) bool {
+func (ft *Fitter) member(s *slot, i int, id uint64, rep uint8) bool {
 	v, k := s.members[i].value, s.members[i].key
 	c, null := k.slot, v.Kind() == value.Null
 	switch {
 	case c == nil:
-		p.unknown(s, k, v, id)
+		ft.unknown(s, k, v, id)
 		return null
 	case c.claim != claim{id, i}:
 		if !null && k.wrongCase {
-			p.note(c, v, rescue.CaseMismatch)
+			ft.note(c, v, rescue.CaseMismatch)
 		} else if !null {
-			p.note(c, v, rescue.RepeatedKey)
+			ft.note(c, v, rescue.RepeatedKey)
 		}
 		return null
 	case c.constant != nil:
 		same := null || bytes.Equal(v.Text(), c.constant.value.Text())
 		if !same {
-			p.note(c, v, rescue.NotAsFolder)
+			ft.note(c, v, rescue.NotAsFolder)
 		}
 		return same
 	}
 	if s.parent == nil {
-		c.node.Pad(p.batch.Rows)
+		c.node.Pad(ft.batch.Rows)
 	}
 	// A binary column that had the field's bytes before they were parsed goes on holding them.
 	if k.rule.isParsed() && c.node.Field.Type.Kind == schema.Binary && !null && !v[0].NotJSON {
 		v = value.Value{{Name: v.Name(), Kind: value.Binary, Text: v.AppendJSON(nil), Size: 1}}
 	}
-	return p.value(c, v, rep)
+	return ft.value(c, v, rep)
 }
 
 // repeated stores the last value of a key, and rescues the others, with the last too if it did not wholly fit.
-func (p *Plan) repeated(s *slot, last int, id uint64, rep uint8) bool {
-	p.muted++
-	stored := p.member(s, last, id, rep)
-	p.muted--
+func (ft *Fitter) repeated(s *slot, last int, id uint64, rep uint8) bool {
+	ft.muted++
+	stored := ft.member(s, last, id, rep)
+	ft.muted--
 	var values []value.Value
 	for i := last; i >= 0; i = s.members[i].earlier {
 		if i != last || !stored || s.members[i].key.slot == nil {
@@ -131,12 +131,12 @@ func (p *Plan) repeated(s *slot, last int, id uint64, rep uint8) bool {
 	}
 	slices.Reverse(values)
 	if k := s.members[last].key; k.slot != nil {
-		p.note(k.slot, values[0], rescue.RepeatedKey)
+		ft.note(k.slot, values[0], rescue.RepeatedKey)
 	} else {
-		p.unknown(s, k, values[0], id)
+		ft.unknown(s, k, values[0], id)
 	}
-	if p.muted == 0 {
-		p.rescued.Put(values[0].Name(), func(array []byte) []byte {
+	if ft.muted == 0 {
+		ft.rescued.Put(values[0].Name(), func(array []byte) []byte {
 			array = append(array, '[')
 			for _, v := range values {
 				array = append(v.AppendJSON(array), ',')
@@ -148,22 +148,22 @@ func (p *Plan) repeated(s *slot, last int, id uint64, rep uint8) bool {
 }
 
 // unknown records a member that has no column.
-func (p *Plan) unknown(s *slot, k *key, v value.Value, id uint64) {
+func (ft *Fitter) unknown(s *slot, k *key, v value.Value, id uint64) {
 	// A typed file has declared all its fields, but not what is in their JSON.
-	if p.evolving && (!p.config.Traits.Typed || k.rule.touchesJSON()) && !v[0].Surplus {
-		if shape := p.observer.member(p.shapeOf(s), v.Name(), k.rule, p.keyLimit(s)); shape != nil {
-			p.observer.observe(shape, v, k.rule)
+	if ft.evolving && (!ft.config.Traits.Typed || k.rule.touchesJSON()) && !v[0].Surplus {
+		if shape := ft.observer.member(ft.shapeOf(s), v.Name(), k.rule, ft.keyLimit(s)); shape != nil {
+			ft.observer.observe(shape, v, k.rule)
 		}
 	}
 	if v.Kind() != value.Null {
-		p.noteStray(s, k, v, id)
+		ft.noteStray(s, k, v, id)
 	}
 }
 
 // keyLimit is how many members of a struct are worth recording in a shape.
-func (p *Plan) keyLimit(s *slot) int {
+func (ft *Fitter) keyLimit(s *slot) int {
 	if s.parent == nil {
-		return len(s.children) + p.config.Options.MaxColumns
+		return len(s.children) + ft.config.Options.MaxColumns
 	}
-	return len(s.children) + p.config.Options.MaxNewKeys
+	return len(s.children) + ft.config.Options.MaxNewKeys
 }

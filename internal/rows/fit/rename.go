@@ -33,7 +33,7 @@ func (r *renameSearch) settled() bool {
 }
 
 // seekRename takes in one value of a new field of the struct s.
-func (p *Plan) seekRename(r *renameSearch, s *slot, k *key, v value.Value, object uint64) {
+func (ft *Fitter) seekRename(r *renameSearch, s *slot, k *key, v value.Value, object uint64) {
 	if r.settled() {
 		return
 	}
@@ -55,7 +55,7 @@ func (p *Plan) seekRename(r *renameSearch, s *slot, k *key, v value.Value, objec
 	})
 	// Where many are absent, the data is sparse so far, and only the displaced column is worth the test.
 	for _, c := range r.absent {
-		if (len(r.absent) <= maxRenameRivals || c == r.displaced) && !slices.Contains(r.unlike, c) && !p.suits(c, v) {
+		if (len(r.absent) <= maxRenameRivals || c == r.displaced) && !slices.Contains(r.unlike, c) && !ft.suits(c, v) {
 			r.unlike = append(r.unlike, c)
 		}
 	}
@@ -73,13 +73,13 @@ func (r *renameSearch) likely() *slot {
 }
 
 // renamedFrom is the column that a new field has likely replaced. Of several fields that could have, only the one in its place counts.
-func (p *Plan) renamedFrom(t *tally) *slot {
+func (ft *Fitter) renamedFrom(t *tally) *slot {
 	from := t.rename.likely()
 	// A column for each year or day, such as 2021 and then 2022, has not been renamed.
 	if from != nil && t.key != nil && strings.IndexFunc(t.key.name, unicode.IsLetter) < 0 {
 		return nil
 	}
-	if from != nil && from != t.rename.displaced && slices.ContainsFunc(p.tallies, func(rival *tally) bool { return rival != t && rival.rename.likely() == from }) {
+	if from != nil && from != t.rename.displaced && slices.ContainsFunc(ft.tallies, func(rival *tally) bool { return rival != t && rival.rename.likely() == from }) {
 		return nil
 	}
 	return from
@@ -87,13 +87,13 @@ func (p *Plan) renamedFrom(t *tally) *slot {
 
 // suits reports that a value is of the kind that a column holds, and would be stored there whole.
 // Fitting is not enough: anything fits a string, and any number a timestamp.
-func (p *Plan) suits(s *slot, v value.Value) bool {
-	t, content := s.node.Field.Type, p.contentOf(v)
+func (ft *Fitter) suits(s *slot, v value.Value) bool {
+	t, content := s.node.Field.Type, ft.contentOf(v)
 	switch {
 	case v.Kind() == value.Null, !v.Nested() && len(v.Text()) == 0:
 		return true
 	case t.Kind == schema.String:
-		return content == p.config.Contents[schema.FormatPath(s.path)]
+		return content == ft.config.Contents[schema.FormatPath(s.path)]
 	case s.node.Leaf != nil:
 		return (content == t.Content() || content == schema.Words) && s.node.Leaf.Blank().Append(v.Kind(), v.Text(), 0, 0) == column.Exact
 	case content != t.Content():
@@ -101,7 +101,7 @@ func (p *Plan) suits(s *slot, v value.Value) bool {
 	}
 	for item := range v.Items() {
 		if t.Kind != schema.Struct {
-			return p.suits(s.children[len(s.children)-1], item)
+			return ft.suits(s.children[len(s.children)-1], item)
 		}
 		if s.named(string(item.Name())) != nil {
 			return true
@@ -110,9 +110,9 @@ func (p *Plan) suits(s *slot, v value.Value) bool {
 	return v.Empty()
 }
 
-func (p *Plan) contentOf(v value.Value) schema.Content {
+func (ft *Fitter) contentOf(v value.Value) schema.Content {
 	if !v.Nested() {
-		return p.config.Rules.Classify(v.Kind(), v.Text()).Type().Content()
+		return ft.config.Rules.Classify(v.Kind(), v.Text()).Type().Content()
 	}
 	seen := evolve.Shape{Object: v.Kind() == value.Object, Array: v.Kind() == value.Array}
 	return seen.Content()

@@ -48,21 +48,21 @@ func (e *NullError) Error() string {
 }
 
 // CheckRequired returns a *NullError for the first of the batch's last rows that has a null in a NOT NULL column.
-func (p *Plan) CheckRequired(rows int) error {
+func (ft *Fitter) CheckRequired(rows int) error {
 	var first *NullError
-	for _, r := range p.required {
+	for _, r := range ft.required {
 		leaf := r.node.Leaves[0]
-		leaf.Pad(p.batch.Rows)
+		leaf.Pad(ft.batch.Rows)
 		for i, after := len(leaf.Def)-1, 0; after < rows; i-- {
 			if r.brokenBy(leaf.Def[i]) && (first == nil || after > first.RowsAfter) {
-				first = &NullError{schema.FormatPath(r.path), after, p.endsCorrupt}
+				first = &NullError{schema.FormatPath(r.path), after, ft.endsCorrupt}
 			}
 			if leaf.MaxRep == 0 || leaf.Rep[i] == 0 {
 				after++
 			}
 		}
 	}
-	if p.endsCorrupt = false; first == nil {
+	if ft.endsCorrupt = false; first == nil {
 		return nil
 	}
 	return first

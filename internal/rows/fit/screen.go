@@ -156,11 +156,11 @@ func (s *screen) noteUnparsed(text []byte, rule *nameRule) (found bool) {
 }
 
 // refuseNotJSON puts a null in the place of text that was to be parsed, and could not be.
-func (p *Plan) refuseNotJSON(s *slot, v value.Value, rep uint8) bool {
+func (ft *Fitter) refuseNotJSON(s *slot, v value.Value, rep uint8) bool {
 	s.node.AppendNull(s.node.Def-1, rep)
-	p.note(s, v, rescue.NotJSON)
-	if p.rescueColumn == nil && p.misfit == "" {
-		p.misfit = schema.FormatPath(s.path)
+	ft.note(s, v, rescue.NotJSON)
+	if ft.rescueColumn == nil && ft.misfit == "" {
+		ft.misfit = schema.FormatPath(s.path)
 	}
 	return false
 }

@@ -44,12 +44,12 @@ type claim struct {
 	member int
 }
 
-func (p *Plan) newSlot(node *column.Node, parent *slot, path []string, names *nameRule) *slot {
+func (ft *Fitter) newSlot(node *column.Node, parent *slot, path []string, names *nameRule) *slot {
 	s := &slot{node: node, parent: parent, path: path, names: names, source: node.Field.SourceName()}
-	p.slots[node] = s
-	s.follow(p.config.Rules)
+	ft.slots[node] = s
+	s.follow(ft.config.Rules)
 	if node.Leaf != nil {
-		node.Leaf.Guard = p.config.Guards[schema.FormatPath(path)]
+		node.Leaf.Guard = ft.config.Guards[schema.FormatPath(path)]
 	}
 	kind := node.Field.Type.Kind
 	if kind == schema.Struct {
@@ -62,12 +62,12 @@ func (p *Plan) newSlot(node *column.Node, parent *slot, path []string, names *na
 			name = "element"
 		case kind == schema.Map:
 			name = [...]string{"key", "value"}[i]
-		case parent == nil && !p.config.takesSource(name):
+		case parent == nil && !ft.config.takesSource(name):
 			continue
 		default:
 			rule = names.child([]byte(child.Field.SourceName()))
 		}
-		c := p.newSlot(child, s, append(slices.Clone(path), name), rule)
+		c := ft.newSlot(child, s, append(slices.Clone(path), name), rule)
 		s.children = append(s.children, c)
 		if kind == schema.Struct {
 			s.exact[c.source], s.folded[strings.ToLower(c.source)] = c, c
@@ -83,18 +83,18 @@ func (s *slot) follow(rules *column.Rules) {
 }
 
 // Follow reads the rows to come by other rules than the Config's.
-func (p *Plan) Follow(rules *column.Rules) {
-	for _, s := range p.slots {
+func (ft *Fitter) Follow(rules *column.Rules) {
+	for _, s := range ft.slots {
 		s.follow(rules)
 	}
 }
 
 // shapeOf returns the place of a known column in the file's shape.
-func (p *Plan) shapeOf(s *slot) *evolve.Shape {
+func (ft *Fitter) shapeOf(s *slot) *evolve.Shape {
 	if s.parent == nil {
-		return p.shape
+		return ft.shape
 	}
-	above := p.shapeOf(s.parent)
+	above := ft.shapeOf(s.parent)
 	switch s.parent.node.Field.Type.Kind {
 	case schema.Struct:
 		return above.Field(s.source)

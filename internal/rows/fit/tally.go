@@ -41,11 +41,11 @@ type Finding struct {
 	Seen *evolve.Shape
 }
 
-func (p *Plan) newTally(s *slot, path []string, v value.Value, reason rescue.Reason) *tally {
-	t := &tally{slot: s, finding: Finding{Line: p.line(), Finding: rescue.Finding{
-		Column: schema.FormatPath(path), Reason: reason, Example: example(v), Dropped: p.rescueColumn == nil,
+func (ft *Fitter) newTally(s *slot, path []string, v value.Value, reason rescue.Reason) *tally {
+	t := &tally{slot: s, finding: Finding{Line: ft.line(), Finding: rescue.Finding{
+		Column: schema.FormatPath(path), Reason: reason, Example: example(v), Dropped: ft.rescueColumn == nil,
 	}}}
-	p.tallies = append(p.tallies, t)
+	ft.tallies = append(ft.tallies, t)
 	return t
 }
 
@@ -64,23 +64,23 @@ func Example(text []byte) string {
 	return strings.ToValidUTF8(string(text[:maxExample]), "") + "…"
 }
 
-func (p *Plan) count(t *tally) {
-	if t.lastRow != p.rows {
-		t.lastRow = p.rows
+func (ft *Fitter) count(t *tally) {
+	if t.lastRow != ft.rows {
+		t.lastRow = ft.rows
 		t.finding.Rows++
 		if t.finding.Reason.InRate() {
-			p.lastInRate = p.rows
+			ft.lastInRate = ft.rows
 		} else {
-			p.lastHollow = p.rows
+			ft.lastHollow = ft.rows
 		}
 	}
 }
 
 // note counts a rescue from a known column.
-func (p *Plan) note(s *slot, v value.Value, reason rescue.Reason) *tally {
+func (ft *Fitter) note(s *slot, v value.Value, reason rescue.Reason) *tally {
 	t := s.tallies[reason]
 	if t == nil {
-		t = p.newTally(s, s.path, v, reason)
+		t = ft.newTally(s, s.path, v, reason)
 		t.holds = s.node.Field.Type
 		t.finding.ColumnType = t.holds.String()
 		switch reason {
@@ -94,45 +94,45 @@ func (p *Plan) note(s *slot, v value.Value, reason rescue.Reason) *tally {
 		}
 		s.tallies[reason] = t
 	}
-	p.count(t)
+	ft.count(t)
 	return t
 }
 
 // noteStray counts a rescue of a member that has no column in the struct s.
-func (p *Plan) noteStray(s *slot, k *key, v value.Value, object uint64) {
+func (ft *Fitter) noteStray(s *slot, k *key, v value.Value, object uint64) {
 	if v[0].Surplus {
-		k = p.key(s, []byte("\x00surplus"))
+		k = ft.key(s, []byte("\x00surplus"))
 	}
-	reason, kept := p.strayReason(v), &k.stray
+	reason, kept := ft.strayReason(v), &k.stray
 	if reason == rescue.EmptyObject {
 		kept = &k.hollow
 	}
 	t := *kept
 	if t == nil {
 		if s.strays >= maxStrays {
-			p.note(s, v, rescue.OverLimit)
+			ft.note(s, v, rescue.OverLimit)
 			return
 		}
 		s.strays++
-		t = p.newTally(s, append(slices.Clone(s.path), string(v.Name())), v, reason)
+		t = ft.newTally(s, append(slices.Clone(s.path), string(v.Name())), v, reason)
 		t.key, t.finding.Seen, *kept = k, &evolve.Shape{}, t
 	}
-	p.count(t)
-	if reason == rescue.NewColumn && (p.config.Options.InferColumnTypes || p.config.Traits.TypedCells || k.rule.leadsToJSON()) {
-		p.observer.observe(t.finding.Seen, v, k.rule)
+	ft.count(t)
+	if reason == rescue.NewColumn && (ft.config.Options.InferColumnTypes || ft.config.Traits.TypedCells || k.rule.leadsToJSON()) {
+		ft.observer.observe(t.finding.Seen, v, k.rule)
 	}
 	if reason == rescue.NewColumn || reason == rescue.OverLimit {
-		p.seekRename(&t.rename, s, k, v, object)
+		ft.seekRename(&t.rename, s, k, v, object)
 	}
 }
 
-func (p *Plan) strayReason(v value.Value) rescue.Reason {
+func (ft *Fitter) strayReason(v value.Value) rescue.Reason {
 	switch {
 	case v[0].Surplus:
 		return rescue.Surplus
 	case isHollow(v):
 		return rescue.EmptyObject
-	case !p.evolving:
+	case !ft.evolving:
 		return rescue.NewColumn
 	}
 	// The file is read again if the schema grows. So here a stray is one that could get no column.
@@ -153,20 +153,20 @@ func isHollow(v value.Value) bool {
 }
 
 // Findings ends the file, and returns the account of what was rescued from it.
-func (p *Plan) Findings() []Finding {
+func (ft *Fitter) Findings() []Finding {
 	var findings []Finding
 	crowded := map[*slot]int{}
-	for _, t := range p.tallies {
+	for _, t := range ft.tallies {
 		f := t.finding
-		if from := p.renamedFrom(t); from != nil {
+		if from := ft.renamedFrom(t); from != nil {
 			f.RenamedFrom = schema.FormatPath(from.path)
-			if shape := p.shapeOf(t.slot).Find(t.key.name); shape != nil {
+			if shape := ft.shapeOf(t.slot).Find(t.key.name); shape != nil {
 				shape.RenamedFrom = f.RenamedFrom
 			}
 		}
 		switch f.Reason {
 		case rescue.TypeMismatch, rescue.Rounded:
-			f.Type = p.typeForMisfits(t).String()
+			f.Type = ft.typeForMisfits(t).String()
 		case rescue.OverLimit:
 			// Keys that are really data would each make a finding: the object that holds them gets one.
 			if i, seen := crowded[t.slot]; seen {
@@ -190,13 +190,13 @@ func (t *tally) overLimit() Finding {
 	return f
 }
 
-func (p *Plan) forgetTallies() {
-	for _, t := range p.tallies {
+func (ft *Fitter) forgetTallies() {
+	for _, t := range ft.tallies {
 		clear(t.slot.tallies)
 		t.slot.strays = 0
 		if t.key != nil {
 			t.key.stray, t.key.hollow = nil, nil
 		}
 	}
-	p.tallies = p.tallies[:0]
+	ft.tallies = ft.tallies[:0]
 }

@@ -13,48 +13,48 @@ import (
 
 // value appends one value to a slot, or a null in its place. It reports whether
 // the value is accounted for; if not, whatever holds it must rescue it whole.
-func (p *Plan) value(s *slot, v value.Value, rep uint8) bool {
+func (ft *Fitter) value(s *slot, v value.Value, rep uint8) bool {
 	if v[0].NotJSON {
-		return p.refuseNotJSON(s, v, rep)
+		return ft.refuseNotJSON(s, v, rep)
 	}
 	node := s.node
 	if node.Leaf != nil {
-		return p.scalar(s, v, rep)
+		return ft.scalar(s, v, rep)
 	}
-	kind, markup := node.Field.Type.Kind, p.config.Traits.Markup
+	kind, markup := node.Field.Type.Kind, ft.config.Traits.Markup
 	switch {
 	case v.Kind() == value.Null, v.Kind() == value.Text && len(bytes.TrimSpace(v.Text())) == 0:
 		node.AppendNull(node.Def-1, rep)
 		return true
 	case kind == schema.Struct && v.Kind() == value.Object:
-		p.rescued.Enter(v.Name())
-		whole := p.object(s, v, rep)
-		p.rescued.Leave()
+		ft.rescued.Enter(v.Name())
+		whole := ft.object(s, v, rep)
+		ft.rescued.Leave()
 		return whole
 	case kind == schema.Map && v.Kind() == value.Object:
-		return p.entries(s, v, rep)
+		return ft.entries(s, v, rep)
 	case kind == schema.Array && v.Kind() == value.Array:
-		return p.elements(s, v, rep)
+		return ft.elements(s, v, rep)
 	case markup && kind == schema.Array:
-		return p.elements(s, append(value.Value{{Kind: value.Array, Size: v[0].Size + 1}}, v...), rep)
+		return ft.elements(s, append(value.Value{{Kind: value.Array, Size: v[0].Size + 1}}, v...), rep)
 	case markup && kind == schema.Struct && !v.Nested():
-		p.muted++
-		whole := p.object(s, value.Value{{Kind: value.Object, Size: 2}, {Name: []byte(evolve.TextField), Text: v.Text(), Kind: v.Kind(), Size: 1}}, rep)
-		p.muted--
+		ft.muted++
+		whole := ft.object(s, value.Value{{Kind: value.Object, Size: 2}, {Name: []byte(evolve.TextField), Text: v.Text(), Kind: v.Kind(), Size: 1}}, rep)
+		ft.muted--
 		return whole
 	}
-	return p.refuse(s, v, rep)
+	return ft.refuse(s, v, rep)
 }
 
-func (p *Plan) scalar(s *slot, v value.Value, rep uint8) bool {
+func (ft *Fitter) scalar(s *slot, v value.Value, rep uint8) bool {
 	leaf, text := s.node.Leaf, v.Text()
 	if v.Nested() {
 		// In markup, elements beside text change the inferred type, where in JSON they leave it a string.
-		if p.config.Traits.Markup && leaf.Guard == column.Guessed {
-			return p.refuse(s, v, rep)
+		if ft.config.Traits.Markup && leaf.Guard == column.Guessed {
+			return ft.refuse(s, v, rep)
 		}
-		p.text = v.AppendJSON(p.text[:0])
-		text = p.text
+		ft.text = v.AppendJSON(ft.text[:0])
+		text = ft.text
 	}
 	switch leaf.Append(v.Kind(), text, s.node.Def-1, rep) {
 	case column.Exact:
@@ -62,59 +62,59 @@ func (p *Plan) scalar(s *slot, v value.Value, rep uint8) bool {
 	case column.Rounded:
 		if leaf.Guard == column.Guessed {
 			// A decimal, or another one, may hold the whole sample.
-			p.observer.observe(p.shapeOf(s), v, s.names)
+			ft.observer.observe(ft.shapeOf(s), v, s.names)
 		}
-		p.seekWider(s, v)
-		p.noteMisfit(s, v, rescue.Rounded)
+		ft.seekWider(s, v)
+		ft.noteMisfit(s, v, rescue.Rounded)
 		return false
 	default:
-		return p.refuse(s, v, rep)
+		return ft.refuse(s, v, rep)
 	}
 }
 
 // refuse puts a null in the place of a misfit.
-func (p *Plan) refuse(s *slot, v value.Value, rep uint8) bool {
+func (ft *Fitter) refuse(s *slot, v value.Value, rep uint8) bool {
 	s.node.AppendNull(s.node.Def-1, rep)
-	if p.config.Sampling {
-		p.observer.observe(p.shapeOf(s), v, s.names)
+	if ft.config.Sampling {
+		ft.observer.observe(ft.shapeOf(s), v, s.names)
 	}
-	p.seekWider(s, v)
-	p.noteMisfit(s, v, rescue.TypeMismatch)
-	if p.rescueColumn == nil && p.misfit == "" {
-		p.misfit = schema.FormatPath(s.path)
+	ft.seekWider(s, v)
+	ft.noteMisfit(s, v, rescue.TypeMismatch)
+	if ft.rescueColumn == nil && ft.misfit == "" {
+		ft.misfit = schema.FormatPath(s.path)
 	}
 	return false
 }
 
 // seekWider records the type that a column would have to be widened to.
-func (p *Plan) seekWider(s *slot, v value.Value) {
-	if p.config.Options.Evolution != options.AddAndWiden || s.node.Leaf == nil || v.Nested() {
+func (ft *Fitter) seekWider(s *slot, v value.Value) {
+	if ft.config.Options.Evolution != options.AddAndWiden || s.node.Leaf == nil || v.Nested() {
 		return
 	}
 	wider, ok := s.rules.Widen(s.node.Leaf.Type, v.Kind(), v.Text())
 	if !ok {
 		return
 	}
-	if shape := p.shapeOf(s); shape.Wider == nil || schema.CanWiden(*shape.Wider, wider) {
+	if shape := ft.shapeOf(s); shape.Wider == nil || schema.CanWiden(*shape.Wider, wider) {
 		shape.Wider = &wider
 	}
 }
 
-func (p *Plan) elements(s *slot, v value.Value, rep uint8) bool {
+func (ft *Fitter) elements(s *slot, v value.Value, rep uint8) bool {
 	if v.Empty() {
 		s.node.AppendNull(s.node.Def, rep)
 	}
 	whole := true
-	p.muted++
+	ft.muted++
 	for item := range v.Items() {
-		whole = p.value(s.children[0], item, rep) && whole
+		whole = ft.value(s.children[0], item, rep) && whole
 		rep = s.node.Rep
 	}
-	p.muted--
+	ft.muted--
 	return whole
 }
 
-func (p *Plan) entries(s *slot, v value.Value, rep uint8) bool {
+func (ft *Fitter) entries(s *slot, v value.Value, rep uint8) bool {
 	keys, values := s.children[0], s.children[1]
 	identity := func(item value.Value) string { return keys.rules.KeyIdentity(&keys.node.Field.Type, item.Name()) }
 	last := map[string]*value.Node{}
@@ -122,24 +122,24 @@ func (p *Plan) entries(s *slot, v value.Value, rep uint8) bool {
 		last[identity(item)] = &item[0]
 	}
 	whole, empty := true, true
-	p.muted++
+	ft.muted++
 	for item := range v.Items() {
 		if last[identity(item)] != &item[0] {
-			p.note(s, item, rescue.RepeatedKey)
+			ft.note(s, item, rescue.RepeatedKey)
 			whole = false
 			continue
 		}
 		fit := appendKey(keys.node, item.Name(), rep)
 		if fit != column.Exact {
-			p.noteMisfit(keys, value.Value{{Kind: value.Text, Text: item.Name(), Size: 1}}, rescue.TypeMismatch)
+			ft.noteMisfit(keys, value.Value{{Kind: value.Text, Text: item.Name(), Size: 1}}, rescue.TypeMismatch)
 			whole = false
 		}
 		if fit != column.Misfit {
-			whole = p.value(values, item, rep) && whole
+			whole = ft.value(values, item, rep) && whole
 			rep, empty = s.node.Rep, false
 		}
 	}
-	p.muted--
+	ft.muted--
 	if empty {
 		s.node.AppendNull(s.node.Def, rep)
 	}

@@ -15,8 +15,8 @@ import (
 // shortestPause keeps a trigger interval of zero from listing without rest.
 const shortestPause = 10 * time.Millisecond
 
-// pass is one listing and what it found.
-type pass struct {
+// survey is one listing and what it found.
+type survey struct {
 	listed
 	// single is a listing that no other follows.
 	single bool
@@ -50,24 +50,24 @@ func (n *Notifier) keepListing(ctx context.Context) error {
 	n.follow(ctx)
 	var sweepAfter time.Time
 	for {
-		var p *pass
+		var s *survey
 		began := time.Now()
 		err := n.Outage.Do(ctx, telemetry.Listing, func() error {
 			unsettled.nextListing()
-			if p = (&pass{listed: listed{After: plan.After()}, settling: unsettled}); p.After == "" {
+			if s = (&survey{listed: listed{After: plan.After()}, settling: unsettled}); s.After == "" {
 				// This listing sends the files of overdue parcels again, if they are still there.
 				n.parcels.drop(func(sent parcel) bool { return !n.recent.has(sent.last) })
 			}
-			return n.list(ctx, p)
+			return n.list(ctx, s)
 		})
 		if err != nil {
 			return err
 		}
-		if plan.Record(p.listed); p.overflowed {
+		if plan.Record(s.listed); s.overflowed {
 			plan.Sweep()
 		}
-		pause := min(every-time.Since(began), cmp.Or(p.retryIn, every))
-		if p.After == "" {
+		pause := min(every-time.Since(began), cmp.Or(s.retryIn, every))
+		if s.After == "" {
 			// However many files are overdue, listing for them gets at most a tenth of the time.
 			sweepAfter = time.Now().Add(max(firstWaitIfEmpty, 10*time.Since(began)))
 		}
@@ -82,14 +82,14 @@ func (n *Notifier) keepListing(ctx context.Context) error {
 }
 
 // list joins one listing with the ledger, and publishes what that lacks.
-func (n *Notifier) list(ctx context.Context, p *pass) (err error) {
+func (n *Notifier) list(ctx context.Context, s *survey) (err error) {
 	ctx, span := n.Telemetry.Start(ctx, "list")
-	defer func() { span.Count("files", int64(p.Files)); span.End(err) }()
+	defer func() { span.Count("files", int64(s.Files)); span.End(err) }()
 	ledger := &join{notifier: n}
-	p.passedOver, p.markers = map[discovery.Reason]int64{}, n.Source.Markers()
+	s.passedOver, s.markers = map[discovery.Reason]int64{}, n.Source.Markers()
 
 	var due []candidate
-	for f, err := range listing.Heeded(ctx, n.Source, p.After, p.passOver) {
+	for f, err := range listing.Heeded(ctx, n.Source, s.After, s.passOver) {
 		if err != nil {
 			return err
 		}
@@ -98,43 +98,43 @@ func (n *Notifier) list(ctx context.Context, p *pass) (err error) {
 			return err
 		}
 		// Only a file that is due costs a request for its marker.
-		if n.isDue(p, f, entry, ledger.stray(f)) {
-			if waits, err := p.markers.Waits(ctx, f.Key); err != nil {
+		if n.isDue(s, f, entry, ledger.stray(f)) {
+			if waits, err := s.markers.Waits(ctx, f.Key); err != nil {
 				return err
 			} else if waits {
-				p.passOver(discovery.Waiting)
-			} else if n.admit(p, f, entry) {
+				s.passOver(discovery.Waiting)
+			} else if n.admit(s, f, entry) {
 				due = append(due, newCandidate(f, entry))
-				p.FirstNew = cmp.Or(p.FirstNew, f.Key)
+				s.FirstNew = cmp.Or(s.FirstNew, f.Key)
 			}
 		}
 		// An incremental listing must start before any file that was held back.
-		if p.Files++; p.retryIn == 0 && !p.gap {
-			p.Last = f.Key
+		if s.Files++; s.retryIn == 0 && !s.gap {
+			s.Last = f.Key
 		}
 		if len(due) == 2*filesInMessage {
-			if err := n.publish(ctx, due, !p.single); err != nil {
+			if err := n.publish(ctx, due, !s.single); err != nil {
 				return err
 			}
 			due = due[:0]
 		}
 	}
-	if err := n.publish(ctx, due, !p.single); err != nil {
+	if err := n.publish(ctx, due, !s.single); err != nil {
 		return err
 	}
-	if due, err = n.awaitYoung(ctx, p); err != nil {
+	if due, err = n.awaitYoung(ctx, s); err != nil {
 		return err
 	}
-	if err := n.publish(ctx, due, !p.single); err != nil {
+	if err := n.publish(ctx, due, !s.single); err != nil {
 		return err
 	}
-	n.record(ctx, p)
+	n.record(ctx, s)
 	return nil
 }
 
-func (p *pass) passOver(why discovery.Reason) {
-	p.passedOver[why]++
-	p.gap = p.gap || why == discovery.Unlistable || why == discovery.Waiting
+func (s *survey) passOver(why discovery.Reason) {
+	s.passedOver[why]++
+	s.gap = s.gap || why == discovery.Unlistable || why == discovery.Waiting
 }
 
 // headLifetime is how long a listing reads one head's ledger. A long one moves on to the newest, whose runs can't have been cleaned away.
@@ -160,22 +160,22 @@ func (j *join) find(ctx context.Context, url string) (state.Entry, error) {
 }
 
 // isDue reports whether a listed file needs a worker, and counts it if not.
-func (n *Notifier) isDue(p *pass, f discovery.File, entry state.Entry, stray bool) bool {
+func (n *Notifier) isDue(s *survey, f discovery.File, entry state.Entry, stray bool) bool {
 	if Judge(f, entry, n.Files.OnOverwrite) == Known {
 		// A file with bytes but no record, such as a header alone, has been read too.
 		if entry.LoadedVersion != "" || f.Size > 0 && entry.State == state.Skipped && entry.Reason == string(discovery.Empty) {
-			p.loaded++
+			s.loaded++
 		} else if f.Size == 0 {
-			p.passedOver[discovery.Empty]++
+			s.passedOver[discovery.Empty]++
 		}
-		if !p.single {
+		if !s.single {
 			n.recent.forget(f.URL)
 		}
 		return false
 	}
 	if stray {
-		if p.passedOver[discovery.OtherFormat]++; len(p.strays) < mostStraysNamed {
-			p.strays = append(p.strays, f.URL)
+		if s.passedOver[discovery.OtherFormat]++; len(s.strays) < mostStraysNamed {
+			s.strays = append(s.strays, f.URL)
 		}
 		return false
 	}
@@ -183,37 +183,37 @@ func (n *Notifier) isDue(p *pass, f discovery.File, entry state.Entry, stray boo
 }
 
 // admit reports whether a file that is due is to be sent now.
-func (n *Notifier) admit(p *pass, f discovery.File, entry state.Entry) bool {
+func (n *Notifier) admit(s *survey, f discovery.File, entry state.Entry) bool {
 	c := newCandidate(f, entry)
 	if c.awaited() {
-		p.outstanding, p.outstandingBytes = p.outstanding+1, p.outstandingBytes+f.Size
+		s.outstanding, s.outstandingBytes = s.outstanding+1, s.outstandingBytes+f.Size
 	}
-	if n.recent != nil && n.recent.has(c) || n.holdsBack(p, c) {
+	if n.recent != nil && n.recent.has(c) || n.holdsBack(s, c) {
 		return false
 	}
-	if !p.single && n.recent.size() >= maxRecent && !n.recent.knows(f.URL) {
-		p.overflowed, p.retryIn = true, max(p.retryIn, n.Files.TriggerInterval, time.Second)
+	if !s.single && n.recent.size() >= maxRecent && !n.recent.knows(f.URL) {
+		s.overflowed, s.retryIn = true, max(s.retryIn, n.Files.TriggerInterval, time.Second)
 		return false
 	}
 	return true
 }
 
-func (n *Notifier) record(ctx context.Context, p *pass) {
-	n.warnOfNewStrays(p)
-	if p.After != "" {
+func (n *Notifier) record(ctx context.Context, s *survey) {
+	n.warnOfNewStrays(s)
+	if s.After != "" {
 		files, bytes := n.parcels.size()
-		n.showOutstanding(ctx, max(files, p.outstanding), max(bytes, p.outstandingBytes))
+		n.showOutstanding(ctx, max(files, s.outstanding), max(bytes, s.outstandingBytes))
 		return
 	}
-	n.showOutstanding(ctx, p.outstanding, p.outstandingBytes)
+	n.showOutstanding(ctx, s.outstanding, s.outstandingBytes)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	// Every full listing passes over the same files again, so only a rise is news.
-	if waiting := p.passedOver[discovery.Waiting]; waiting > 0 && n.counts.PassedOver[discovery.Waiting] == 0 && !p.single {
+	if waiting := s.passedOver[discovery.Waiting]; waiting > 0 && n.counts.PassedOver[discovery.Waiting] == 0 && !s.single {
 		n.Log.Info("Some files wait for their folder's marker.", "files", waiting, "marker", n.Files.WaitFor)
 	}
-	for why, count := range p.passedOver {
+	for why, count := range s.passedOver {
 		n.Telemetry.Skipped(ctx, string(why), count-n.counts.PassedOver[why])
 	}
-	n.counts.AlreadyLoaded, n.counts.PassedOver = p.loaded, p.passedOver
+	n.counts.AlreadyLoaded, n.counts.PassedOver = s.loaded, s.passedOver
 }

@@ -53,7 +53,7 @@ type Counts struct {
 type Notifier struct {
 	Config
 	once bool
-	// recent is nil in a single pass, which can't meet a file twice.
+	// recent is nil in a single listing, which can't meet a file twice.
 	recent  *recent
 	reader  *message.Reader
 	parcels parcels
@@ -104,7 +104,7 @@ func (n *Notifier) Once(ctx context.Context) error {
 			}
 		}
 	}
-	return n.list(ctx, &pass{single: true})
+	return n.list(ctx, &survey{single: true})
 }
 
 // Watch publishes files as they arrive, until the context ends.

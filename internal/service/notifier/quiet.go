@@ -50,35 +50,35 @@ func (s *settling) nextListing() {
 
 // holdsBack reports whether a file may still be being written. It is then left to the next
 // listing if that is cheap or comes soon anyway, and otherwise waited for at the end of this one.
-func (n *Notifier) holdsBack(p *pass, c candidate) bool {
-	quiet := QuietPeriod(n.Source, c.File, !p.single)
+func (n *Notifier) holdsBack(s *survey, c candidate) bool {
+	quiet := QuietPeriod(n.Source, c.File, !s.single)
 	if quiet == 0 {
 		return false
 	}
-	wait := p.settling.wait(c.File, quiet)
+	wait := s.settling.wait(c.File, quiet)
 	switch {
 	case wait <= 0:
 		return false
-	case stores.IsLocal(n.Source.Store) || !p.single && n.Notifications == nil && n.Files.TriggerInterval <= quiet:
-		p.retryIn = max(p.retryIn, wait)
+	case stores.IsLocal(n.Source.Store) || !s.single && n.Notifications == nil && n.Files.TriggerInterval <= quiet:
+		s.retryIn = max(s.retryIn, wait)
 	default:
-		if due := time.Now().Add(wait); due.After(p.quietAt) {
-			p.quietAt = due
+		if due := time.Now().Add(wait); due.After(s.quietAt) {
+			s.quietAt = due
 		}
-		p.young, p.gap = append(p.young, c), true
+		s.young, s.gap = append(s.young, c), true
 	}
 	return true
 }
 
 // awaitYoung returns those of a listing's young files that stay unchanged for their quiet period.
-func (n *Notifier) awaitYoung(ctx context.Context, p *pass) ([]candidate, error) {
-	if err := outage.Sleep(ctx, time.Until(p.quietAt)); err != nil {
+func (n *Notifier) awaitYoung(ctx context.Context, s *survey) ([]candidate, error) {
+	if err := outage.Sleep(ctx, time.Until(s.quietAt)); err != nil {
 		return nil, err
 	}
-	versions := make([]string, len(p.young))
+	versions := make([]string, len(s.young))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(stores.Requests)
-	for i, c := range p.young {
+	for i, c := range s.young {
 		group.Go(func() error {
 			now, err := n.Source.Stat(ctx, c.Key)
 			if versions[i] = now.Version; errors.Is(err, fs.ErrNotExist) {
@@ -92,16 +92,16 @@ func (n *Notifier) awaitYoung(ctx context.Context, p *pass) ([]candidate, error)
 	}
 	var finished []candidate
 	var first string
-	for i, c := range p.young {
+	for i, c := range s.young {
 		if versions[i] == c.Version {
 			finished = append(finished, c)
 		} else if versions[i] != "" {
-			p.passedOver[discovery.BeingWritten]++
+			s.passedOver[discovery.BeingWritten]++
 			first = cmp.Or(first, c.URL)
 		}
 	}
-	if first != "" && p.single {
-		n.Log.Warn("Some files are still being written, and are left for the next run.", "files", p.passedOver[discovery.BeingWritten], "first", first)
+	if first != "" && s.single {
+		n.Log.Warn("Some files are still being written, and are left for the next run.", "files", s.passedOver[discovery.BeingWritten], "first", first)
 	}
 	return finished, nil
 }

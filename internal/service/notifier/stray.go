@@ -27,18 +27,18 @@ func (n *Notifier) strayAt(head *table.Head) func(discovery.File) bool {
 const mostStraysNamed = 100_000
 
 // warnOfNewStrays tells of those of a listing's strays that no listing since the last full one has met.
-func (n *Notifier) warnOfNewStrays(p *pass) {
+func (n *Notifier) warnOfNewStrays(s *survey) {
 	var fresh []string
-	for _, url := range p.strays {
+	for _, url := range s.strays {
 		if !n.straysNamed[url] {
 			fresh = append(fresh, url)
 		}
 	}
 	WarnOfStrays(n.Log, fresh)
-	if p.After == "" {
+	if s.After == "" {
 		n.straysNamed = map[string]bool{}
 	}
-	for _, url := range p.strays {
+	for _, url := range s.strays {
 		n.straysNamed[url] = true
 	}
 }

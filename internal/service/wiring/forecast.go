@@ -54,7 +54,7 @@ func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(batch.P
 		total.TotalBytes += file.Size
 	}
 	request := batch.Request{Files: first, Table: batch.TableOf(head), Format: run.Format(head.Manifest.Sources), Sample: batch.SampleOf(p.Source)}
-	if f.Preview, err = loader.Plan(ctx, request, rows); err != nil {
+	if f.Preview, err = loader.Preview(ctx, request, rows); err != nil {
 		return f, err
 	}
 	f.Preview.Files = slices.DeleteFunc(f.Preview.Files, func(o batch.Outcome) bool {

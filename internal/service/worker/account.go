@@ -12,45 +12,45 @@ import (
 )
 
 // account turns what became of a file into its ledger entry, or into another try.
-func (w *worker) account(a *attempt, j *job, o batch.Outcome) {
+func (w *worker) account(r *round, q *queuedFile, o batch.Outcome) {
 	switch o.Status {
 	case decode.Changed:
-		j.doubtful = true
-		a.again = append(a.again, retry{j, errKeepsChanging})
+		q.doubtful = true
+		r.again = append(r.again, retry{q, errKeepsChanging})
 	case decode.Deferred:
 		if !errors.Is(o.Err, fs.ErrPermission) {
-			a.again = append(a.again, retry{j, o.Err})
+			r.again = append(r.again, retry{q, o.Err})
 			return
 		}
-		a.denied = append(a.denied, retry{j, o.Err})
-		if old := a.ledger[o.File.URL]; !old.Denied() || old.Version != o.File.Version {
-			a.change.Entries = append(a.change.Entries, batch.Attempt(o.File, state.Failed, state.DeniedReason+o.Err.Error()))
+		r.denied = append(r.denied, retry{q, o.Err})
+		if old := r.ledger[o.File.URL]; !old.Denied() || old.Version != o.File.Version {
+			r.change.Entries = append(r.change.Entries, batch.Attempt(o.File, state.Failed, state.DeniedReason+o.Err.Error()))
 		}
 	case decode.Stuck:
-		if old := a.ledger[o.File.URL]; old.State != state.Stuck || old.Version != o.File.Version {
-			a.change.Entries = append(a.change.Entries, batch.Attempt(o.File, state.Stuck, o.Err.Error()))
+		if old := r.ledger[o.File.URL]; old.State != state.Stuck || old.Version != o.File.Version {
+			r.change.Entries = append(r.change.Entries, batch.Attempt(o.File, state.Stuck, o.Err.Error()))
 		}
 	case decode.Stray:
-		a.strays = append(a.strays, o.File.URL)
-		a.unstick(o.File)
+		r.strays = append(r.strays, o.File.URL)
+		r.unstick(o.File)
 	case decode.Missing:
-		a.recordMissing(o.File)
+		r.recordMissing(o.File)
 	default:
-		old := a.ledger[o.File.URL]
+		old := r.ledger[o.File.URL]
 		replaces := old.LoadedVersion != "" && w.Options.Files.OnOverwrite == options.OverwriteReplace
-		e := a.change.Entry(o, old, replaces)
+		e := r.change.Entry(o, old, replaces)
 		if replaces && e.State != state.Failed {
-			a.replaced = append(a.replaced, old)
+			r.replaced = append(r.replaced, old)
 		}
-		a.change.Entries = append(a.change.Entries, e)
+		r.change.Entries = append(r.change.Entries, e)
 	}
 }
 
 // recordMissing says nothing of a file that has rows in the table, which is free to go.
-func (a *attempt) recordMissing(f discovery.File) {
-	if old := a.ledger[f.URL]; old.LoadedVersion == "" && old.State != state.Missing {
-		a.change.Entries = append(a.change.Entries, batch.Attempt(f, state.Missing, "it was gone before it could be read"))
+func (r *round) recordMissing(f discovery.File) {
+	if old := r.ledger[f.URL]; old.LoadedVersion == "" && old.State != state.Missing {
+		r.change.Entries = append(r.change.Entries, batch.Attempt(f, state.Missing, "it was gone before it could be read"))
 	} else {
-		a.unstick(f)
+		r.unstick(f)
 	}
 }

@@ -16,111 +16,111 @@ import (
 	"github.com/silt/silt/state"
 )
 
-// attempt is one try at a batch, from one head.
-type attempt struct {
+// round is one try at a batch, from one head.
+type round struct {
 	*table.Transaction
-	jobs []*job
+	files []*queuedFile
 	// ledger has the head's entries for the batch's files.
 	ledger map[string]state.Entry
-	// reading are the jobs whose files go to the loader, and loaded is what came of them.
-	reading []*job
+	// reading are the files whose files go to the loader, and loaded is what came of them.
+	reading []*queuedFile
 	loaded  *batch.Result
 	change  *batch.Builder
 	// replaced are the entries whose rows give way to a new version's.
 	replaced []state.Entry
-	// again are the jobs that this attempt leaves open.
+	// again are the files that this round leaves open.
 	again []retry
 	// known counts the files that the ledger had, and waiting those that had no marker.
 	known, waiting int64
-	// denied are the jobs whose files the store will not let us read, though it serves others.
+	// denied are the files whose files the store will not let us read, though it serves others.
 	denied []retry
 	strays []string
 }
 
 // batch takes files to a commit. It acknowledges nothing if it fails, so it can be called again.
-func (w *worker) batch(ctx context.Context, jobs []*job) (err error) {
-	ctx, span := w.Telemetry.Start(ctx, "batch", traces(jobs)...)
+func (w *worker) batch(ctx context.Context, files []*queuedFile) (err error) {
+	ctx, span := w.Telemetry.Start(ctx, "batch", traces(files)...)
 	defer func() { span.End(err) }()
-	span.Count("files", int64(len(jobs)))
+	span.Count("files", int64(len(files)))
 	began := time.Now()
 	w.pace.began = began
 
-	var a *attempt
+	var r *round
 	var head *table.Head
 	err = w.Table.Transact(ctx, table.Redo, func(tx *table.Transaction) (err error) {
 		// 1. Drop the files that the head's ledger already has.
-		if a, err = w.sift(ctx, tx, jobs); err != nil {
+		if r, err = w.sift(ctx, tx, files); err != nil {
 			return err
 		}
 		// 2. Decode the rest into data files and ledger entries.
-		change, err := w.decode(ctx, a)
+		change, err := w.decode(ctx, r)
 		if err != nil {
 			return err
 		}
 		// 3. Commit both at once.
-		head, err = w.commit(ctx, a, change)
+		head, err = w.commit(ctx, r, change)
 		// 4. If another commit has taken one of our files or changed a type that we wrote, Transact starts again.
 		return unlessTooOld(err)
 	})
 	if err != nil {
-		return w.putBack(jobs, a, err, time.Since(began))
+		return w.putBack(files, r, err, time.Since(began))
 	}
 
-	w.inbox.halved.observe(len(jobs), len(a.loaded.Data), time.Since(began))
-	w.noteStuck(a)
-	w.countWaiting(ctx, a.waiting)
-	w.report(ctx, a, head, began)
+	w.inbox.halved.observe(len(files), len(r.loaded.Data), time.Since(began))
+	w.noteStuck(r)
+	w.countWaiting(ctx, r.waiting)
+	w.report(ctx, r, head, began)
 	// 5. Only now acknowledge the events.
-	w.inbox.settle(ctx, jobs, a.again)
-	w.inbox.denied.add(a.denied...)
-	if a.loaded.Widened {
+	w.inbox.settle(ctx, files, r.again)
+	w.inbox.denied.add(r.denied...)
+	if r.loaded.Widened {
 		w.recordWidening(ctx, head)
 	}
 	return nil
 }
 
-func (w *worker) decode(ctx context.Context, a *attempt) (_ table.Change, err error) {
-	if a.loaded = (&batch.Result{}); len(a.reading) == 0 {
-		return w.finish(ctx, a)
+func (w *worker) decode(ctx context.Context, r *round) (_ table.Change, err error) {
+	if r.loaded = (&batch.Result{}); len(r.reading) == 0 {
+		return w.finish(ctx, r)
 	}
 	ctx, span := w.Telemetry.Start(ctx, "decode")
 	defer func() { span.End(err) }()
-	request := batch.Request{Files: make([]discovery.File, len(a.reading)), Format: w.own.Format(a.Head.Manifest.Sources)}
-	for i, j := range a.reading {
-		request.Files[i] = j.file
+	request := batch.Request{Files: make([]discovery.File, len(r.reading)), Format: w.own.Format(r.Head.Manifest.Sources)}
+	for i, q := range r.reading {
+		request.Files[i] = q.file
 	}
 	// A new source may have been empty at the start, and a copy be arriving now.
-	if err := w.checkCopy(ctx, a.Head, each(request.Files)); err != nil {
+	if err := w.checkCopy(ctx, r.Head, each(request.Files)); err != nil {
 		return nil, err
 	}
 	request.Sample = func(ctx context.Context, limit int) ([]discovery.File, error) {
 		// The first batch of a first load is the start of a full listing.
-		if w.lifetime == oneOff && !a.Head.Started && len(request.Files) >= limit {
+		if w.lifetime == oneOff && !r.Head.Started && len(request.Files) >= limit {
 			return slices.Clone(request.Files[:limit]), nil
 		}
 		return listing.First(ctx, w.Source, limit)
 	}
 	w.tally.startReading()
-	if a.loaded, err = a.change.Load(ctx, w.loader, request); err != nil {
+	if r.loaded, err = r.change.Load(ctx, w.loader, request); err != nil {
 		return nil, err
 	}
-	a.change.Entries = slices.Grow(a.change.Entries, len(a.reading))
-	for i, outcome := range a.loaded.Files {
-		w.account(a, a.reading[i], outcome)
+	r.change.Entries = slices.Grow(r.change.Entries, len(r.reading))
+	for i, outcome := range r.loaded.Files {
+		w.account(r, r.reading[i], outcome)
 	}
-	return w.finish(ctx, a)
+	return w.finish(ctx, r)
 }
 
 // finish has the change take out the rows that new versions of files replace.
-func (w *worker) finish(ctx context.Context, a *attempt) (_ table.Change, err error) {
+func (w *worker) finish(ctx context.Context, r *round) (_ table.Change, err error) {
 	var old *rewrite.Erasure
-	if len(a.replaced) > 0 {
-		if old, err = w.rewriter().FindRows(ctx, a.Head, each(a.replaced)); err != nil {
+	if len(r.replaced) > 0 {
+		if old, err = w.rewriter().FindRows(ctx, r.Head, each(r.replaced)); err != nil {
 			return nil, err
 		}
 	}
-	a.change.Sources = w.own.Record(a.loaded.Format)
-	return a.change.Finish(ctx, old)
+	r.change.Sources = w.own.Record(r.loaded.Format)
+	return r.change.Finish(ctx, old)
 }
 
 // each yields a slice where a listing that can fail is wanted.
@@ -135,9 +135,9 @@ func each[T any](items []T) iter.Seq2[T, error] {
 }
 
 // commit goes on even if the process is asked to stop, since the work is done and only the commit is left.
-func (w *worker) commit(ctx context.Context, a *attempt, change table.Change) (*table.Head, error) {
-	if len(a.change.Entries) == 0 {
-		return a.Head, nil
+func (w *worker) commit(ctx context.Context, r *round, change table.Change) (*table.Head, error) {
+	if len(r.change.Entries) == 0 {
+		return r.Head, nil
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -145,7 +145,7 @@ func (w *worker) commit(ctx context.Context, a *attempt, change table.Change) (*
 	ctx, cancel := outage.Finishing(ctx)
 	defer cancel()
 	ctx, span := w.Telemetry.Start(ctx, "commit")
-	result, err := a.Commit(ctx, change)
+	result, err := r.Commit(ctx, change)
 	span.Count("lost_races", int64(result.LostRaces))
 	w.Telemetry.Add(ctx, telemetry.LostRaces, int64(result.LostRaces))
 	if err == nil {

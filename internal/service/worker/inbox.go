@@ -32,8 +32,8 @@ const (
 	maxPostponed = 100_000
 )
 
-// job is a file that some messages wait on.
-type job struct {
+// queuedFile is a file that some messages wait on.
+type queuedFile struct {
 	file   discovery.File
 	claims []*dispatch.Claim
 	// doubtful reports that the file may be at another version by now.
@@ -46,9 +46,9 @@ type job struct {
 	since, due time.Time
 }
 
-// retry is a job that a batch could not finish, and why.
+// retry is a file that a batch could not finish, and why.
 type retry struct {
-	*job
+	*queuedFile
 	err error
 }
 
@@ -60,10 +60,10 @@ type inbox struct {
 	telemetry  *telemetry.Recorder
 	dispatcher *dispatch.Dispatcher
 
-	ready, postponed []*job
+	ready, postponed []*queuedFile
 	readyBytes       int64
-	// waiting has every job of ready and postponed, by URL.
-	waiting map[string]*job
+	// waiting has every file of ready and postponed, by URL.
+	waiting map[string]*queuedFile
 	// messages counts those received since the last batch.
 	messages int
 	// ended reports that no more messages will come.
@@ -81,7 +81,7 @@ func newInbox(c Config, life lifetime, events queue.Receiver) *inbox {
 	limits := c.Options.Files
 	limits.MaxFilesPerTrigger = min(limits.MaxFilesPerTrigger, int(c.Pool.FileBytes/memoryPerFile))
 	return &inbox{
-		limits: limits, lifetime: life, waiting: map[string]*job{}, listed: func() bool { return true }, telemetry: c.Telemetry,
+		limits: limits, lifetime: life, waiting: map[string]*queuedFile{}, listed: func() bool { return true }, telemetry: c.Telemetry,
 		dispatcher: dispatch.New(dispatch.Config{
 			Queue: events, Reader: message.NewReader(c.Source, c.Table, c.Log, c.Telemetry), Lease: max(c.Options.Service.QueueLease, time.Second),
 			Draining: life == draining, Log: c.Log, Telemetry: c.Telemetry,
@@ -90,7 +90,7 @@ func newInbox(c Config, life lifetime, events queue.Receiver) *inbox {
 }
 
 // next returns the next batch in URL order, or io.EOF when the run is over.
-func (in *inbox) next(ctx context.Context, due schedule) ([]*job, error) {
+func (in *inbox) next(ctx context.Context, due schedule) ([]*queuedFile, error) {
 	idleSince := time.Now()
 	for in.wake(); len(in.ready) == 0; in.wake() {
 		idle, drains := len(in.postponed) == 0, in.lifetime == draining || in.leaving()
@@ -101,8 +101,8 @@ func (in *inbox) next(ctx context.Context, due schedule) ([]*job, error) {
 		if drains || !in.leaveBy.IsZero() {
 			wait = queue.EmptyAfter(in.dispatcher.Queue) / 3
 		}
-		for _, j := range in.postponed {
-			wait = min(wait, time.Until(j.due))
+		for _, q := range in.postponed {
+			wait = min(wait, time.Until(q.due))
 		}
 		got, err := in.receive(ctx, max(wait, 0))
 		if err != nil {
@@ -154,8 +154,8 @@ func (in *inbox) receive(ctx context.Context, wait time.Duration) (bool, error) 
 		return false, outage.Sleep(ctx, wait)
 	}
 	messages, err := in.dispatcher.Receive(ctx, wait, func(f discovery.File, c *dispatch.Claim) {
-		j := in.add(f)
-		j.claims = append(j.claims, c)
+		q := in.add(f)
+		q.claims = append(q.claims, c)
 	})
 	if in.ended = errors.Is(err, errListed); in.ended {
 		return false, nil
@@ -168,64 +168,64 @@ func (in *inbox) receive(ctx context.Context, wait time.Duration) (bool, error) 
 	return messages > 0, err
 }
 
-// add returns the job of a file, which is ready if it is new.
-func (in *inbox) add(f discovery.File) *job {
-	j := in.waiting[f.URL]
-	if j == nil {
-		j = &job{file: f}
-		in.waiting[f.URL] = j
-		in.ready, in.readyBytes = append(in.ready, j), in.readyBytes+f.Size
-	} else if j.file.Version != f.Version {
-		j.doubtful = true
+// add returns the file of a file, which is ready if it is new.
+func (in *inbox) add(f discovery.File) *queuedFile {
+	q := in.waiting[f.URL]
+	if q == nil {
+		q = &queuedFile{file: f}
+		in.waiting[f.URL] = q
+		in.ready, in.readyBytes = append(in.ready, q), in.readyBytes+f.Size
+	} else if q.file.Version != f.Version {
+		q.doubtful = true
 	}
-	return j
+	return q
 }
 
 // putBack undoes take.
-func (in *inbox) putBack(jobs []*job) {
-	in.ready = slices.Concat(jobs, in.ready)
-	for _, j := range jobs {
-		in.waiting[j.file.URL], in.readyBytes = j, in.readyBytes+j.file.Size
+func (in *inbox) putBack(files []*queuedFile) {
+	in.ready = slices.Concat(files, in.ready)
+	for _, q := range files {
+		in.waiting[q.file.URL], in.readyBytes = q, in.readyBytes+q.file.Size
 	}
 }
 
-// wake makes ready the postponed jobs that are due.
+// wake makes ready the postponed files that are due.
 func (in *inbox) wake() {
 	now := time.Now()
-	in.postponed = slices.DeleteFunc(in.postponed, func(j *job) bool {
-		if j.due.After(now) {
+	in.postponed = slices.DeleteFunc(in.postponed, func(q *queuedFile) bool {
+		if q.due.After(now) {
 			return false
 		}
-		in.ready, in.readyBytes = append(in.ready, j), in.readyBytes+j.file.Size
+		in.ready, in.readyBytes = append(in.ready, q), in.readyBytes+q.file.Size
 		return true
 	})
 }
 
-func (in *inbox) take() []*job {
+func (in *inbox) take() []*queuedFile {
 	var bytes int64
 	count := 0
-	for _, j := range in.ready[:min(len(in.ready), in.limits.MaxFilesPerTrigger, cmp.Or(in.halved.files, len(in.ready)))] {
-		if count > 0 && bytes+j.file.Size > in.limits.MaxBytesPerTrigger {
+	for _, q := range in.ready[:min(len(in.ready), in.limits.MaxFilesPerTrigger, cmp.Or(in.halved.files, len(in.ready)))] {
+		if count > 0 && bytes+q.file.Size > in.limits.MaxBytesPerTrigger {
 			break
 		}
-		count, bytes = count+1, bytes+j.file.Size
-		delete(in.waiting, j.file.URL)
+		count, bytes = count+1, bytes+q.file.Size
+		delete(in.waiting, q.file.URL)
 	}
-	jobs := slices.Clone(in.ready[:count])
+	files := slices.Clone(in.ready[:count])
 	in.ready, in.readyBytes, in.messages = slices.Delete(in.ready, 0, count), in.readyBytes-bytes, 0
-	slices.SortFunc(jobs, func(a, b *job) int { return strings.Compare(a.file.URL, b.file.URL) })
-	return jobs
+	slices.SortFunc(files, func(a, b *queuedFile) int { return strings.Compare(a.file.URL, b.file.URL) })
+	return files
 }
 
-// settle closes a batch's jobs but for those to be tried again, and acknowledges the messages that have none left open.
-func (in *inbox) settle(ctx context.Context, jobs []*job, again []retry) {
-	for _, r := range again {
-		in.postpone(r)
+// settle closes a batch's files but for those to be tried again, and acknowledges the messages that have none left open.
+func (in *inbox) settle(ctx context.Context, files []*queuedFile, again []retry) {
+	for _, failed := range again {
+		in.postpone(failed)
 	}
-	for _, j := range jobs {
-		if in.waiting[j.file.URL] != j {
-			for _, d := range j.claims {
-				d.Done()
+	for _, q := range files {
+		if in.waiting[q.file.URL] != q {
+			for _, claim := range q.claims {
+				claim.Done()
 			}
 		}
 	}
@@ -233,13 +233,13 @@ func (in *inbox) settle(ctx context.Context, jobs []*job, again []retry) {
 	in.telemetry.Set(ctx, telemetry.FilesHeld, int64(len(in.waiting)))
 }
 
-// traces are the distinct traces that the jobs' messages carried.
-func traces(jobs []*job) (carried []string) {
+// traces are the distinct traces that the files' messages carried.
+func traces(files []*queuedFile) (carried []string) {
 	const most = 32
-	for _, j := range jobs {
-		for _, d := range j.claims {
-			if d.Trace != "" && len(carried) < most && !slices.Contains(carried, d.Trace) {
-				carried = append(carried, d.Trace)
+	for _, q := range files {
+		for _, claim := range q.claims {
+			if claim.Trace != "" && len(carried) < most && !slices.Contains(carried, claim.Trace) {
+				carried = append(carried, claim.Trace)
 			}
 		}
 	}

@@ -11,20 +11,20 @@ import (
 // than handing it back at once, keeps an outage from filling the dead-letter queue.
 var patience = map[lifetime]time.Duration{oneOff: 500 * time.Millisecond, draining: drainPatience, continuous: 15 * time.Minute}
 
-func (in *inbox) postpone(r retry) {
-	j, now := r.job, time.Now()
-	if j.attempts == 0 {
-		j.since = now
+func (in *inbox) postpone(failed retry) {
+	q, now := failed.queuedFile, time.Now()
+	if q.attempts == 0 {
+		q.since = now
 	}
-	if now.Sub(j.since) < patience[in.lifetime] || j.attempts < 2 {
-		j.due, j.attempts = now.Add(outage.Delay(j.attempts)), j.attempts+1
-		in.postponed, in.waiting[j.file.URL] = append(in.postponed, j), j
+	if now.Sub(q.since) < patience[in.lifetime] || q.attempts < 2 {
+		q.due, q.attempts = now.Add(outage.Delay(q.attempts)), q.attempts+1
+		in.postponed, in.waiting[q.file.URL] = append(in.postponed, q), q
 		return
 	}
-	for _, d := range j.claims {
-		d.Abandon(in.lifetime != continuous)
+	for _, claim := range q.claims {
+		claim.Abandon(in.lifetime != continuous)
 	}
-	in.givenUp.add(r)
+	in.givenUp.add(failed)
 }
 
 // unread counts files that a run could not read.

@@ -45,44 +45,44 @@ func unlessTooOld(err error) error {
 }
 
 // putBack hands a batch that did not commit back to the inbox, if that may help. Otherwise it returns the batch's error.
-func (w *worker) putBack(jobs []*job, last *attempt, err error, took time.Duration) error {
+func (w *worker) putBack(files []*queuedFile, last *round, err error, took time.Duration) error {
 	if why, ok := errors.AsType[tooOldError](err); ok {
-		return w.halve(jobs, why, took)
+		return w.halve(files, why, took)
 	}
 	if crowded, ok := errors.AsType[*batch.TooManyPartitionsError](err); ok && len(last.reading) > 1 {
-		w.halveForPartitions(jobs, crowded.Limit)
+		w.halveForPartitions(files, crowded.Limit)
 		return nil
 	}
 	// Each such conflict means that another process has recorded one of the files, so they come to an end.
 	if c := table.ConflictOf(err); c != nil && c.Kind == table.Taken {
-		w.inbox.putBack(jobs)
+		w.inbox.putBack(files)
 		return nil
 	}
 	return err
 }
 
-func (w *worker) halve(jobs []*job, why tooOldError, took time.Duration) error {
-	if len(jobs) == 1 {
+func (w *worker) halve(files []*queuedFile, why tooOldError, took time.Duration) error {
+	if len(files) == 1 {
 		// No file may fail for a version that it no longer has.
-		jobs[0].doubtful = true
+		files[0].doubtful = true
 		// By now the batch was only to record the failure, so the fault is not the file's.
-		if jobs[0].tooOld++; jobs[0].tooOld >= 2*triesAlone {
+		if files[0].tooOld++; files[0].tooOld >= 2*triesAlone {
 			return refusal.Errorf("not even a batch with no rows commits in time: %s. Check this machine's clock, and the store's speed", why.Detail)
 		}
 	}
-	w.inbox.halved = halved{files: (len(jobs) + 1) / 2, tooLong: took}
-	w.inbox.putBack(jobs)
+	w.inbox.halved = halved{files: (len(files) + 1) / 2, tooLong: took}
+	w.inbox.putBack(files)
 	w.Log.Warn("A batch took too long to commit, and starts again with half as many files. A file that is too slow alone will fail.",
-		"files", len(jobs), "took", took.Round(time.Second), "why", why.Detail)
+		"files", len(files), "took", took.Round(time.Second), "why", why.Detail)
 	return nil
 }
 
-// halveForPartitions hands back the jobs of a batch whose files together have too many partitions.
-func (w *worker) halveForPartitions(jobs []*job, limit int) {
-	w.inbox.halved = halved{files: (len(jobs) + 1) / 2, partitions: limit}
-	w.inbox.putBack(jobs)
+// halveForPartitions hands back the files of a batch whose files together have too many partitions.
+func (w *worker) halveForPartitions(files []*queuedFile, limit int) {
+	w.inbox.halved = halved{files: (len(files) + 1) / 2, partitions: limit}
+	w.inbox.putBack(files)
 	w.Log.Warn("A batch has too many partitions, and starts again with half as many files. Each partition takes a file of its own, so a coarser column would serve better.",
-		"files", len(jobs), "limit", limit)
+		"files", len(files), "limit", limit)
 }
 
 // tooSlowReason is the ledger's reason for such a file.

@@ -22,11 +22,11 @@ import (
 const mostFailures, mostFindings = 20, 200
 
 // report tells the summary, the metrics and the log of a batch that is committed.
-func (w *worker) report(ctx context.Context, a *attempt, head *table.Head, began time.Time) {
+func (w *worker) report(ctx context.Context, r *round, head *table.Head, began time.Time) {
 	var sum Summary
 	var empty int64
 	var firstChanged, firstMissing string
-	for _, e := range a.change.Entries {
+	for _, e := range r.change.Entries {
 		switch e.State {
 		case state.Loaded:
 			sum.Files, sum.Bytes, sum.Rows = sum.Files+1, sum.Bytes+e.Size, sum.Rows+e.Rows
@@ -50,21 +50,21 @@ func (w *worker) report(ctx context.Context, a *attempt, head *table.Head, began
 	}
 	w.saw(ctx, head)
 	w.tally.update(func(s *Summary) {
-		s.add(sum, a.loaded)
-		if s.AlreadyLoaded += a.known; empty > 0 {
+		s.add(sum, r.loaded)
+		if s.AlreadyLoaded += r.known; empty > 0 {
 			s.PassedOver["empty"] += empty
 		}
-		if len(a.strays) > 0 {
-			s.PassedOver[string(discovery.OtherFormat)] += int64(len(a.strays))
+		if len(r.strays) > 0 {
+			s.PassedOver[string(discovery.OtherFormat)] += int64(len(r.strays))
 		}
 	})
-	w.tally.done(a.finished())
+	w.tally.done(r.finished())
 	w.Telemetry.Skipped(ctx, "empty", empty)
-	w.warnOfDeferred(ctx, a.again)
-	w.Telemetry.Skipped(ctx, string(discovery.OtherFormat), int64(len(a.strays)))
-	notifier.WarnOfStrays(w.Log, a.strays)
+	w.warnOfDeferred(ctx, r.again)
+	w.Telemetry.Skipped(ctx, string(discovery.OtherFormat), int64(len(r.strays)))
+	notifier.WarnOfStrays(w.Log, r.strays)
 	w.warnIfOutdated(head)
-	if len(a.change.Entries) == 0 {
+	if len(r.change.Entries) == 0 {
 		return
 	}
 	w.measure(ctx, sum, began)
@@ -83,12 +83,12 @@ func (w *worker) report(ctx context.Context, a *attempt, head *table.Head, began
 }
 
 // finished counts the batch's files that need no more work, and their bytes.
-func (a *attempt) finished() (files, bytes int64) {
-	for _, j := range a.jobs {
-		files, bytes = files+1, bytes+j.file.Size
+func (r *round) finished() (files, bytes int64) {
+	for _, q := range r.files {
+		files, bytes = files+1, bytes+q.file.Size
 	}
-	for _, r := range a.again {
-		files, bytes = files-1, bytes-r.file.Size
+	for _, failed := range r.again {
+		files, bytes = files-1, bytes-failed.file.Size
 	}
 	return files, bytes
 }
@@ -168,7 +168,7 @@ func (w *worker) logBatch(ctx context.Context, sum Summary, version int64) {
 }
 
 func (w *worker) warnOfDeferred(ctx context.Context, again []retry) {
-	refused := slices.DeleteFunc(slices.Clone(again), func(r retry) bool { return errors.Is(r.err, errKeepsChanging) })
+	refused := slices.DeleteFunc(slices.Clone(again), func(failed retry) bool { return errors.Is(failed.err, errKeepsChanging) })
 	if len(refused) == 0 {
 		return
 	}

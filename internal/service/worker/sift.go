@@ -20,80 +20,80 @@ import (
 
 var (
 	errKeepsChanging = errors.New("it changed while it was being read")
-	// errWaits closes a job with no trace: the marker's event, or a listing, names the file again.
+	// errWaits closes a file with no trace: the marker's event, or a listing, names the file again.
 	errWaits = errors.New("its folder has no marker yet")
 )
 
 // sift sorts the files by what the transaction's ledger says of them.
-func (w *worker) sift(ctx context.Context, tx *table.Transaction, jobs []*job) (a *attempt, err error) {
-	urls := make([]string, len(jobs))
-	for i, j := range jobs {
-		urls[i] = j.file.URL
+func (w *worker) sift(ctx context.Context, tx *table.Transaction, files []*queuedFile) (r *round, err error) {
+	urls := make([]string, len(files))
+	for i, q := range files {
+		urls[i] = q.file.URL
 	}
-	a = &attempt{Transaction: tx, jobs: jobs, change: batch.NewBuilder(tx)}
-	if a.ledger, err = tx.Lookup(ctx, urls); err != nil {
+	r = &round{Transaction: tx, files: files, change: batch.NewBuilder(tx)}
+	if r.ledger, err = tx.Lookup(ctx, urls); err != nil {
 		return nil, err
 	}
-	errs := w.refresh(ctx, a, jobs)
+	errs := w.refresh(ctx, r, files)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	for i, j := range jobs {
+	for i, q := range files {
 		switch err := errs[i]; {
 		case errors.Is(err, fs.ErrNotExist):
-			a.recordMissing(j.file)
+			r.recordMissing(q.file)
 		case errors.Is(err, errWaits):
-			a.waiting++
+			r.waiting++
 		case err != nil:
-			a.again = append(a.again, retry{j, err})
-		case w.Source.Heeds(w.Source.Check(j.file)):
-			w.sort(a, j)
+			r.again = append(r.again, retry{q, err})
+		case w.Source.Heeds(w.Source.Check(q.file)):
+			w.sort(r, q)
 		default:
-			a.unstick(j.file)
+			r.unstick(q.file)
 		}
 	}
-	return a, nil
+	return r, nil
 }
 
-func (w *worker) judge(a *attempt, f discovery.File) notifier.Verdict {
-	return notifier.Judge(f, a.ledger[f.URL], w.Options.Files.OnOverwrite)
+func (w *worker) judge(r *round, f discovery.File) notifier.Verdict {
+	return notifier.Judge(f, r.ledger[f.URL], w.Options.Files.OnOverwrite)
 }
 
-func (w *worker) sort(a *attempt, j *job) {
-	switch verdict := w.judge(a, j.file); {
+func (w *worker) sort(r *round, q *queuedFile) {
+	switch verdict := w.judge(r, q.file); {
 	case verdict == notifier.Known:
-		a.known++
-		a.unstick(j.file)
+		r.known++
+		r.unstick(q.file)
 	case verdict == notifier.Overwritten && w.Options.Files.OnOverwrite == options.OverwriteIgnore:
-		a.change.Entries = append(a.change.Entries, batch.Attempt(j.file, state.Changed, "it changed after it was loaded"))
-	case j.tooOld >= triesAlone:
-		a.change.Entries = append(a.change.Entries, batch.Attempt(j.file, state.Failed, tooSlowReason))
+		r.change.Entries = append(r.change.Entries, batch.Attempt(q.file, state.Changed, "it changed after it was loaded"))
+	case q.tooOld >= triesAlone:
+		r.change.Entries = append(r.change.Entries, batch.Attempt(q.file, state.Failed, tooSlowReason))
 	default:
-		a.reading = append(a.reading, j)
+		r.reading = append(r.reading, q)
 	}
 }
 
 // refresh asks the store for the current version wherever an event can't be taken at its word. An event that
 // disagrees with the ledger may only be late. One that is believed is still read pinned to its version.
 // It also asks for the files' markers, since a bucket's own events come whether or not there are any.
-func (w *worker) refresh(ctx context.Context, a *attempt, jobs []*job) []error {
-	errs, needsMore := make([]error, len(jobs)), w.needsExactTimes() || stores.HasDigests(w.Source.Store)
+func (w *worker) refresh(ctx context.Context, r *round, files []*queuedFile) []error {
+	errs, needsMore := make([]error, len(files)), w.needsExactTimes() || stores.HasDigests(w.Source.Store)
 	var group errgroup.Group
 	group.SetLimit(stores.Requests)
 	markers := w.Source.Markers()
-	for i, j := range jobs {
-		verdict := w.judge(a, j.file)
-		unsure := j.doubtful || j.file.Version == "" || verdict == notifier.Overwritten || verdict == notifier.Unloaded && j.file.Announced && needsMore
+	for i, q := range files {
+		verdict := w.judge(r, q.file)
+		unsure := q.doubtful || q.file.Version == "" || verdict == notifier.Overwritten || verdict == notifier.Unloaded && q.file.Announced && needsMore
 		if !unsure && (verdict == notifier.Known || w.Options.Files.WaitFor == "") {
 			continue
 		}
 		group.Go(func() error {
 			if unsure {
-				errs[i] = w.stat(ctx, j)
+				errs[i] = w.stat(ctx, q)
 			}
-			if errs[i] == nil && w.judge(a, j.file) != notifier.Known {
+			if errs[i] == nil && w.judge(r, q.file) != notifier.Known {
 				var waits bool
-				if waits, errs[i] = markers.Waits(ctx, j.file.Key); waits {
+				if waits, errs[i] = markers.Waits(ctx, q.file.Key); waits {
 					errs[i] = errWaits
 				}
 			}
@@ -104,19 +104,19 @@ func (w *worker) refresh(ctx context.Context, a *attempt, jobs []*job) []error {
 	return errs
 }
 
-func (w *worker) stat(ctx context.Context, j *job) error {
-	current, err := w.Source.Stat(ctx, j.file.Key)
+func (w *worker) stat(ctx context.Context, q *queuedFile) error {
+	current, err := w.Source.Stat(ctx, q.file.Key)
 	if err != nil {
 		return err
 	}
 	writing := time.Since(current.Modified).Abs() < notifier.QuietPeriod(w.Source, current, w.lifetime == continuous)
-	if writing && current.Version != j.file.Version {
+	if writing && current.Version != q.file.Version {
 		return errKeepsChanging
 	}
-	if current.Version != j.file.Version {
-		j.tooOld = 0 // New content gets tries of its own.
+	if current.Version != q.file.Version {
+		q.tooOld = 0 // New content gets tries of its own.
 	}
-	j.file = current
+	q.file = current
 	return nil
 }
 

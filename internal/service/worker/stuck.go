@@ -22,7 +22,7 @@ import (
 // leaveWithin is how long a process that keeps running goes on loading other files after it has met a stuck one.
 const leaveWithin = time.Minute
 
-// retryStuck makes a job of each of this source's stuck files, for which no message may ever come again.
+// retryStuck makes a file of each of this source's stuck files, for which no message may ever come again.
 func (w *worker) retryStuck(ctx context.Context, head *table.Head) error {
 	if head.Manifest.Totals.Stuck == 0 {
 		return nil
@@ -39,25 +39,25 @@ func (w *worker) retryStuck(ctx context.Context, head *table.Head) error {
 }
 
 // unstick takes a file that is not going to be read off the stuck list, if it is on it.
-func (a *attempt) unstick(f discovery.File) {
-	switch old := a.ledger[f.URL]; {
+func (r *round) unstick(f discovery.File) {
+	switch old := r.ledger[f.URL]; {
 	case old.State != state.Stuck:
 	case old.LoadedVersion != "":
-		a.change.Entries = append(a.change.Entries, batch.Attempt(f, state.Changed, "it changed after it was loaded"))
+		r.change.Entries = append(r.change.Entries, batch.Attempt(f, state.Changed, "it changed after it was loaded"))
 	default:
-		a.change.Entries = append(a.change.Entries, batch.Attempt(f, state.Missing, "it was held back, and is no longer input"))
+		r.change.Entries = append(r.change.Entries, batch.Attempt(f, state.Missing, "it was held back, and is no longer input"))
 	}
 }
 
 // noteStuck keeps the errors of the files that are stuck after a committed batch.
-func (w *worker) noteStuck(a *attempt) {
+func (w *worker) noteStuck(r *round) {
 	before := len(w.stuck)
 	if before > 0 {
-		for _, j := range a.jobs {
-			delete(w.stuck, j.file.URL)
+		for _, q := range r.files {
+			delete(w.stuck, q.file.URL)
 		}
 	}
-	for _, o := range a.loaded.Files {
+	for _, o := range r.loaded.Files {
 		if o.Status == decode.Stuck {
 			w.stuck[o.File.URL] = o.Err
 		}

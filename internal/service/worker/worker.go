@@ -150,10 +150,10 @@ func (w *worker) run(ctx context.Context) (err error) {
 	defer stop()
 
 	for {
-		var jobs []*job
+		var files []*queuedFile
 		var ended bool
 		err := w.outage.Do(ctx, telemetry.Receiving, func() (err error) {
-			jobs, err = w.inbox.next(ctx, w.pace.due(w.lifetime, w.Options.Files.TriggerInterval))
+			files, err = w.inbox.next(ctx, w.pace.due(w.lifetime, w.Options.Files.TriggerInterval))
 			if ended = errors.Is(err, io.EOF); ended {
 				return nil
 			}
@@ -171,7 +171,7 @@ func (w *worker) run(ctx context.Context) (err error) {
 			}
 			return errors.Join(w.stuckError(), w.inbox.abandoned())
 		}
-		if err := w.outage.Do(ctx, telemetry.Loading, func() error { return w.batch(ctx, jobs) }); err != nil {
+		if err := w.outage.Do(ctx, telemetry.Loading, func() error { return w.batch(ctx, files) }); err != nil {
 			return err
 		}
 	}

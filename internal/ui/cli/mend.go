@@ -37,7 +37,7 @@ func printMendHeading(p *display.Printer, dryRun bool, done string, tableVersion
 	}
 }
 
-func describeRewrite(r mend.Rewrite) string {
+func describeRewrite(r mend.Rewritten) string {
 	if r.Files == 0 {
 		return "no data file"
 	}

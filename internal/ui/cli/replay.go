@@ -76,7 +76,7 @@ func printReplayed(p *display.Printer, r *mend.Replayed) {
 	facts.addf(len(r.NewColumns) > 0, "New columns", "%s", display.Some(r.NewColumns, listed))
 	facts.addf(r.RescuedRows > 0, "Rescued", "%s", display.Count(r.RescuedRows, "row"))
 	facts.addf(r.CorruptRows > 0, "Corrupt", "%s", display.Count(r.CorruptRows, "record"))
-	facts.addf(r.Rewrite.Files > 0, "Copied", "%s, which had other files' rows too", describeRewrite(r.Rewrite))
+	facts.addf(r.Rewritten.Files > 0, "Copied", "%s, which had other files' rows too", describeRewrite(r.Rewritten))
 	facts.addf(r.MissingFiles > 0, "Missing", "%s, gone from the source", display.Count(r.MissingFiles, "file"))
 	p.Table("  ", nil, facts)
 	var failed []report.File

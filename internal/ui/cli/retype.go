@@ -71,7 +71,7 @@ func printRetyped(p *display.Printer, r *mend.Retyped, commands report.Commands)
 		facts.addf(c.Kind == schema.Merged, "Merged", "%s into %s", c.RenamedFrom, c.Column)
 	}
 	facts.addf(true, "Mended", "%s", display.Count(r.Mended, "row"))
-	facts.addf(true, "Rewritten", "%s", describeRewrite(r.Rewrite))
+	facts.addf(true, "Rewritten", "%s", describeRewrite(r.Rewritten))
 	for _, f := range r.Left[:min(len(r.Left), listed)] {
 		facts.addf(true, "Rescued", "%s in %s (%s), such as %s", f.Column, display.Count(f.Rows, "row"), strings.ReplaceAll(string(f.Reason), "_", " "), f.Example)
 	}

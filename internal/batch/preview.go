@@ -26,59 +26,59 @@ type Preview struct {
 // Column says why a leaf has its type.
 type Column struct{ Path, Type, Why string }
 
-// Plan reads a batch as Load does, and stores and writes nothing.
-func (l *Loader) Plan(ctx context.Context, request Request, rows int) (*Preview, error) {
-	j, err := l.newJob(request)
+// Preview reads a batch as Load does, and stores and writes nothing.
+func (l *Loader) Preview(ctx context.Context, request Request, rows int) (*Preview, error) {
+	b, err := l.newBatch(request)
 	if err != nil {
 		return nil, err
 	}
-	j.dry = true
+	b.dry = true
 	p := &Preview{}
-	if err := j.run(ctx); err != nil && !errors.As(err, &p.Stop) {
+	if err := b.run(ctx); err != nil && !errors.As(err, &p.Stop) {
 		return nil, err
 	}
-	j.checkNames(ctx)
-	p.Result, p.Type = *j.result(), j.layout.table
-	p.Columns = j.explainColumns(nil, p.Type, nil)
-	p.Rows, err = j.firstRows(ctx, rows)
+	b.checkNames(ctx)
+	p.Result, p.Type = *b.result(), b.layout.table
+	p.Columns = b.explainColumns(nil, p.Type, nil)
+	p.Rows, err = b.firstRows(ctx, rows)
 	return p, err
 }
 
-func (j *job) explainColumns(dst []Column, t schema.Type, path []string) []Column {
+func (b *batch) explainColumns(dst []Column, t schema.Type, path []string) []Column {
 	below := func(name string) []string { return append(slices.Clip(path), name) }
 	switch t.Kind {
 	case schema.Struct:
 		for _, f := range t.Fields {
-			dst = j.explainColumns(dst, f.Type, below(f.Name))
+			dst = b.explainColumns(dst, f.Type, below(f.Name))
 		}
 		return dst
 	case schema.Array:
-		return j.explainColumns(dst, *t.Element, below("element"))
+		return b.explainColumns(dst, *t.Element, below("element"))
 	case schema.Map:
-		return j.explainColumns(j.explainColumns(dst, *t.Key, below("key")), *t.Element, below("value"))
+		return b.explainColumns(b.explainColumns(dst, *t.Key, below("key")), *t.Element, below("value"))
 	default:
-		return append(dst, Column{schema.FormatPath(path), t.String(), j.why(path)})
+		return append(dst, Column{schema.FormatPath(path), t.String(), b.why(path)})
 	}
 }
 
-func (j *job) why(path []string) string {
+func (b *batch) why(path []string) string {
 	has := func(t schema.Type) bool { return t.At(path) != nil }
 	name := schema.FormatPath(path)
 	switch {
-	case has(j.own):
+	case has(b.own):
 		return "added by Silt"
-	case has(j.table):
+	case has(b.table):
 		return "the table has it"
-	case has(j.given) && j.config.Options.Schema.Pinned != "":
+	case has(b.given) && b.config.Options.Schema.Pinned != "":
 		return "given by --schema"
-	case has(j.given):
+	case has(b.given):
 		return "given by --schema-hints"
-	case slices.Contains(j.folders, path[0]):
+	case slices.Contains(b.folders, path[0]):
 		return "from key=value folders"
-	case j.inferred != nil && j.inferred.Why[name] != "":
-		return string(j.inferred.Why[name])
+	case b.inferred != nil && b.inferred.Why[name] != "":
+		return string(b.inferred.Why[name])
 	}
-	for _, c := range j.evolved {
+	for _, c := range b.evolved {
 		if added, err := schema.ParsePath(c.Column); err == nil && len(added) <= len(path) && slices.Equal(added, path[:len(added)]) {
 			return "new in " + c.File
 		}
@@ -97,10 +97,10 @@ func (c collector) Add(rows *column.Batch, _ ...int) error {
 func (collector) Shrink()     {}
 func (collector) Rest() error { return nil }
 
-func (j *job) firstRows(ctx context.Context, rows int) (*column.Batch, error) {
-	first, plan := column.NewBatch(j.layout.table, j.rules), j.plan()
+func (b *batch) firstRows(ctx context.Context, rows int) (*column.Batch, error) {
+	first, plan := column.NewBatch(b.layout.table, b.rules), b.plan()
 	plan.NewSink = func() decode.Sink { return collector{first} }
-	for _, f := range filter(j.files, func(f *file) bool { return f.Wanted && f.loaded() }) {
+	for _, f := range filter(b.files, func(f *file) bool { return f.Wanted && f.loaded() }) {
 		if first.Rows >= rows {
 			break
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// A job is one batch. It reads its files in passes, each under one schema:
+// batch is one call of Load. It reads its files in passes, each under one schema:
 //
 //  1. A pass decodes files in order. One that shows something that would change
 //     the schema is pending: its rows are dropped and its shape is kept.
@@ -25,7 +25,7 @@ import (
 //     schema would read wrongly, are deleted, and their other files join it too.
 //
 // So the usual batch is one pass, and no rule about types is applied after the fact.
-type job struct {
+type batch struct {
 	*Loader
 	schemaState
 	request Request
@@ -49,71 +49,71 @@ type written struct {
 	layout  *layout
 }
 
-func (l *Loader) newJob(request Request) (*job, error) {
-	j := &job{Loader: l, request: request, started: now()}
+func (l *Loader) newBatch(request Request) (*batch, error) {
+	b := &batch{Loader: l, request: request, started: now()}
 	var logged sync.Once
-	j.onPanic = func(in, cause string) {
+	b.onPanic = func(in, cause string) {
 		logged.Do(func() {
 			l.config.Log.Error("A bug in Silt was met, and contained. Please report it.", "in", in, "panic", cause, "stack", string(debug.Stack()))
 		})
 	}
 	for _, f := range request.Files {
-		j.addFile(f).Wanted = true
+		b.addFile(f).Wanted = true
 	}
-	return j, j.readTable()
+	return b, b.readTable()
 }
 
-func (j *job) addFile(f discovery.File) *file {
-	added := &file{File: decode.File{File: f, Number: len(j.files), RowLimit: -1}}
-	j.files = append(j.files, added)
+func (b *batch) addFile(f discovery.File) *file {
+	added := &file{File: decode.File{File: f, Number: len(b.files), RowLimit: -1}}
+	b.files = append(b.files, added)
 	return added
 }
 
-func (j *job) run(ctx context.Context) error {
-	if err := j.readStore(ctx); err != nil {
+func (b *batch) run(ctx context.Context) error {
+	if err := b.readStore(ctx); err != nil {
 		return err
 	}
-	sample, err := j.chooseSample(ctx)
+	sample, err := b.chooseSample(ctx)
 	if err != nil {
 		return err
 	}
-	if err := j.chooseFormat(ctx); err != nil {
+	if err := b.chooseFormat(ctx); err != nil {
 		return err
 	}
-	if err := j.checkPartitionBy(ctx); err != nil {
+	if err := b.checkPartitionBy(ctx); err != nil {
 		return err
 	}
 	var crowded map[string]bool
 	if len(sample) > 0 {
-		if crowded, err = j.infer(ctx); err != nil {
+		if crowded, err = b.infer(ctx); err != nil {
 			return err
 		}
 	}
-	if err := j.adoptOptions(ctx); err != nil {
+	if err := b.adoptOptions(ctx); err != nil {
 		return err
 	}
-	growth := evolve.NewGrowth(j.policy, crowded)
-	grows := growth.Changes(j.data)
-	for _, f := range j.sample {
+	growth := evolve.NewGrowth(b.policy, crowded)
+	grows := growth.Changes(b.data)
+	for _, f := range b.sample {
 		// What was loaded while sampling may yet add to a hinted struct, or widen a hinted column.
 		f.done = f.done && (f.Status != decode.Loaded || f.Shape == nil || !grows(f.Shape))
 	}
 	for {
-		if j.layout, err = j.newLayout(j.data, nil); err != nil {
+		if b.layout, err = b.newLayout(b.data, nil); err != nil {
 			return err
 		}
-		j.settle(ctx)
-		todo := filter(j.files, func(f *file) bool { return f.Wanted && !f.done })
+		b.settle(ctx)
+		todo := filter(b.files, func(f *file) bool { return f.Wanted && !f.done })
 		if len(todo) == 0 {
 			return nil
 		}
-		plan := j.plan()
-		plan.Grows = growth.Changes(j.data)
-		pending, err := j.pass(ctx, plan, todo)
+		plan := b.plan()
+		plan.Grows = growth.Changes(b.data)
+		pending, err := b.pass(ctx, plan, todo)
 		if err != nil {
 			return err
 		}
-		if err := j.evolveOrHoldBack(ctx, growth, crowded, pending); err != nil {
+		if err := b.evolveOrHoldBack(ctx, growth, crowded, pending); err != nil {
 			return err
 		}
 	}
@@ -132,15 +132,15 @@ func names(t schema.Type) []string {
 }
 
 // settle deletes the data files that can't be committed, and marks their source files to be read again.
-func (j *job) settle(ctx context.Context) {
-	holds := map[*layout]bool{j.layout: true}
+func (b *batch) settle(ctx context.Context) {
+	holds := map[*layout]bool{b.layout: true}
 	for {
 		var spoilt []written
-		j.written = slices.DeleteFunc(j.written, func(w written) bool {
+		b.written = slices.DeleteFunc(b.written, func(w written) bool {
 			if _, known := holds[w.layout]; !known {
-				holds[w.layout] = j.layout.holds(w.layout)
+				holds[w.layout] = b.layout.holds(w.layout)
 			}
-			if holds[w.layout] && !slices.ContainsFunc(w.sources, func(n int) bool { return !j.files[n].loaded() }) {
+			if holds[w.layout] && !slices.ContainsFunc(w.sources, func(n int) bool { return !b.files[n].loaded() }) {
 				return false
 			}
 			spoilt = append(spoilt, w)
@@ -151,19 +151,19 @@ func (j *job) settle(ctx context.Context) {
 		}
 		for _, w := range spoilt {
 			for _, n := range w.sources {
-				if j.files[n].loaded() {
-					j.files[n].done = false
+				if b.files[n].loaded() {
+					b.files[n].done = false
 				}
 			}
 		}
-		datafile.Discard(ctx, j.config.Data, dataFiles(spoilt))
+		datafile.Discard(ctx, b.config.Data, dataFiles(spoilt))
 	}
 }
 
 func (f *file) loaded() bool { return f.done && f.Status == decode.Loaded }
 
-func (j *job) sawRows() bool {
-	return slices.ContainsFunc(j.files, func(f *file) bool { return f.Rows > 0 && !f.unreadable() })
+func (b *batch) sawRows() bool {
+	return slices.ContainsFunc(b.files, func(f *file) bool { return f.Rows > 0 && !f.unreadable() })
 }
 
 func dataFiles(all []written) []table.DataFile {
@@ -174,20 +174,20 @@ func dataFiles(all []written) []table.DataFile {
 	return files
 }
 
-func (j *job) result() *Result {
+func (b *batch) result() *Result {
 	r := &Result{
-		Files: make([]Outcome, len(j.request.Files)), Data: dataFiles(j.written), Format: j.kind.Name,
-		Schema: j.request.Table.Schema, PartitionBy: j.layout.partitionBy, SchemaVersion: -1,
+		Files: make([]Outcome, len(b.request.Files)), Data: dataFiles(b.written), Format: b.kind.Name,
+		Schema: b.request.Table.Schema, PartitionBy: b.layout.partitionBy, SchemaVersion: -1,
 	}
-	if j.stored != nil {
-		r.SchemaVersion = j.stored.Number
+	if b.stored != nil {
+		r.SchemaVersion = b.stored.Number
 	}
-	if len(j.layout.changes) > 0 {
-		r.Schema = j.layout.table.JSON()
+	if len(b.layout.changes) > 0 {
+		r.Schema = b.layout.table.JSON()
 	}
-	r.NewColumns = j.newColumns()
-	r.Widened = slices.ContainsFunc(j.layout.changes, func(c schema.Change) bool { return c.Kind == schema.Widened })
-	for i, f := range j.files[:len(r.Files)] {
+	r.NewColumns = b.newColumns()
+	r.Widened = slices.ContainsFunc(b.layout.changes, func(c schema.Change) bool { return c.Kind == schema.Widened })
+	for i, f := range b.files[:len(r.Files)] {
 		r.Files[i] = Outcome{File: f.File.File, Status: f.Status, Err: f.Err, Rows: f.Rows, RescuedRows: f.RescuedRows, CorruptRows: f.CorruptRows}
 		r.Files[i].PassedMembers = f.Members.Litter + f.Members.Others
 		for _, finding := range f.Findings {
@@ -198,10 +198,10 @@ func (j *job) result() *Result {
 }
 
 // newColumns are those that the table gains, or for a new table those that its sample did not have.
-func (j *job) newColumns() []string {
-	changes := j.layout.changes
-	if len(j.withoutOwn(j.table).Fields) == 0 {
-		changes = j.evolved
+func (b *batch) newColumns() []string {
+	changes := b.layout.changes
+	if len(b.withoutOwn(b.table).Fields) == 0 {
+		changes = b.evolved
 	}
 	columns := []string{}
 	for _, c := range changes {

@@ -16,7 +16,7 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// Config says which columns a plan fills, and how.
+// Config says which columns a fitter fills, and how.
 type Config struct {
 	// Type has every column of the rows.
 	Type    schema.Type
@@ -46,8 +46,8 @@ func (c *Config) takesSource(name string) bool {
 	return name != c.Options.RescuedDataColumn && name != rescue.CorruptRecordKey && !slices.Contains(c.Reserved, name)
 }
 
-// Plan fills one batch, a file at a time. It belongs to one goroutine.
-type Plan struct {
+// Fitter fills one batch, a file at a time. It belongs to one goroutine.
+type Fitter struct {
 	config    Config
 	batch     *column.Batch
 	root      *slot
@@ -88,8 +88,8 @@ type Plan struct {
 	text   []byte
 }
 
-// NewPlan returns a plan with an empty batch.
-func NewPlan(c Config) (*Plan, error) {
+// NewFitter returns a fitter with an empty batch.
+func NewFitter(c Config) (*Fitter, error) {
 	c.Options.Renames = slices.Clone(c.Options.Renames)
 	fieldmeta.EachAlias(c.Type, func(from, to string) {
 		c.Options.Renames = append(c.Options.Renames, options.Rename{From: from, To: to})
@@ -107,30 +107,30 @@ func NewPlan(c Config) (*Plan, error) {
 	}
 	names.survey(c.Type)
 	mode := c.Options.Evolution
-	p := &Plan{
+	ft := &Fitter{
 		config: c, batch: column.NewBatch(c.Type, c.Rules), slots: map[*column.Node]*slot{}, screen: screen,
 		foldsCase: c.Traits.FoldNames || !c.Options.ReaderCaseSensitive,
 		evolving:  c.Sampling || mode != options.RescueNewColumns && mode != options.NoEvolution,
 	}
-	p.root = p.newSlot(p.batch.Root, nil, nil, names)
-	for _, s := range p.root.children {
+	ft.root = ft.newSlot(ft.batch.Root, nil, nil, names)
+	for _, s := range ft.root.children {
 		s.folder = slices.Contains(c.Folders, s.node.Field.Name)
 		if leaf := s.node.Leaf; leaf != nil && leaf.Width == 0 && leaf.Guard != column.GuessedFromNulls && slices.Contains(c.PartitionBy, s.node.Field.Name) {
 			leaf.Guard = column.NotEmpty
 		}
 	}
-	if p.rescueColumn, err = p.textColumn(c.Options.RescuedDataColumn); err != nil {
+	if ft.rescueColumn, err = ft.textColumn(c.Options.RescuedDataColumn); err != nil {
 		return nil, err
 	}
-	if p.corruptColumn, err = p.textColumn(rescue.CorruptRecordKey); err != nil {
+	if ft.corruptColumn, err = ft.textColumn(rescue.CorruptRecordKey); err != nil {
 		return nil, err
 	}
-	p.required = requirements(p.batch.Root, nil)
-	return p, nil
+	ft.required = requirements(ft.batch.Root, nil)
+	return ft, nil
 }
 
-func (p *Plan) column(name string) *column.Node {
-	for _, node := range p.batch.Root.Children {
+func (ft *Fitter) column(name string) *column.Node {
+	for _, node := range ft.batch.Root.Children {
 		if node.Field.Name == name {
 			return node
 		}
@@ -138,8 +138,8 @@ func (p *Plan) column(name string) *column.Node {
 	return nil
 }
 
-func (p *Plan) textColumn(name string) (*column.Leaf, error) {
-	node := p.column(name)
+func (ft *Fitter) textColumn(name string) (*column.Leaf, error) {
+	node := ft.column(name)
 	if node == nil {
 		return nil, nil
 	}
@@ -150,12 +150,12 @@ func (p *Plan) textColumn(name string) (*column.Leaf, error) {
 }
 
 // Batch is where the rows go. Its owner may truncate it between rows.
-func (p *Plan) Batch() *column.Batch { return p.batch }
+func (ft *Fitter) Batch() *column.Batch { return ft.batch }
 
 // Shape is what the file has shown so far that the schema does not account for.
-func (p *Plan) Shape() *evolve.Shape { return p.shape }
+func (ft *Fitter) Shape() *evolve.Shape { return ft.shape }
 
-// File is what a plan is told of a file.
+// File is what a fitter is told of a file.
 type File struct {
 	URL       string
 	Constants []Constant
@@ -164,133 +164,133 @@ type File struct {
 }
 
 // StartFile forgets the last file's shape and findings.
-func (p *Plan) StartFile(f File) error {
-	p.rescued.SetFile(f.URL)
-	p.line, p.rescuedRows, p.hollowRows = f.Line, 0, 0
-	if p.shape == nil || !p.shape.Empty() {
-		p.shape = &evolve.Shape{}
+func (ft *Fitter) StartFile(f File) error {
+	ft.rescued.SetFile(f.URL)
+	ft.line, ft.rescuedRows, ft.hollowRows = f.Line, 0, 0
+	if ft.shape == nil || !ft.shape.Empty() {
+		ft.shape = &evolve.Shape{}
 	}
-	o := p.config.Options
-	p.observer = observer{rules: p.config.Rules, maxKeys: o.MaxNewKeys, budget: 50 * o.MaxColumns}
-	p.forgetTallies()
-	return p.setConstants(f.Constants)
+	o := ft.config.Options
+	ft.observer = observer{rules: ft.config.Rules, maxKeys: o.MaxNewKeys, budget: 50 * o.MaxColumns}
+	ft.forgetTallies()
+	return ft.setConstants(f.Constants)
 }
 
 // Declare records the columns that a file states, whether or not it has rows.
-func (p *Plan) Declare(t schema.Type) {
-	if p.root.names.survey(t); !p.evolving {
+func (ft *Fitter) Declare(t schema.Type) {
+	if ft.root.names.survey(t); !ft.evolving {
 		return
 	}
-	if p.config.Traits.Typed {
-		declare(p.shape, t, p.root.names)
+	if ft.config.Traits.Typed {
+		declare(ft.shape, t, ft.root.names)
 		return
 	}
 	for _, f := range t.Fields {
 		name := []byte(f.SourceName())
-		if k := p.key(p.root, name); k.slot == nil && !k.rule.isExcluded() {
-			p.observer.member(p.shape, name, k.rule, p.keyLimit(p.root))
+		if k := ft.key(ft.root, name); k.slot == nil && !k.rule.isExcluded() {
+			ft.observer.member(ft.shape, name, k.rule, ft.keyLimit(ft.root))
 		}
 	}
 }
 
 // Fill lets a format's fast path append rows, and returns how many it did.
-func (p *Plan) Fill(f format.Filler) int {
-	if len(p.misfitFolders) > 0 {
+func (ft *Fitter) Fill(f format.Filler) int {
+	if len(ft.misfitFolders) > 0 {
 		return 0
 	}
-	rows := f.Fill(p)
-	p.stamp(rows)
+	rows := f.Fill(ft)
+	ft.stamp(rows)
 	return rows
 }
 
 // Rest implements format.Target. It declines where the outcome could depend on the members that it does not see.
-func (p *Plan) Rest(members value.Value) bool {
-	if p.rescueColumn == nil {
+func (ft *Fitter) Rest(members value.Value) bool {
+	if ft.rescueColumn == nil {
 		return false
 	}
-	members = p.Visible(members)
-	id := p.resolve(p.root, members)
-	for _, m := range p.root.members {
+	members = ft.Visible(members)
+	id := ft.resolve(ft.root, members)
+	for _, m := range ft.root.members {
 		switch k := m.key; {
 		case k.slot == nil:
 			seeksRename := m.value.Kind() != value.Null && !isHollow(m.value) || m.earlier >= 0
 			if seeksRename && (k.stray == nil || !k.stray.rename.settled()) {
 				return false
 			}
-		case !k.wrongCase && len(k.slot.node.Leaves) > 0 && k.slot.node.Leaves[0].Rows() > p.batch.Rows:
+		case !k.wrongCase && len(k.slot.node.Leaves) > 0 && k.slot.node.Leaves[0].Rows() > ft.batch.Rows:
 			return false
 		}
 	}
-	p.rows++
-	p.members(p.root, id, 0)
-	p.keepRescued()
+	ft.rows++
+	ft.members(ft.root, id, 0)
+	ft.keepRescued()
 	return true
 }
 
 // Row appends a record the general way. It names a column whose value was lost for want of a rescue column, if one was.
-func (p *Plan) Row(record value.Value) (misfit string) {
-	record = p.Visible(record)
-	p.rows++
-	p.misfit = ""
-	p.object(p.root, record, 0)
-	if p.misfit != "" && p.corruptColumn != nil {
-		p.text = record.AppendJSON(p.text[:0])
-		p.appendText(p.corruptColumn, p.text)
+func (ft *Fitter) Row(record value.Value) (misfit string) {
+	record = ft.Visible(record)
+	ft.rows++
+	ft.misfit = ""
+	ft.object(ft.root, record, 0)
+	if ft.misfit != "" && ft.corruptColumn != nil {
+		ft.text = record.AppendJSON(ft.text[:0])
+		ft.appendText(ft.corruptColumn, ft.text)
 	}
-	p.endRow()
-	return p.misfit
+	ft.endRow()
+	return ft.misfit
 }
 
 // RescuedRows counts the file's rows that have rescued data and are not corrupt.
-func (p *Plan) RescuedRows() int64 { return p.rescuedRows }
+func (ft *Fitter) RescuedRows() int64 { return ft.rescuedRows }
 
 // RowsInRate is RescuedRows less those that had nothing rescued but empty objects.
-func (p *Plan) RowsInRate() int64 { return p.rescuedRows - p.hollowRows }
+func (ft *Fitter) RowsInRate() int64 { return ft.rescuedRows - ft.hollowRows }
 
 // Visible returns a record with its JSON fields parsed, less its excluded fields. It lasts until the next call.
-func (p *Plan) Visible(record value.Value) value.Value {
-	if !p.root.names.reachesInside() {
+func (ft *Fitter) Visible(record value.Value) value.Value {
+	if !ft.root.names.reachesInside() {
 		return record
 	}
-	return p.screen.record(record, p.root.names)
+	return ft.screen.record(record, ft.root.names)
 }
 
 // CorruptRow appends a row that holds only the UTF-8 text of a record that did
 // not parse. It reports whether the schema had a place for the text.
-func (p *Plan) CorruptRow(text []byte) bool {
-	p.rows++
-	if p.corruptColumn != nil {
-		p.appendText(p.corruptColumn, text)
+func (ft *Fitter) CorruptRow(text []byte) bool {
+	ft.rows++
+	if ft.corruptColumn != nil {
+		ft.appendText(ft.corruptColumn, text)
 	} else {
-		p.rescued.PutCorrupt(text)
+		ft.rescued.PutCorrupt(text)
 	}
-	p.endsCorrupt = true
-	before := p.rescuedRows
-	p.endRow()
-	p.rescuedRows = before
-	return p.corruptColumn != nil || p.rescueColumn != nil
+	ft.endsCorrupt = true
+	before := ft.rescuedRows
+	ft.endRow()
+	ft.rescuedRows = before
+	return ft.corruptColumn != nil || ft.rescueColumn != nil
 }
 
-func (p *Plan) endRow() {
-	for _, c := range p.misfitFolders {
-		p.rescued.Put(c.value.Name(), c.value.AppendJSON)
-		p.noteMisfit(c.slot, c.value, rescue.TypeMismatch)
+func (ft *Fitter) endRow() {
+	for _, c := range ft.misfitFolders {
+		ft.rescued.Put(c.value.Name(), c.value.AppendJSON)
+		ft.noteMisfit(c.slot, c.value, rescue.TypeMismatch)
 	}
-	p.keepRescued()
-	p.batch.Rows++
-	p.stamp(1)
+	ft.keepRescued()
+	ft.batch.Rows++
+	ft.stamp(1)
 }
 
-func (p *Plan) keepRescued() {
-	if data := p.rescued.Finish(); data != nil && p.rescueColumn != nil {
-		p.appendText(p.rescueColumn, data)
-		if p.rescuedRows++; p.lastHollow == p.rows && p.lastInRate != p.rows {
-			p.hollowRows++
+func (ft *Fitter) keepRescued() {
+	if data := ft.rescued.Finish(); data != nil && ft.rescueColumn != nil {
+		ft.appendText(ft.rescueColumn, data)
+		if ft.rescuedRows++; ft.lastHollow == ft.rows && ft.lastInRate != ft.rows {
+			ft.hollowRows++
 		}
 	}
 }
 
-func (p *Plan) appendText(leaf *column.Leaf, text []byte) {
-	leaf.Pad(p.batch.Rows)
+func (ft *Fitter) appendText(leaf *column.Leaf, text []byte) {
+	leaf.Pad(ft.batch.Rows)
 	leaf.AppendText(text, 0)
 }
