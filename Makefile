@@ -3,8 +3,8 @@ export CGO_ENABLED := 0
 tool = $(firstword $(wildcard .tools/*/bin/$(1)) $(1))
 
 # The packages in which goroutines share memory.
-concurrent = $(addprefix ./internal/, compact datafile discovery/... engine load notify pipeline queue/... repair state \
-	storage/... table telemetry/... web)
+concurrent = ./discovery/... ./state $(addprefix ./internal/, batch cloud/... parquet/datafile queue rewrite/... \
+	service/... stores table telemetry/... ui/web)
 
 .PHONY: build test test-jvm test-race test-trino lint bench release tools jvm-tools deploy-tools clean help
 

@@ -9,8 +9,11 @@ import (
 	"log/slog"
 
 	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/cloud"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/service/wiring"
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/storage"
 )
 
 // Config is what `silt load` takes on its command line.
@@ -60,4 +63,14 @@ func Run(ctx context.Context, c Config) (Result, error) {
 		Files: s.Files, Rows: s.Rows, RescuedRows: s.RescuedRows, CorruptRows: s.CorruptRows, FailedFiles: s.FailedFiles,
 		FailedInAll: s.FailedInAll, NewColumns: s.NewColumns, TableVersion: s.TableVersion, SchemaVersion: s.SchemaVersion,
 	}, err
+}
+
+// OpenStore opens a local folder, or one in a bucket, for the packages that work on a store.
+// The location is spelled as Config's Table is. Credentials come from the environment.
+func OpenStore(ctx context.Context, location string) (storage.Store, error) {
+	l, err := stores.ParseLocation(location)
+	if err != nil {
+		return nil, err
+	}
+	return cloud.OpenStore(ctx, l.Folder())
 }

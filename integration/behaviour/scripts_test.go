@@ -4,7 +4,7 @@ package behaviour
 import (
 	"testing"
 
-	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/integration/harness"
 )
 
 func TestScripts(t *testing.T) { harness.Scripts(t, "testdata") }

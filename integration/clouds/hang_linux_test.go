@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/testkit/standin"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/testkit/standin"
 	"github.com/silt/silt/storage"
 )

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/queue"
 	"github.com/silt/silt/internal/stores"
-	"github.com/silt/silt/internal/testkit/harness"
 	"github.com/silt/silt/internal/testkit/standin"
 	"github.com/silt/silt/storage"
 )

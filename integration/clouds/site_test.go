@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/queue"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/table/delta"
-	"github.com/silt/silt/internal/testkit/harness"
 	"github.com/silt/silt/internal/testkit/oracle"
 	"github.com/silt/silt/internal/testkit/standin"
 	"github.com/silt/silt/internal/testkit/tabletest"

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/testkit/oracle"
 	"github.com/silt/silt/internal/text/display"
 )

@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/stores"
-	"github.com/silt/silt/internal/testkit/harness"
 	"github.com/silt/silt/internal/testkit/standin"
 )
 

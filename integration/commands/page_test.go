@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/ingest"
-	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/integration/harness"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/silt/silt/bench/corpus"
-	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/testkit/oracle"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/testkit/oracle"
 	"github.com/silt/silt/internal/testkit/standin"
 	"github.com/silt/silt/internal/testkit/tools"

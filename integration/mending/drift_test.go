@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/testkit/oracle"
 	"github.com/silt/silt/internal/testkit/standin"
 	"github.com/silt/silt/internal/ui/report"

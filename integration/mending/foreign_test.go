@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/rewrite/mend"
-	"github.com/silt/silt/internal/testkit/harness"
 	"github.com/silt/silt/internal/testkit/oracle"
 	"github.com/silt/silt/internal/testkit/tools"
 )

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table/delta"
-	"github.com/silt/silt/internal/testkit/harness"
 	"github.com/silt/silt/internal/testkit/standin"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/stores"
-	"github.com/silt/silt/internal/testkit/harness"
 	"github.com/silt/silt/internal/testkit/standin"
 	"github.com/silt/silt/storage"
 )

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/testkit/oracle"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/stores"
-	"github.com/silt/silt/internal/testkit/harness"
 	"github.com/silt/silt/internal/testkit/oracle"
 	"github.com/silt/silt/internal/testkit/standin"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/queue"
-	"github.com/silt/silt/internal/testkit/harness"
 	"github.com/silt/silt/internal/testkit/standin"
 )
 

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/silt/silt/internal/testkit/harness"
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/testkit/standin"
 )
 

@@ -15,9 +15,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/silt/silt/integration/harness"
 	"github.com/silt/silt/internal/cloud/remote"
 	"github.com/silt/silt/internal/stores"
-	"github.com/silt/silt/internal/testkit/harness"
 	"github.com/silt/silt/internal/testkit/standin"
 )
 

@@ -43,7 +43,7 @@ func TestALoadNeverWaitsAndMakesAsFewCommitsAsTheLimitsAllow(t *testing.T) {
 			if len(batches) != c.commits || time.Since(began) > 0 {
 				r.Errorf("%+v: %d commits, and %v of waiting", c, len(batches), time.Since(began))
 			}
-			if want := (batch.Progress{files, files, 7 * files, 7 * files, files}); last != want {
+			if want := (batch.Progress{Files: files, TotalFiles: files, Bytes: 7 * files, TotalBytes: 7 * files, Rows: files}); last != want {
 				r.Errorf("progress ended at %+v, want %+v", last, want)
 			}
 		})

@@ -1,0 +1,143 @@
+package tabletest
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/storage"
+)
+
+const (
+	oneColumn  = `{"type":"struct","fields":[{"name":"day","type":"string","nullable":true,"metadata":{}}]}`
+	twoColumns = `{"type":"struct","fields":[{"name":"day","type":"string","nullable":true,"metadata":{}},{"name":"n","type":"long","nullable":true,"metadata":{}}]}`
+)
+
+// subject is one table under the suite. Each snapshot comes from a new Log, as in another process.
+type subject struct {
+	*testing.T
+	open func() table.Log
+}
+
+func (s subject) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s subject) snapshot() table.Snapshot {
+	s.Helper()
+	snapshot, err := s.open().Snapshot(s.Context())
+	s.must(err)
+	return snapshot
+}
+
+func (s subject) try(on table.Snapshot, c table.Commit) error {
+	s.Helper()
+	c.Pipeline.Name = cmp.Or(c.Pipeline.Name, "default")
+	write, err := on.Prepare(s.Context(), c)
+	s.must(err)
+	return write(s.Context())
+}
+
+func (s subject) files() (files []table.DataFile) {
+	s.Helper()
+	for f, err := range s.snapshot().Files(s.Context()) {
+		s.must(err)
+		files = append(files, f)
+	}
+	slices.SortFunc(files, func(a, b table.DataFile) int { return cmp.Compare(a.Key, b.Key) })
+	return files
+}
+
+func dataFile(key string, day *string) table.DataFile {
+	return table.DataFile{Key: key, Size: 100, Partition: map[string]*string{"day": day}, Stats: `{"numRecords":3}`}
+}
+
+// Conformance checks what package table relies on in a Log. open returns a new one for the table in a store.
+func Conformance(t *testing.T, open func(storage.Store) table.Log) {
+	for name, test := range map[string]func(subject){
+		"a commit comes back as it was given": roundTrip,
+		"only one commit wins a version":      oneWinner,
+		"removed files are told apart":        removal,
+		"a dropped column is named":           droppedColumn,
+	} {
+		t.Run(name, func(t *testing.T) {
+			store := stores.NewMemory("table")
+			s := subject{t, func() table.Log { return open(store) }}
+			empty := s.snapshot()
+			if m := empty.Metadata(); m.Version != -1 || m.ID != "" || m.Schema != "" {
+				t.Fatalf("a table that does not exist has %+v", m)
+			}
+			s.must(s.try(empty, table.Commit{
+				TableID: uuid.NewString(), Schema: twoColumns, PartitionBy: []string{"day"}, Manifest: 1,
+				Add: []table.DataFile{dataFile("day=a b%3A/1.parquet", new("a b:")), dataFile("day=null/2.parquet", nil)},
+			}))
+			test(s)
+		})
+	}
+}
+
+func roundTrip(s subject) {
+	other := table.Pipeline{Name: "other", StateLocation: "s3://b/state/"}
+	s.must(s.try(s.snapshot(), table.Commit{Pipeline: other, Manifest: 1 << 40}))
+	for range 2 {
+		m, files := s.snapshot().Metadata(), s.files()
+		if m.Version != 1 || m.Schema != twoColumns || !slices.Equal(m.PartitionBy, []string{"day"}) ||
+			!slices.Equal(m.Pipelines, []table.Pipeline{{Name: "default"}, other}) || m.Manifests["default"] != 1 || m.Manifests["other"] != 1<<40 {
+			s.Errorf("metadata %+v", m)
+		}
+		if rows, _ := files[0].Stats.Rows(); len(files) != 2 || files[0].Key != "day=a b%3A/1.parquet" || files[0].Size != 100 || rows != 3 ||
+			*files[0].Partition["day"] != "a b:" || files[1].Partition["day"] != nil {
+			s.Errorf("files %+v", files)
+		}
+		s.must(s.snapshot().WriteCheckpoint(s.Context()))
+	}
+}
+
+func oneWinner(s subject) {
+	first, second := s.snapshot(), s.snapshot()
+	s.must(s.try(first, table.Commit{Manifest: 2}))
+	err := s.try(second, table.Commit{Manifest: 3, Add: []table.DataFile{dataFile("late.parquet", nil)}})
+	if m := s.snapshot().Metadata(); !errors.Is(err, fs.ErrExist) || m.Manifests["default"] != 2 || len(s.files()) != 2 {
+		s.Errorf("the second commit gave %v, and left %+v", err, m)
+	}
+}
+
+func removal(s subject) {
+	gone, began := s.files()[0], time.Now().Truncate(time.Millisecond)
+	s.must(s.try(s.snapshot(), table.Commit{Remove: []table.DataFile{gone}, Manifest: 2}))
+	if files := s.files(); len(files) != 1 || files[0].Logged.ID() == gone.Logged.ID() {
+		s.Errorf("files %+v", files)
+	}
+	isRemoval := func(e table.FileEvent) bool {
+		return e.Removed && e.Key == gone.Key && e.Logged.ID() == gone.Logged.ID() && !e.RemovedAt.Before(began)
+	}
+	if recent, known := s.snapshot().FileEventsSince(0); known && (len(recent) != 1 || !isRemoval(recent[0])) {
+		s.Errorf("events since the first version: %+v", recent)
+	}
+	var all []table.FileEvent
+	for e, err := range s.snapshot().FileEvents(s.Context()) {
+		s.must(err)
+		all = append(all, e)
+	}
+	if len(all) != 2 || !slices.ContainsFunc(all, isRemoval) {
+		s.Errorf("events %+v", all)
+	}
+}
+
+func droppedColumn(s subject) {
+	before := s.snapshot()
+	s.must(s.try(before, table.Commit{Schema: oneColumn, Manifest: 2}))
+	if after := s.snapshot(); after.DroppedSince(before) != "n" || before.DroppedSince(after) != "" {
+		s.Errorf("dropped %q, and going back %q", after.DroppedSince(before), before.DroppedSince(after))
+	}
+}
