@@ -12,9 +12,9 @@ type File struct {
 	Version  string
 	Size     int64
 	Modified time.Time
-	// Announced reports that Modified is the time of a bucket's event, which is only near the object's own.
+	// Announced reports that the file is known only from a bucket's event, so Modified is the event's time, not exactly the object's.
 	Announced bool
-	// Digest and Quiet are the object's, and are known only from a listing or a Stat.
+	// Digest and Quiet are copied from storage.Object. They are set only by a listing or a Stat, not by an event.
 	Digest string
 	Quiet  time.Duration
 }

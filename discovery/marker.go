@@ -30,7 +30,7 @@ type Markers struct {
 	marked map[string]func() (bool, error)
 }
 
-// Markers starts afresh on what the store has now.
+// Markers returns a new Markers, with nothing cached.
 func (s *Source) Markers() *Markers {
 	return &Markers{source: s, marked: map[string]func() (bool, error){}}
 }
@@ -68,6 +68,7 @@ func (m *Markers) stat(ctx context.Context, key string) (bool, error) {
 	switch marker, err := m.source.Store.Stat(ctx, key); {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
+	// A marker that is archived or encrypted (ErrLocked) still exists, so it counts.
 	case err != nil && !errors.Is(err, storage.ErrLocked):
 		return false, fmt.Errorf("look for the marker %s: %w", m.source.root+key, err)
 	default:

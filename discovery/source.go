@@ -18,7 +18,8 @@ import (
 // Reason says why an object is not input. The reasons are keys of the summary's passed_over.
 type Reason string
 
-// The reasons for passing over an object.
+// The reasons for passing over an object. FolderMarker is both a folder's placeholder ("a/", "a_$folder$") and the --wait-for marker.
+// Copying is Hadoop's unfinished "*._COPYING_".
 const (
 	Hidden       Reason = "hidden"
 	FolderMarker Reason = "folder_marker"
@@ -29,9 +30,9 @@ const (
 	OutOfTime    Reason = "modified_time"
 	// Waiting is a file whose folder has no marker yet.
 	Waiting Reason = "waiting"
-	// OtherFormat is a file whose extension is not that of the source's format, where no option names one.
+	// OtherFormat is a file whose extension does not fit the source's detected format. It does not apply with --format.
 	OtherFormat Reason = "other_format"
-	// BeingWritten is a file that a single listing waited for, and found changed again.
+	// BeingWritten is a file that was very new when it was listed, and had changed again after a wait.
 	BeingWritten Reason = "being_written"
 	// Linked is a second name for a file of the source.
 	Linked Reason = "link"
@@ -52,7 +53,7 @@ type Filter struct {
 	// Marker is the name of the file that a folder's files wait for, if they do.
 	Marker                        string
 	ModifiedAfter, ModifiedBefore time.Time
-	// HeedEmpty passes on files of no bytes, for a pipeline in which emptying a file takes its rows out of the table.
+	// HeedEmpty has empty files compared with the ledger too, for a pipeline in which emptying a file removes its rows.
 	HeedEmpty bool
 	// Reserved are the stores that Silt writes to.
 	Reserved []storage.Store
@@ -66,7 +67,7 @@ type Source struct {
 
 	filter Filter
 	root   string
-	// levels are the glob's leading parts that each match exactly one level of folders.
+	// levels are the glob's leading parts that each match exactly one name: "logs" and "20*" for "logs/20*/**/*.json".
 	levels []string
 	// reserved are the keys of the folders that Silt writes to.
 	reserved []string
@@ -154,7 +155,7 @@ func (s *Source) Check(f File) Reason {
 	return ""
 }
 
-// Heeds reports whether a file of which Check says this is to be compared with the ledger.
+// Heeds reports whether a file for which Check returned why is to be compared with the ledger: it is input, or empty with HeedEmpty.
 func (s *Source) Heeds(why Reason) bool { return why == "" || why == Empty && s.filter.HeedEmpty }
 
 // CheckName is the part of Check that needs only the URL.
@@ -240,7 +241,7 @@ func HiddenPart(key string) string {
 // Writes reports whether a URL, which may be outside the source, is of Silt's own output.
 func (s *Source) Writes(url string) bool {
 	return slices.ContainsFunc(s.filter.Reserved, func(own storage.Store) bool {
-		// A source may lie inside one of those folders.
+		// A reserved folder that contains the source does not count, or every source file would be taken for output.
 		return strings.HasPrefix(url, own.URL("")) && !strings.HasPrefix(s.root, own.URL(""))
 	})
 }
@@ -279,7 +280,7 @@ func (s *Source) Enters(folder string) bool {
 	return true
 }
 
-// Prunes reports whether some folders below a prefix may not be worth entering.
+// Prunes reports whether Enters may rule out folders below a prefix, so that listing folder by folder is worth its requests.
 func (s *Source) Prunes(prefix string) bool {
 	for _, folder := range s.reserved {
 		if strings.HasPrefix(folder, prefix) {

@@ -16,7 +16,7 @@ type Seen struct {
 
 // Growth evolves a schema through one batch. It belongs to one goroutine.
 type Growth struct {
-	// Contents says what the columns that Apply has added hold, as an Inference's does.
+	// Contents is like Inference.Contents, for the columns that Apply has added.
 	Contents map[string]schema.Content
 
 	policy Policy
@@ -42,9 +42,10 @@ func (g *Growth) Changes(t schema.Type) func(*Shape) bool {
 	}
 }
 
-// Apply evolves a schema by each file in turn, so that the outcome does not depend on how files are batched.
+// Apply evolves a schema by each file in turn, so that a column's type does not depend on how files are batched.
+// Whether an object is crowded does depend on that: its new keys are counted over all calls on this Growth.
 func (g *Growth) Apply(t schema.Type, files []Seen) (schema.Type, []schema.Change) {
-	// Keys that are really data may come a few to a file, and show only in the sum.
+	// First mark the objects that are crowded over all the files together: keys such as user ids may come only a few to a file.
 	sum := &Shape{}
 	for _, f := range files {
 		sum.Merge(f.Shape)
@@ -112,7 +113,7 @@ func (g *grower) grow(t *schema.Type, shape *Shape, path []string) {
 func (g *grower) growStruct(t *schema.Type, shape *Shape, path []string) {
 	known := make(map[string]int, len(t.Fields))
 	for i, f := range t.Fields {
-		// A source field named like the corrupt-record column is not that column's.
+		// Skip reserved columns: a source field with such a name, as _corrupt_record, gets a column of its own.
 		if len(path) > 0 || !g.isReserved(f.Name) {
 			known[strings.ToLower(f.SourceName())] = i
 		}

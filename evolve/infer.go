@@ -54,7 +54,7 @@ func foldedPath(path []string) string {
 
 func below(path []string, name string) []string { return append(slices.Clip(path), name) }
 
-// conform fills a given type out with the fields that were seen beside the given ones.
+// conform returns the given type with the other fields of shape added, at any depth. A type that a hint gives whole is left as it is.
 func (in *inferrer) conform(shape *Shape, given schema.Type, path []string) schema.Type {
 	switch {
 	case shape == nil || in.closed[foldedPath(path)]:
@@ -86,7 +86,7 @@ func (in *inferrer) structOf(members []*Shape, given []schema.Field, crowded boo
 	return t
 }
 
-// givenFor finds the given field that a member is meant by: the one with its name, or with the name that its column would get.
+// givenFor returns the index of the given field that has a member's name, or else its cleaned name (unit_price for "unit price"), or -1.
 func (in *inferrer) givenFor(m *Shape, given []schema.Field, path []string) int {
 	if len(given) == 0 || len(path) == 0 && in.isReserved(m.Name) {
 		return -1
@@ -105,7 +105,8 @@ func (p Policy) reservedAt(path []string) []string {
 	return nil
 }
 
-// members are an object's fields, with one for each name whatever its case: the first seen.
+// members returns an object's fields, with one for names that differ only by case: the first seen, into which IgnoreCase
+// merges the others. Under Markup, the element's own text becomes the field TextField.
 func (p Policy) members(shape *Shape) []*Shape {
 	fields := shape.Fields
 	if p.Markup && shape.Values != nil {
@@ -131,7 +132,7 @@ func (p Policy) members(shape *Shape) []*Shape {
 	return members
 }
 
-// elementOf is the shape of an array's elements, among which markup counts those that stood alone.
+// elementOf is the shape of an array's elements. Under Markup it includes values that came alone, which are arrays of one.
 func (p Policy) elementOf(shape *Shape) *Shape {
 	element := &Shape{}
 	if p.Markup {
@@ -158,8 +159,8 @@ func (in *inferrer) add(t *schema.Type, m *Shape, path []string) *schema.Field {
 	return f
 }
 
-// deepestColumn is how many structs, arrays and maps may enclose a column. With 45 structs delta-rs
-// can't open the table at all, and past 125 arrays a level no longer fits in a byte.
+// deepestColumn is how many structs, arrays and maps may enclose a column. It is well below two hard limits: with 45 structs
+// delta-rs can't open the table, and past 125 arrays a Parquet definition level no longer fits in a byte.
 const deepestColumn = 24
 
 // typeOf reports false for an object with no field that could be a column, since Parquet has no empty struct.
@@ -171,7 +172,7 @@ func (in *inferrer) typeOf(shape *Shape, path []string) (schema.Type, bool) {
 			return in.leaf(t, path, "given by --column-format")
 		}
 	}
-	// An option that names a field inside another opens it, as a record is opened: its members become columns, typed or not.
+	// If an option names a field inside this object, as --column-format a.b=... does, it is a struct even without InferTypes.
 	opened := !scalar && (shape.Opened || in.Opens != nil && in.Opens(path))
 	switch {
 	case !in.InferTypes && !opened:

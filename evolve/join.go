@@ -15,12 +15,14 @@ type joiner struct {
 	// matched, if set, sees each pair of fields that are one column, and added each field that is new.
 	matched func(have, other schema.Field, path []string)
 	added   func(f schema.Field, path []string)
-	// gone, if set, sees each field that has been merged into another column.
+	// gone, if set, sees each field of the other schema whose name is now only an alias, because a retype merged it into a column.
 	gone func(path []string)
-	// differ sees each place where the types disagree, with the nearest fields and the steps from them.
+	// differ sees each place where the types disagree.
 	differ func(d difference)
 }
 
+// difference is a place where two schemas' types disagree. field and otherField are the nearest struct fields around it,
+// and steps lead from those to it: for the elements of an array a, path is [a element] and steps is [element].
 type difference struct {
 	path, steps []string
 	field       *schema.Field
@@ -78,7 +80,8 @@ func indexFields(t schema.Type) fieldIndex {
 	return x
 }
 
-// match returns the position of the column that another schema's field is, or -1 and whether it has been merged into one.
+// match returns the position of the column with f's name, or else with its source name. If there is none it returns -1,
+// and merged reports whether the source name is an alias of some column.
 func (x fieldIndex) match(f schema.Field) (position int, merged bool) {
 	if i, ok := x.names[strings.ToLower(f.Name)]; ok {
 		return i, false
@@ -145,7 +148,7 @@ func (d difference) widen() {
 	*d.have = *d.other
 }
 
-// Holds reports whether files written under one schema can be read under another just as they were meant.
+// Holds reports whether data files written under the schema written can be committed under t, with no change to t.
 func Holds(t, written schema.Type) bool {
 	_, changed, err := Rebase(t, written)
 	return err == nil && !changed
@@ -170,6 +173,7 @@ func Rebase(table, written schema.Type) (t schema.Type, changed bool, err error)
 		err = fmt.Errorf("column %s has been merged into another", schema.FormatPath(path))
 	}
 	j.added = func(f schema.Field, path []string) {
+		// Under column mapping a new column needs an id above all of the table's. Without it, it must have none.
 		if id, mapped := fieldmeta.ID(f); mapped != (lastID > 0) || mapped && id <= lastID {
 			err = fmt.Errorf("the id of new column %s was taken by another writer", schema.FormatPath(path))
 		}
@@ -178,6 +182,7 @@ func Rebase(table, written schema.Type) (t schema.Type, changed bool, err error)
 		}
 	}
 	j.differ = func(d difference) {
+		// Only a widening that the written schema records, and the table's does not, may change the table's type.
 		widened := !slices.Contains([]string{"", fieldmeta.Widenings(*d.field)}, fieldmeta.Widenings(d.otherField))
 		if !widened || !schema.CanWiden(*d.have, *d.other) {
 			err = fmt.Errorf("column %s is now %s, not %s", schema.FormatPath(d.path), d.have, d.other)

@@ -1,7 +1,7 @@
 // Package evolve decides what a schema becomes, given the shapes that were seen in files.
 //
 // Policy.Infer makes a first schema, a Growth adds to one as new fields arrive, and Union, Widen and
-// Rebase join two schemas. All are pure: they read no file, and never change their arguments.
+// Rebase join two schemas. None reads a file or changes its arguments, and only a Growth keeps state between calls.
 package evolve
 
 import (
@@ -15,12 +15,12 @@ import (
 type Policy struct {
 	// InferTypes gives a new column the type of its values. Without it, the column is a string.
 	InferTypes bool
-	// Frozen keeps a Growth from changing anything, and Widen lets it widen a column's type too.
+	// Frozen keeps a Growth from changing anything. Widen lets it widen columns' types, as well as add columns.
 	Frozen, Widen bool
-	// MaxColumns bounds the schema's scalar columns, and MaxNewKeys the fields that one nested object
-	// may gain. An object with more has data for keys, such as user ids. Zero sets no limit.
+	// MaxColumns bounds the schema's scalar columns, and MaxNewKeys the fields that one nested object may gain in one
+	// Infer or one Growth. An object with more is crowded: its keys are likely data, such as user ids. Zero sets no limit.
 	MaxColumns, MaxNewKeys int
-	// IgnoreCase sums up fields whose names differ only by case. Without it, the first spelling decides the type.
+	// IgnoreCase infers one type from all the fields whose names differ only by case. Without it, the first spelling decides the type.
 	IgnoreCase bool
 	// CleanNames lets a field "unit price" match a column that was declared as unit_price.
 	CleanNames bool
@@ -46,7 +46,7 @@ type Inference struct {
 	Notes map[string]Note
 	// Crowded are the objects that have too many keys to become structs.
 	Crowded map[string]bool
-	// Contents says what the columns hold that are strings only because types are not inferred, or because they are crowded.
+	// Contents has the kind of values, such as numbers, in each column that is a string only because InferTypes is off or it is crowded.
 	Contents map[string]schema.Content
 }
 

@@ -17,7 +17,7 @@ type Shape struct {
 	Comment string
 	// Values sums up the scalars that were seen here. It is nil if there were none, or only nulls.
 	Values Values
-	// Note is the caller's own. Infer hands it back if the values make the column a string.
+	// Note is extra data that the caller attaches. Infer returns it in Inference.Notes if the values make the column a string.
 	Note Note
 	// Scalar is the type that a file declares, as Parquet does. Wider is one that an existing column needs to hold a value.
 	Scalar, Wider *schema.Type
@@ -78,7 +78,7 @@ func (s *Shape) Elements() *Shape {
 	return s.Element
 }
 
-// Empty reports whether nothing was recorded below the shape.
+// Empty reports whether no member was seen: there are no Fields and no Overflow. It does not look at Values or Element.
 func (s *Shape) Empty() bool { return len(s.Fields) == 0 && !s.Overflow }
 
 // Field returns the member of exactly that name, adding it if need be.
@@ -94,7 +94,7 @@ func (s *Shape) Field(name string) *Shape {
 	return f
 }
 
-// Merge adds what another shape saw. The two share no memory afterwards.
+// Merge adds what another shape saw. It copies Fields and Element, so a later Merge into one leaves the other unchanged.
 func (s *Shape) Merge(other *Shape) {
 	if s.Values == nil {
 		s.Values = other.Values

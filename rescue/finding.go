@@ -1,4 +1,4 @@
-// Package rescue builds and reads the rescued-data column, and keeps the account of what went into it.
+// Package rescue writes the JSON of the rescued-data column, and has the findings that count what went into it.
 package rescue
 
 import (
@@ -32,7 +32,8 @@ const (
 	NotJSON Reason = "not_json"
 )
 
-// InRate reports whether rows count as rescued for this reason. Corrupt records are counted apart, and the other two lose nothing.
+// InRate reports whether this reason counts towards the rescued rate. Corrupt records have a rate
+// of their own, and an empty object or a short row loses no value.
 func (r Reason) InRate() bool { return r != Corrupt && r != EmptyObject && r != ShortRow }
 
 // Finding counts one file's rows that had one column rescued for one reason.
@@ -43,7 +44,7 @@ type Finding struct {
 	Rows   int64  `json:"rows"`
 	// Example is the start of the first such value, as JSON.
 	Example string `json:"example,omitempty"`
-	// Type is the DDL of a type that would hold the rescued values, and the column's own.
+	// Type is the DDL of a type that would hold both the rescued values and those already in the column.
 	Type string `json:"type,omitempty"`
 	// Castable reports that --cast would have loaded every one of them.
 	Castable bool `json:"castable,omitempty"`
@@ -53,14 +54,15 @@ type Finding struct {
 	RenamedFrom string `json:"renamed_from,omitempty"`
 	// Dropped reports that there was no rescue column to keep them in.
 	Dropped bool `json:"dropped,omitempty"`
-	// LoadedSeq is set if they came from an earlier version of a file that was appended to, and says when that was loaded.
+	// LoadedSeq is set for a finding of a file's earlier version, whose rows stayed when a newer one was appended. It is that load's seq.
 	LoadedSeq *int64 `json:"loaded_seq,omitempty"`
 }
 
 // NotUTF8 is the subject of corrupt records that are in another encoding.
 const NotUTF8 = "_not_utf8"
 
-// Subject is the finding's column, except that it tells a wrong encoding from other corruption: one's cure would harm the other's files.
+// Subject is the finding's Column, or NotUTF8 for records in another encoding. Those are kept apart from other
+// corrupt records, because a replay with --encoding would garble files that are UTF-8.
 func (f Finding) Subject() string {
 	if f.Reason == Corrupt && f.Flag == "--encoding" {
 		return NotUTF8

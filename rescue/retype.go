@@ -2,9 +2,9 @@ package rescue
 
 import "strings"
 
-// Retype is what a retype leaves in the ledger's manifest, so that earlier findings can be read in its light.
+// Retype is what a retype records in the manifest, so that reports can tell which earlier findings it has made out of date.
 type Retype struct {
-	// Columns are the paths whose rescued values it went through, as a Finding spells them: each column
+	// Columns are the paths whose rescued values the retype tried to fit again, spelled as in a Finding: each column
 	// that it changed or added, and each field that it merged into another.
 	Columns []string `json:"columns"`
 	// Left counts what is in the rescued data for those columns afterwards.
@@ -13,7 +13,7 @@ type Retype struct {
 	LeftIn []string `json:"left_in,omitempty"`
 }
 
-// Covers reports whether the retype went through the values of an earlier finding, which is then out of date.
+// Covers reports whether the retype tried to fit an earlier finding's values again, which makes that finding out of date.
 func (m Retype) Covers(f Finding) bool {
 	found := strings.ToLower(f.Column) + "."
 	for _, column := range m.Columns {

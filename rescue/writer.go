@@ -61,7 +61,7 @@ func (w *Writer) begin(name []byte) {
 
 func (w *Writer) key(name []byte) {
 	w.json = value.AppendQuoted(w.json, name)
-	// A reader would take only one of two equal keys, so the source's gives way.
+	// A source field called _file_path or _corrupt_record gets the suffix _2, since a JSON reader keeps only one of two equal keys.
 	if w.written == 0 && (string(name) == FilePathKey || string(name) == CorruptRecordKey) {
 		w.json = append(w.json[:len(w.json)-1], `_2"`...)
 	}

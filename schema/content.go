@@ -1,7 +1,7 @@
 package schema
 
-// Content is the broad kind of a column's values. Unless types are inferred every column
-// is a string, and its content is all that tells an amount from a name. It is stored.
+// Content is the broad kind of a column's values, such as numbers. The schema store keeps it for string columns, so that
+// even without type inference a new field of amounts is not taken for the rename of a column of names.
 type Content string
 
 // The kinds of content.

@@ -21,7 +21,7 @@ type Hint struct {
 	Required bool
 }
 
-// String spells the hint as ParseHints reads it.
+// String spells the hint's path and type as ParseHints reads them. It leaves out NOT NULL.
 func (h Hint) String() string { return FormatPath(h.Path) + " " + h.Type.String() }
 
 // Find is the position of the field that a user means by a name: a column's own, or else its source's. It is -1 if there is none.
@@ -97,7 +97,7 @@ func ApplyHints(t Type, hints []Hint) (Type, error) {
 	return t, nil
 }
 
-// descend returns the child for a step, after making the type into one that has it.
+// descend returns the child for a step. If t has none, it first makes t a struct, array or map that has one.
 func (t *Type) descend(step string, isStruct bool) *Type {
 	if child := t.Child(step); child != nil {
 		return child

@@ -66,7 +66,7 @@ func parse[T any](text string, rule func(*parser) T) (result T, err error) {
 	return parsed, nil
 }
 
-// parser keeps its first error and then finds only the end, so that rules need not check.
+// parser keeps its first error and then drops the rest of the text, so that the methods that parse need not check for errors.
 type parser struct {
 	text, rest string
 	depth      int

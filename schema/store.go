@@ -93,7 +93,8 @@ func (s *Store) Create(ctx context.Context, v Version) error {
 // maxLostRaces bounds the versions that others may store while one writer tries to.
 const maxLostRaces = 100
 
-// Retry calls try until it returns anything but the fs.ErrExist of a lost race. Try reads Latest anew, and Creates the next version.
+// Retry calls try again for as long as it returns fs.ErrExist, up to 100 times. That error means that another writer
+// stored the version first, so each call of try should read Latest and then Create the next version.
 func Retry(try func() error) (err error) {
 	for range maxLostRaces {
 		if err = try(); !errors.Is(err, fs.ErrExist) {

@@ -98,7 +98,7 @@ func (t Type) Clone() Type {
 	return t
 }
 
-// Equal reports whether two types have the same shape and names. It ignores metadata and NOT NULL.
+// Equal reports whether two types are the same at every depth, with the same field names. It ignores metadata and NOT NULL.
 func (t Type) Equal(other Type) bool {
 	if t.Kind != other.Kind {
 		return false

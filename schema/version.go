@@ -20,7 +20,7 @@ type Version struct {
 	// AddedIn has the columns that were stored ahead of the table, each with the number of the version that added it.
 	// Such a column is pending until a commit uses that version. After that, a table that lacks it has dropped it.
 	AddedIn map[string]int64
-	// Contents says what a string column's first values were, where they were not Words.
+	// Contents has, by path, the kind of each string column's first values. Columns of Words are left out.
 	Contents map[string]Content
 }
 
@@ -88,7 +88,7 @@ func decodeVersion(number int64, content []byte) (Version, error) {
 		return Version{}, errors.New("it is damaged: a schema is not a struct")
 	}
 	if stored.AddedIn == nil {
-		// Its writer kept no such list, so what its files added is all that can be told.
+		// This version was written without addedIn, so rebuild what we can of it from the columns that files added.
 		stored.AddedIn = map[string]int64{}
 		for _, c := range stored.Changes {
 			if c.Kind == Added && c.File != "" {

@@ -30,9 +30,8 @@ func CanWiden(from, to Type) bool {
 	return false
 }
 
-// Widest is the type for a scalar column on which typed files disagree: one that
-// takes the values of both, or else string. A long meets a double in a double,
-// as it does in JSON: the rare integer that this rounds is rescued too.
+// Widest is the type for a scalar column on which typed files disagree: one that takes the values of both, or else string.
+// BIGINT and DOUBLE give DOUBLE, as they do in JSON. The rare integer that this rounds is also kept in the rescued data.
 func Widest(a, b Type) Type {
 	switch {
 	case a.Equal(b), CanWiden(b, a):

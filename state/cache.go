@@ -4,12 +4,12 @@ import "sync"
 
 // Cache is the memory that any number of ledgers share. It is safe for concurrent use.
 //
-// It keeps the indexes of the runs' parts. Once full it admits no more, because a look-up
-// of random names goes through all of them in turn, and would evict each just before its use.
+// It keeps each part's Bloom filter and footer. Once full it adds no more, and evicts nothing: a look-up of scattered
+// URLs visits every part in turn, so evicting the oldest would drop each one just before it is needed again.
 type Cache struct {
 	// partBytes and partRows bound a part, which is built in memory.
 	partBytes, partRows int
-	// readAhead is fetched beyond a row group by each run that is read in order.
+	// readAhead is how many bytes past a row group are fetched with it when a run is read in order.
 	readAhead int64
 
 	mu      sync.Mutex
@@ -43,7 +43,7 @@ func (c *Cache) put(key cacheKey, i index) {
 	}
 }
 
-// Retain lets go of what is cached for any other runs of this ledger than these.
+// Retain drops this ledger's cached indexes, except those of the given runs.
 func (l *Ledger) Retain(runs []Run) {
 	keep, c := Keys(runs), l.cache
 	c.mu.Lock()

@@ -12,7 +12,8 @@ import (
 // State is the outcome of the last attempt to load a file.
 type State string
 
-// The states of a file.
+// The states of a file. Missing: it was gone before it could be read. Changed: it was overwritten after loading, and the new
+// version was not loaded. Skipped: it is empty, was there before the pipeline, or points to another URL (see PointingTo).
 const (
 	Loaded  State = "loaded"
 	Failed  State = "failed"
@@ -23,7 +24,7 @@ const (
 	Stuck State = "stuck"
 )
 
-// AnyVersion stands for the version of a file that something else loaded.
+// AnyVersion is the version of an adopted file when it is unknown which one was loaded. As LoadedVersion it matches every version.
 const AnyVersion = "*"
 
 // Entry is what the ledger knows of one file.
@@ -54,8 +55,8 @@ type Entry struct {
 	// CleanedAt is when the loaded version was deleted from the source, or moved.
 	CleanedAt time.Time
 
-	// Transaction is the id of the one that wrote this entry, and Seq counts the pipeline's commits
-	// before that began. Of a file's entries, the one with the highest Seq is true.
+	// Transaction is the id of the transaction that wrote this entry, and Seq is the seq of the head from which it began.
+	// Of a file's entries, the one with the highest Seq is true.
 	Transaction string
 	Seq         int64
 }
@@ -77,12 +78,12 @@ func (e Entry) Denied() bool { return e.State == Failed && strings.HasPrefix(e.R
 // FormerPaths are other paths than its own that an adopted file's rows may have in the table.
 func (e Entry) FormerPaths() (paths []string) {
 	if e.Former != "" {
-		_ = json.Unmarshal([]byte(e.Former), &paths) // A run has checksums.
+		_ = json.Unmarshal([]byte(e.Former), &paths) // AddFormerPaths wrote it, and a run's checksums catch damage.
 	}
 	return paths
 }
 
-// AddFormerPaths leaves out the file's own.
+// AddFormerPaths adds to FormerPaths, leaving out duplicates and the file's own path.
 func (e *Entry) AddFormerPaths(paths ...string) {
 	all := slices.Compact(slices.Sorted(slices.Values(append(e.FormerPaths(), paths...))))
 	e.Former = ""
@@ -92,10 +93,11 @@ func (e *Entry) AddFormerPaths(paths ...string) {
 	}
 }
 
-// sameAsReason starts the reason of a file whose source has moved.
+// sameAsReason starts the Reason of an entry that points to another URL, which follows it. SameAs parses it, so it must not change.
 const sameAsReason = "its rows are in the table as those of "
 
-// PointingTo is the entry for one version of a file whose rows are accounted for under another URL.
+// PointingTo returns a Skipped entry for e.URL at a version, which says that the file's rows are recorded under url.
+// Adopt writes these when a source has moved.
 func (e Entry) PointingTo(url, version string) Entry {
 	return Entry{
 		URL: e.URL, State: Skipped, Reason: sameAsReason + spelling.Path(url), Version: version, LoadedVersion: version, Digest: e.Digest, Size: e.Size, Modified: e.Modified,

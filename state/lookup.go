@@ -99,7 +99,7 @@ type partFinder struct {
 	part   part
 	index  index
 	reader *partReader
-	// rows are the page in which the search for last ended.
+	// last is the URL that was last searched for, and rows is the page where that search ended.
 	rows []row
 	last string
 }
@@ -148,7 +148,7 @@ func (f *partFinder) turnTo(ctx context.Context, url string) (err error) {
 	return err
 }
 
-// close lets go of all that the finder holds.
+// close lets go of the reader and its rows. The index stays, and find can be called again.
 func (f *partFinder) close() {
 	if f.reader != nil {
 		f.reader.closeGroup()

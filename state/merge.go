@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// A tier's runs are within a factor of fanIn in size, and merge when there are that many.
-	// So a ledger has a few dozen runs, and each entry is rewritten about five times in ten million.
+	// Runs are grouped in tiers by their entries: up to 512, up to 4,096, up to 32,768, and so on. A tier is merged once it has
+	// fanIn runs. So a ledger of ten million entries has a few dozen runs, and has rewritten each entry about five times.
 	tierBits = 3
 	fanIn    = 1 << tierBits
 	// Runs of up to this many entries are all of the lowest tier.
@@ -27,7 +27,7 @@ func byTier(runs []Run) (tiers [64 / tierBits][]Run) {
 	return tiers
 }
 
-// FillsTier reports whether going from one set of runs to another completes a further merge's worth in some tier.
+// FillsTier reports whether some tier's number of runs has reached a new multiple of fanIn, as from 7 to 8, so that a merge is due.
 func FillsTier(before, after []Run) bool {
 	old := byTier(before)
 	for tier, runs := range byTier(after) {
@@ -48,7 +48,7 @@ func NextMerge(runs []Run) []Run {
 	return nil
 }
 
-// Merge writes one run that says what the given ones say, for a writer that started from seq.
+// Merge writes one run with the newest entry for each URL in the given runs. seq is as for Write.
 func (l *Ledger) Merge(ctx context.Context, seq int64, runs []Run) (Run, error) {
 	return l.writeRun(ctx, seq, l.scan(ctx, runs, "", ""))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 )
 
-// pageRows is how many rows are decoded at once. Decoded, a row takes twenty times what it does in the file.
+// pageRows is how many rows are decoded at once: a "page" here, which is not a Parquet page. Decoding makes a row 20 times larger.
 const pageRows = 256
 
 // partReader fetches a part one row group at a time, and decodes that one page at a time.

@@ -25,7 +25,7 @@ const (
 	bloomBitsPerURL = 32
 )
 
-// formatVersion is noted in each part. The manifest that names a run is what an older Silt goes by.
+// formatVersion is written in each part's footer, but never read: Silt checks the format of the manifest that names the run.
 const formatVersion = 2
 
 // Run is a stored list of entries in URL order, no URL twice. Its JSON is all that is needed to find it again.
@@ -95,7 +95,7 @@ func Without(runs, others []Run) []Run {
 }
 
 // Write stores entries as a run. There must be at least one, and they must be sorted by URL.
-// The names of its objects start with seq, so that those of a writer that gave up long ago can be told.
+// The names of its objects start with seq, so that clean-up can tell which were left by a transaction too old to commit.
 func (l *Ledger) Write(ctx context.Context, seq int64, sorted []Entry) (Run, error) {
 	return l.writeRun(ctx, seq, func(yield func(*row, error) bool) {
 		var r row

@@ -70,7 +70,7 @@ type cursor struct {
 	rows   []row
 }
 
-// position is the next row's URL and seq. A part that is not open may have the latest entry for its first URL.
+// position is the next row's URL and seq. An unopened part gives the highest seq, so that it is opened before its first URL is yielded.
 func (c *cursor) position() (url string, seq int64) {
 	if len(c.rows) == 0 {
 		return string(c.parts[0].First), math.MaxInt64

@@ -1,8 +1,7 @@
 // Package storage is the one view that Silt has of a bucket or a folder.
 //
-// A missing object is fs.ErrNotExist and a refused create is fs.ErrExist. Both
-// are reported only on the store's own word: a denied or failed request is
-// never one of them. A denied one is fs.ErrPermission.
+// A missing object is fs.ErrNotExist, and a Create of a key that exists is fs.ErrExist. Both are returned
+// only when the store itself says so, never for a request that failed or was denied. A denied one is fs.ErrPermission.
 package storage
 
 import (
@@ -35,7 +34,7 @@ type Object struct {
 	// Quiet is how long the object must go unchanged before it can be taken for finished.
 	// It is zero where an object appears whole or not at all.
 	Quiet time.Duration
-	// Digest, where the store has one, stays the same when only the object's metadata changes, though Version may not.
+	// Digest identifies the content, if the store has such a value. Unlike Version, it never changes with the metadata alone.
 	Digest string
 	// Link is set, by List alone, for a local file or folder that is reached through a link.
 	Link *Link
@@ -45,14 +44,13 @@ type Object struct {
 type Link struct {
 	// Target is its URL with every link resolved. A folder's ends in "/".
 	Target string
-	// Made is when the link was made. It is zero for what only lies in a linked folder.
+	// Made is when the link was made. It is zero for an object that is no link itself, but is inside a linked folder.
 	Made time.Time
 }
 
 // Range selects what Open reads. The zero value is the whole current object.
 type Range struct {
-	// Version, if set, makes the read fail with ErrChanged unless the current
-	// object has it from the first byte to the last.
+	// Version, if set, makes the read fail with ErrChanged if the object has another version, or gets one during the read.
 	Version string
 	Offset  int64
 	// Length of zero reads to the end.
@@ -87,6 +85,6 @@ type Store interface {
 	Create(ctx context.Context, key string, data []byte) error
 	// NewWriter replaces whatever is at the key.
 	NewWriter(ctx context.Context, key string) (Writer, error)
-	// Delete of an absent key is no error. A version, if given, must be the current one.
+	// Delete of an absent key is no error. If a version is given and the object has another, it fails with ErrChanged.
 	Delete(ctx context.Context, key, version string) error
 }

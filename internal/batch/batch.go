@@ -11,7 +11,7 @@ import (
 	"github.com/silt/silt/rescue"
 )
 
-// Table is the head that a batch is meant for.
+// Table is what a batch needs to know of the head that it will be committed on.
 type Table struct {
 	table.Metadata
 	// SchemaVersion is the highest version of the schema store that a commit has used, or -1.
@@ -38,7 +38,7 @@ type Result struct {
 	// Files has one outcome for each file of the request, in its order.
 	Files []Outcome
 	Data  []table.DataFile
-	// Schema is that under which Data was written, as JSON.
+	// Schema is the table's schema once Data is committed, as JSON. Data was written under it, or under an earlier one that it extends.
 	Schema      string
 	PartitionBy []string
 	// SchemaVersion is -1 while no schema is stored.
@@ -62,7 +62,7 @@ type Outcome struct {
 	PassedMembers int64
 }
 
-// Progress is how far a run has come. The totals grow as files are found.
+// Progress is how far a load or a mend has come. The totals grow as files are found.
 type Progress struct {
 	Files, TotalFiles int64
 	Bytes, TotalBytes int64

@@ -18,8 +18,8 @@ type FileLoader interface {
 	Record(context.Context, Table) (version int64, err error)
 }
 
-// Builder is the one step from source files to a table.Change. A worker calls Load once, and
-// a replay once for each slice of its files. The caller adds the Entries, or stages them.
+// Builder is the one step from source files to a table.Change. A worker calls Load once, and a replay once for each group of
+// its files. Load makes no ledger entries: the caller makes them with Entry, and adds them to Entries or stages them.
 type Builder struct {
 	table.Append
 	tx *table.Transaction
@@ -49,7 +49,8 @@ func (b *Builder) Load(ctx context.Context, loader FileLoader, request Request) 
 	b.Files, b.schemaVersion = append(b.Files, result.Data...), result.SchemaVersion
 	if written := result.Schema; written != "" {
 		if written != b.next.Schema {
-			b.next.Version = -1 // No version of the table has this schema yet, so the schema store must not take it for one's.
+			// No version of the table has this schema yet, so the schema store must not record it as that of the head's version.
+			b.next.Version = -1
 		}
 		b.next.Schema, b.next.PartitionBy = written, result.PartitionBy
 		b.Schema = &table.Schema{
@@ -60,7 +61,7 @@ func (b *Builder) Load(ctx context.Context, loader FileLoader, request Request) 
 	return result, nil
 }
 
-// Finish returns the change. If old is not nil, the change takes those rows out too.
+// Finish returns the change: an Append, or if old is not nil a Replace, which also removes the rows that old names.
 func (b *Builder) Finish(ctx context.Context, old *rewrite.Erasure) (table.Change, error) {
 	if old == nil {
 		return b.Append, nil
@@ -70,7 +71,7 @@ func (b *Builder) Finish(ctx context.Context, old *rewrite.Erasure) (table.Chang
 	return table.Replace{Append: b.Append, Remove: remove}, err
 }
 
-// mergeSchema returns the schema to commit, on a head, with files written under Result.Schema.
+// mergeSchema returns the schema to commit when the table's is now head, and the data files were written under written.
 // An error means that the batch must be decoded again.
 func mergeSchema(head, written string) (string, error) {
 	if head == "" || head == written {

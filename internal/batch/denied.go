@@ -30,8 +30,8 @@ type denials struct {
 	nextSearch time.Time
 }
 
-// sort leaves fs.ErrPermission on the outcomes of files that are denied
-// while another object, read both before and after them, is not.
+// sort keeps fs.ErrPermission on an outcome only if that file is denied again while another object, read just before
+// and after, is not. For the rest it keeps only the error's text, so that the worker retries them and records nothing.
 func (d *denials) sort(ctx context.Context, source storage.Store, outcomes []Outcome) {
 	var denied []*Outcome
 	for i := range outcomes {

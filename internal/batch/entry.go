@@ -17,8 +17,8 @@ func Attempt(f discovery.File, s state.State, reason string) state.Entry {
 	return state.Entry{URL: f.URL, State: s, Reason: reason, Version: f.Version, Digest: f.Digest, Size: f.Size, Modified: f.Modified}
 }
 
-// Entry is the attempt for a file that the last Load found Loaded, Empty or Failed. old is what the ledger has for it.
-// If it replaces the file's old rows, those are to go unless the entry is Failed.
+// Entry returns the ledger entry for a file that the last Load found Loaded, Empty or Failed. old is its current entry.
+// replaces says that this version is to replace the old rows. The caller must then remove them, unless the result is Failed.
 func (b *Builder) Entry(o Outcome, old state.Entry, replaces bool) state.Entry {
 	if o.Status == decode.Failed {
 		return Attempt(o.File, state.Failed, o.Err.Error())
@@ -32,7 +32,7 @@ func (b *Builder) Entry(o Outcome, old state.Entry, replaces bool) state.Entry {
 		e.State, e.Reason, e.Findings = state.Loaded, "", rescue.Encode(findings)
 		e.Rows, e.RescuedRows, e.CorruptRows, e.SchemaVersion = o.Rows, o.RescuedRows, o.CorruptRows, b.schemaVersion
 	}
-	// A file that was emptied loses its rows, but one that only seems empty, because it was read the wrong way, must not.
+	// A file that was emptied loses its old rows. One that only seems empty, being all malformed or read with wrong options, keeps them.
 	const keeps = ", so it keeps the rows that it had"
 	switch {
 	case !replaces || e.Rows > 0 || old.Rows == 0:
@@ -44,10 +44,11 @@ func (b *Builder) Entry(o Outcome, old state.Entry, replaces bool) state.Entry {
 	return e
 }
 
-// carriedFindings are those of a file's earlier versions, whose rows stay when a new version is appended.
-// Each says when it was loaded, since a later retype may have mended it. Like ones with no retype between them are joined.
+// carriedFindings returns the findings of a file's earlier versions, whose rows stay when a new version is appended.
+// Each gets the seq of its load, since a later retype may have mended it. Two for the same subject and reason
+// are summed, unless a retype came between their loads.
 func carriedFindings(old state.Entry, retypes []table.PastRetype) (carried []rescue.Finding) {
-	findings, _ := rescue.Decode(old.Findings) // A load does not stop for a damaged account.
+	findings, _ := rescue.Decode(old.Findings) // Findings that don't parse must not stop a load.
 	for _, f := range findings {
 		f.LoadedSeq = cmp.Or(f.LoadedSeq, &old.LoadedSeq)
 		at := slices.IndexFunc(carried, func(c rescue.Finding) bool {

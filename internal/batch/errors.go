@@ -8,7 +8,7 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// NewColumnsError stops a load that may not take on new columns in flight.
+// NewColumnsError reports new columns when the options say to stop at them: failOnNewColumns, or Schema.StopOnNewColumns.
 type NewColumnsError struct {
 	// Changes are the new columns, each with the file that has it.
 	Changes []schema.Change

@@ -103,7 +103,7 @@ func (b *batch) explainLimit(w *warning, fate string) string {
 	return fmt.Sprintf("%s has %s, so they were %s If its keys are really data, make it a MAP: %s", w.Column, what, fate, retype(w.Column, w.Type))
 }
 
-// explainSpelling is for a column that has just been made, so only a retype can still change it.
+// explainSpelling says why a new column was inferred as STRING, and how to retype it. The column now exists, so a hint would not help.
 func explainSpelling(column string, s fit.Spelling) string {
 	text := fmt.Sprintf("%s is inferred as STRING. %s. ", column, s.Advice())
 	meant, flags, known := s.Meant()
@@ -120,7 +120,7 @@ func retype(column, ddl string, flags ...string) string {
 	return display.Command(append([]string{"silt", "retype", "TABLE", column + " " + ddl}, flags...)...)
 }
 
-// listFlag spells a flag with one more item in its list, since a value given anew takes the place of the old.
+// listFlag spells a flag with its current items and one more, since giving the flag again replaces the whole list.
 func listFlag(flag string, items []string, added string) string {
 	return display.Command(flag, strings.Join(append(slices.Clip(items), added), ","))
 }

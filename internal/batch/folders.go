@@ -12,7 +12,7 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// readFolders are the folder columns to fill: those that the option lists, or else those of the schema.
+// readFolders names the columns to fill from key=value folders: those of --partition-columns, or else those of the schema.
 func (b *batch) readFolders() []string {
 	if listed := b.config.Options.Schema.PartitionColumns; listed != nil {
 		return listed
@@ -20,7 +20,8 @@ func (b *batch) readFolders() []string {
 	return b.folders
 }
 
-// folderColumns types the keys that may become columns: those listed, and for a first schema all that files have.
+// folderColumns returns a typed column for each key of --partition-columns. Without that option,
+// and while no schema is stored, it does so for each key=value folder above any of the files.
 func (b *batch) folderColumns(files []*file) schema.Type {
 	o := b.config.Options.Schema
 	seen, classes := &evolve.Shape{}, map[int]column.Class{}

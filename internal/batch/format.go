@@ -35,7 +35,7 @@ func (b *batch) chooseFormat(ctx context.Context) (err error) {
 	return nil
 }
 
-// warnOfIdleOptions tells of those that would change what is loaded, but that the format does not heed.
+// warnOfIdleOptions warns of options that were given but have no effect on this format, such as --sheet on CSV.
 func (b *batch) warnOfIdleOptions() {
 	o := b.config.Options
 	for _, option := range []struct {
@@ -69,7 +69,7 @@ func (b *batch) detectFormat(ctx context.Context) (string, error) {
 		keys = append(keys, b.memberKeys(ctx)...)
 		name, err = formats.Detect(keys)
 	}
-	// A batch may hold nothing but a note, as the first after an adoption can. The source's other files then tell.
+	// A batch may hold only a stray such as notes.txt, as the first after an adoption can. Then the source's first files decide.
 	if (err != nil || name == "text") && b.request.Sample != nil {
 		const enough = 100
 		first, listErr := b.request.Sample(ctx, enough)
@@ -90,7 +90,8 @@ func (b *batch) detectFormat(ctx context.Context) (string, error) {
 	return name, nil
 }
 
-// memberKeys lists the members of the first few archives, as if those were folders. An archive that can't be listed is done with.
+// memberKeys lists the members of the first few archives, as in a.zip/b.csv. An archive that can't be listed gets its failure
+// as its outcome, and is not read again.
 func (b *batch) memberKeys(ctx context.Context) (keys []string) {
 	const enoughArchives = 4
 	listed := 0

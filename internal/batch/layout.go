@@ -31,7 +31,7 @@ type layout struct {
 func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*layout, error) {
 	o, head := b.config.Options.Schema, b.request.Table
 	l := &layout{}
-	// Columns that came after the sample stand after Silt's own, as they would had they come in a later batch.
+	// In a new table, columns first seen after the sample go after Silt's own, just as if a later batch had added them.
 	early := data.Only(func(name string) bool {
 		path := schema.FormatPath([]string{name})
 		return b.request.Table.Schema != "" || !slices.ContainsFunc(b.evolved, func(c schema.Change) bool { return c.Column == path })
@@ -77,7 +77,7 @@ func (b *batch) fitConfig(columns schema.Type) fit.Config {
 		NewParser: func() fit.JSONParser { return &json.Parser{} }, MaxDepth: b.config.Options.Format.MaxDepth,
 	}
 	if b.kind.Traits.TypedCells {
-		// In a sheet, 46000 among times is a day that has lost its format.
+		// In a sheet, 46000 in a time column is a date that lost its cell format, so it must not be read as seconds since 1970.
 		c.Rules = b.rules.WithoutEpochs()
 	}
 	if b.stored != nil {
@@ -102,7 +102,7 @@ func (b *batch) partition(l *layout) error {
 	l.partitionBy = head.PartitionBy
 	switch {
 	case head.Schema == "" && l.fit.Sampling:
-		// The rest of the sample may yet show the column. What is written until then is written again.
+		// The rest of the sample may yet have the column. Until then write unpartitioned; settle deletes those files if it turns up.
 		if l.partitionBy = namesIn(l.table, asked); datafile.CheckPartitionBy(l.table, l.partitionBy) != nil {
 			l.partitionBy = nil
 		}
@@ -130,7 +130,7 @@ func (b *batch) partition(l *layout) error {
 	return nil
 }
 
-// tooEarlyToPartition is no refusal: a process that keeps running tries again, until a file has a record.
+// tooEarlyToPartition returns an outage, not a refusal, so that a long-running process tries again until a file has a record.
 func (b *batch) tooEarlyToPartition() error {
 	err := errors.New("the table can't be made until a file has a record, which gives the columns of --partition-by their types")
 	for _, f := range b.files {

@@ -39,12 +39,14 @@ type Loader struct {
 	hints   []schema.Hint
 	// given has the columns that --schema or the hints name.
 	given schema.Type
-	// required is given with its NOT NULL, which is the options' to say and so stays out of the schema store.
+	// required is given before NOT NULL and Silt's own columns are taken out. NOT NULL comes from the options, and is never stored.
 	required schema.Type
-	// matches is what the names of --exclude-columns and --parse-json have met, and notedMatches those that the store knows of.
+	// matches tracks which names of --exclude-columns and --parse-json have matched a field. notedMatches are those that
+	// the schema store already has a note of (see matchedKey).
 	matches      *fit.Matches
 	notedMatches map[fit.Name]bool
-	// own are the columns that Silt adds to every row.
+	// own are the columns that Silt adds to every row: first the rescue column, if any, and then the metadata columns.
+	// newLayout and decode's appendConstants rely on that order.
 	own     schema.Type
 	warner  warner
 	denials denials
@@ -136,7 +138,8 @@ func (l *Loader) Load(ctx context.Context, request Request) (*Result, error) {
 	return result, nil
 }
 
-// Record notes in the schema store the types that a commit has changed, and returns the store's version, or -1.
+// Record brings the schema store up to date with the table's schema, as after a commit that widened a column.
+// It returns the store's newest version, or -1 if it has none.
 func (l *Loader) Record(ctx context.Context, table Table) (int64, error) {
 	b, err := l.newBatch(Request{Table: table})
 	if err != nil {

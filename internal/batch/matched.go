@@ -9,8 +9,8 @@ import (
 	"io/fs"
 )
 
-// matchedKey is where the schema store's folder has a note that a name in an option, such as --exclude-columns ssn, has met a field.
-// An excluded field is in no schema, so nothing else tells a later run that the name is no slip.
+// matchedKey is the key of the object which notes that a name in an option, such as --exclude-columns ssn, has matched a field.
+// An excluded field is in no schema, so without the note a later load could not tell the name from a typo.
 func matchedKey(option, name string) string {
 	sum := sha256.Sum256([]byte(option + "\n" + name))
 	return fmt.Sprintf("_schemas/matched-%x", sum[:16])

@@ -9,7 +9,8 @@ import (
 	"github.com/silt/silt/internal/text/display"
 )
 
-// checkNames warns of the names in --exclude-columns and --parse-json that do not do what they were given for.
+// checkNames warns of each name in --exclude-columns or --parse-json that has matched no field, or that points
+// inside JSON text that is not parsed. It notes in the schema store the names that have matched.
 func (b *batch) checkNames(ctx context.Context) {
 	unparsed := b.matches.TakeUnparsed()
 	for _, u := range unparsed {
@@ -37,7 +38,7 @@ func (b *batch) checkNames(ctx context.Context) {
 		if explained || !b.warner.fresh("unmatched "+name.Flag+" "+name.Path) {
 			continue
 		}
-		// A store that does not answer leaves the name in doubt, and so warned of.
+		// If the schema store does not answer, warn anyway.
 		if earlier, _ := b.hasMatched(ctx, name.Flag, name.Path); earlier {
 			b.matches.Add(name.Name)
 			b.notedMatches[name.Name] = true

@@ -15,7 +15,7 @@ import (
 const (
 	// mostSources keeps a pipeline that is given a new folder every day from growing its manifest for ever.
 	mostSources = 33
-	// A rival is forgotten once it has not been seen for both so long and so many batches.
+	// A table.Rival is forgotten once it has not been seen for both rivalLifetime and rivalBatches.
 	rivalLifetime, rivalBatches = time.Hour, 10
 	// filterOption is part of a source's identity: one folder may be loaded as '*.csv' by one run and as '*.json' by another.
 	filterOption = "path-glob-filter"
@@ -25,11 +25,11 @@ const (
 // Of two runs on one source, the options of the one that started later stay, whichever commits last.
 type Origin struct {
 	source table.Source
-	// Service is set for a worker or a watch, whose options are not expected to go back and forth.
+	// Service is set for a long-running process. If one brings back options that were replaced, the Rival is marked Persists.
 	Service bool
 }
 
-// NewOrigin is that of a run that starts now. It counts as later than every stored one, whatever this machine's clock says.
+// NewOrigin returns the origin of a process that starts now. Its start is put after every stored one, even if this clock is behind.
 func NewOrigin(given options.Options, location string, stored []table.Source) Origin {
 	started := time.Now().UTC()
 	if len(stored) > 0 && !started.After(stored[0].Started) {
@@ -60,7 +60,8 @@ func (o Origin) Stored(stored []table.Source) options.Settings {
 	return s.Options
 }
 
-// Format is the format that the source keeps to because its first files had it. It is empty before those, and with --format.
+// Format is the format that was detected from the source's first files, and stored. It is empty if none is stored yet, with --format,
+// and for a new filter that names a format itself, such as '*.json'.
 func (o Origin) Format(stored []table.Source) string {
 	s, _ := o.nearest(stored)
 	if o.source.Options["format"] != "" || !o.sameSource(s) && formats.Named(o.source.Options[filterOption]) != "" {
@@ -92,7 +93,7 @@ func (o Origin) Record(format string) func([]table.Source) []table.Source {
 	}
 }
 
-// settle keeps the options of the later run, and notes the other's if they read values in another way.
+// settle keeps the options of whichever process started later. If the other's read values differently, they become the Rival.
 func (o Origin) settle(stored, own table.Source) table.Source {
 	differ := stored.Options != nil && len(options.ReadingDifferences(stored.Options, own.Options)) > 0
 	later, rival := own.Started.After(stored.Started), stored.Rival
@@ -110,7 +111,7 @@ func (o Origin) settle(stored, own table.Source) table.Source {
 		rival.BatchesSince++
 	}
 	if later {
-		// This run may have read the table just before another stored a lasting option.
+		// Keep a stored option that lasts, such as --exclude-columns: another process may have stored it since this one read the table.
 		own.Options = options.WithLasting(own.Options, stored.Options)
 		stored = own
 	} else if stored.Options["format"] == "" {

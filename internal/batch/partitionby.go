@@ -34,7 +34,8 @@ func (b *batch) checkPartitionBy(ctx context.Context) error {
 	return nil
 }
 
-// whyUnfilled is empty unless an option makes a column that no row would have a value for. Inference makes no such column.
+// whyUnfilled says why a column would be null in every row, or returns "" if it would not.
+// Only a column that the options name can be so: an inferred one comes from the files.
 func (b *batch) whyUnfilled(ctx context.Context, name string) (string, error) {
 	o := b.config.Options.Schema
 	isKey := func(key string) bool { return namesColumn(key, name) }
@@ -88,7 +89,7 @@ func (b *batch) folderKeys() []string {
 	return keys
 }
 
-// peekUntil reads up to limit rows of one file after another, until it has seen enough. That is almost always so after the first.
+// peekUntil reads up to limit rows of each file in turn, until enough returns true. The first file is nearly always enough.
 func (b *batch) peekUntil(ctx context.Context, limit int64, enough func(*decode.Reading) bool) error {
 	for _, f := range filter(b.files, func(f *file) bool { return !f.done }) {
 		peeked := &file{File: decode.File{File: f.File.File, RowLimit: limit}}
@@ -118,7 +119,8 @@ func (b *batch) fieldsUntil(ctx context.Context, wanted func(field string) bool)
 	return slices.Sorted(maps.Keys(seen)), err
 }
 
-// whyNothingFits is empty unless the first rows of every file all have a value that does not fit a column.
+// whyNothingFits says why the column would be all null, if every file's first rows have only values that don't fit its type.
+// Otherwise it returns "".
 func (b *batch) whyNothingFits(ctx context.Context, column schema.Field) (why string, err error) {
 	if column.Type.Kind == schema.String || b.config.Options.Schema.Evolution == options.AddAndWiden {
 		return "", nil
@@ -140,7 +142,8 @@ func (b *batch) whyNothingFits(ctx context.Context, column schema.Field) (why st
 	return strings.TrimSuffix(why, "."), err
 }
 
-// warnOfUnfilledColumns tells of the mistakes that checkPartitionBy refuses, where the table exists or can be mended.
+// warnOfUnfilledColumns warns of a column that nothing fills, where checkPartitionBy does not refuse it:
+// the table already exists, or the column does not partition it.
 func (b *batch) warnOfUnfilledColumns() {
 	warn := func(column, text string) {
 		if b.warner.fresh("unfilled " + column) {

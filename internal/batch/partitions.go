@@ -9,7 +9,7 @@ import (
 	"github.com/silt/silt/internal/refusal"
 )
 
-// TooManyPartitionsError refuses a batch whose rows fall in more partitions than one batch may write. Fewer files might not.
+// TooManyPartitionsError refuses a batch whose rows fall in more partitions than one batch may write. A smaller batch may succeed.
 type TooManyPartitionsError struct {
 	Limit int
 
@@ -28,7 +28,8 @@ func (e *TooManyPartitionsError) Error() string {
 		e.where, e.Limit, strings.Join(e.columns, ", "), remedy, e.flag)
 }
 
-// mostPartitions is --max-partitions, or as many data files as one commit has memory for. Most of what each takes is its statistics.
+// mostPartitions returns how many partitions a batch may write, and the flag that sets that limit. It is --max-partitions,
+// or less if a commit has no memory to list so many data files, whose statistics take most of it.
 func (b *batch) mostPartitions() (limit int, flag string) {
 	const perFile, perColumn, indexedColumns = 2 << 10, 256, 32
 	fit := int(b.config.Pool.CommitBytes) / (perFile + perColumn*min(b.layout.table.LeafCount(), indexedColumns))
@@ -38,8 +39,8 @@ func (b *batch) mostPartitions() (limit int, flag string) {
 	return fit, "--memory-limit"
 }
 
-// refusePartitions answers a pass that met too many partitions. A lone file is held back, so that
-// the table's other files load; but while there is no table, it is the options that are to be changed.
+// refusePartitions returns the refusal for a pass that met too many partitions. But if the batch is one file and the table exists,
+// it makes the file Stuck and returns nil, so that other files load. With no table yet, --partition-by can still be changed.
 func (b *batch) refusePartitions() error {
 	e := &TooManyPartitionsError{where: "the batch", columns: b.layout.partitionBy, tableExists: b.request.Table.Schema != ""}
 	e.Limit, e.flag = b.mostPartitions()

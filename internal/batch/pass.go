@@ -17,7 +17,7 @@ import (
 // file is a source file, and how far the batch has come with it.
 type file struct {
 	decode.File
-	// sampled reports that it has had its chance to be part of the sample, and done that no pass need read it again.
+	// sampled keeps the file out of any further sample. done means that no pass need read it again.
 	sampled, done bool
 	// reported is how much of it has been counted as progress.
 	reported atomic.Int64
@@ -25,7 +25,7 @@ type file struct {
 	decode.Reading
 }
 
-// plan is how files are read under the present layout, by a pass that keeps no rows and finds none pending.
+// plan returns the default plan for the current layout. It keeps no rows and finds no file pending, until NewSink and Grows are set.
 func (b *batch) plan() decode.Plan {
 	c, files, l := b.config, b.files, cmp.Or(b.layout, &layout{})
 	return decode.Plan{
@@ -52,7 +52,7 @@ func (b *batch) peek(ctx context.Context, files []*file) error {
 
 // pass reads files under a plan, and returns those that are pending. It may leave some at the end unread.
 func (b *batch) pass(ctx context.Context, plan decode.Plan, files []*file) (pending []*file, err error) {
-	// The places come first. A pass that fetched ahead with no decoder would keep the pool's memory from one that has.
+	// Reserve decoders before fetching. A pass that fetched first could hold the memory that a pass with decoders is waiting for.
 	decoders, err := plan.Pool.Decoders.TakeUpToAll(ctx)
 	if err != nil {
 		return nil, err
@@ -103,7 +103,8 @@ func (b *batch) newWriter(ctx context.Context, decoders int) (*datafile.Writer, 
 	return datafile.NewWriter(ctx, o)
 }
 
-// takeReading settles whether the file is done, pending, or to be read again as it was.
+// takeReading stores a pass's result. The file ends up done, pending, or neither: after a bad split, or after
+// its rows were lost to another file's panic, it is simply read again.
 func (f *file) takeReading(r *decode.Reading) (pending bool) {
 	f.Reading, f.File.Unrelated = *r, f.File.Unrelated || r.Unrelated
 	switch {

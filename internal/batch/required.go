@@ -2,8 +2,8 @@ package batch
 
 import "github.com/silt/silt/internal/rows/fieldmeta"
 
-// requireColumns applies the NOT NULL of --schema and the hints. The batch's rows always keep to it.
-// The table says so only if it is new: rows that it already has may break it.
+// requireColumns applies the NOT NULL of --schema and the hints. It is always enforced on the batch's rows,
+// but goes into the table's schema only if the table is new, since existing rows may have nulls.
 func (b *batch) requireColumns(l *layout) {
 	if !fieldmeta.HasRequired(b.required) {
 		return

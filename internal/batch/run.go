@@ -24,7 +24,7 @@ import (
 //  3. Data files that hold rows of a file that did not load, or that the new
 //     schema would read wrongly, are deleted, and their other files join it too.
 //
-// So the usual batch is one pass, and no rule about types is applied after the fact.
+// So the usual batch is one pass, and rows that are already written are never converted to another type.
 type batch struct {
 	*Loader
 	schemaState
@@ -95,7 +95,7 @@ func (b *batch) run(ctx context.Context) error {
 	growth := evolve.NewGrowth(b.policy, crowded)
 	grows := growth.Changes(b.data)
 	for _, f := range b.sample {
-		// What was loaded while sampling may yet add to a hinted struct, or widen a hinted column.
+		// A file that was loaded while sampling is read again if it would add a field to a hinted struct, or widen a hinted column.
 		f.done = f.done && (f.Status != decode.Loaded || f.Shape == nil || !grows(f.Shape))
 	}
 	for {
@@ -132,6 +132,7 @@ func names(t schema.Type) []string {
 }
 
 // settle deletes the data files that can't be committed, and marks their source files to be read again.
+// It repeats, because those source files may have rows in other data files, which must then go too.
 func (b *batch) settle(ctx context.Context) {
 	holds := map[*layout]bool{b.layout: true}
 	for {
@@ -197,7 +198,7 @@ func (b *batch) result() *Result {
 	return r
 }
 
-// newColumns are those that the table gains, or for a new table those that its sample did not have.
+// newColumns names the columns that the table gains. For a new table, it names only those that came after the sample.
 func (b *batch) newColumns() []string {
 	changes := b.layout.changes
 	if len(b.withoutOwn(b.table).Fields) == 0 {

@@ -21,7 +21,7 @@ import (
 // schema is guessed from the sample's first rows, and the whole sample is loaded
 // under the guess, with guards that refuse any value that would change it. If
 // none does, the guess is exactly what a full reading would have inferred, and
-// the rows are already written. If one does, the guess is mended and passes go on.
+// the rows are already written. If one does, the guess is corrected and the files that it affects are read again.
 
 const (
 	headFiles = 32
@@ -62,7 +62,7 @@ func (b *batch) chooseSample(ctx context.Context) ([]*file, error) {
 	return b.sample, nil
 }
 
-// infer sets b.inferred, unless no file shows a column. It returns the objects that had too many keys.
+// infer sets b.inferred, unless no file shows a column. It returns the paths of the objects with too many keys to be structs.
 func (b *batch) infer(ctx context.Context) (crowded map[string]bool, err error) {
 	shape, err := b.readSample(ctx)
 	// If nothing of the sample can be read, the batch's other files stand in for it.
@@ -83,7 +83,8 @@ func (b *batch) infer(ctx context.Context) (crowded map[string]bool, err error) 
 	return b.inferred.Crowded, nil
 }
 
-// blameOptions keeps a mistyped option from recording every file of a first run as failed.
+// blameOptions returns a refusal if the options selected no record in some file, as a wrong --row-tag or --sheet does.
+// Otherwise a first load would record every file as failed.
 func (b *batch) blameOptions() error {
 	for _, f := range b.files {
 		if errors.Is(f.Err, format.ErrNoRecords) {
@@ -117,7 +118,8 @@ func (f *file) unreadable() bool {
 	return f.done && f.Status != decode.Loaded && f.Status != decode.Empty
 }
 
-// guess reads the shape of the sample's first rows, or of typed files what they all declare. It also returns the files that it drew on.
+// guess returns the shape of the sample's first rows, and the files that those came from.
+// For a typed format, such as Parquet, it is the shape that all the sample's files declare.
 func (b *batch) guess(ctx context.Context) (shape *evolve.Shape, drawnOn []*file, err error) {
 	b.layout = b.peekLayout()
 	b.settle(ctx)
@@ -158,7 +160,8 @@ func (b *batch) head(files []*file) []*file {
 	return files[:n]
 }
 
-// confirm reads the whole sample under what the shape suggests, and adds to the shape until nothing contradicts it.
+// confirm infers a schema from shape, and reads the whole sample under it. What the files show is merged into shape,
+// and this repeats until no file would change the schema. The result is b.inferred.
 func (b *batch) confirm(ctx context.Context, shape *evolve.Shape) error {
 	given, _ := evolve.Union(b.given, b.folderColumns(b.sample))
 	base := b.data

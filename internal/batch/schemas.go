@@ -30,7 +30,7 @@ type schemaState struct {
 	inferred *evolve.Inference
 	// evolved are the changes that the batch's files made.
 	evolved []schema.Change
-	// contents says what the string columns hold that the sample or the batch has just added.
+	// contents has the kind of values, such as numbers, in each string column that the sample or the batch has just added.
 	contents map[string]schema.Content
 	layout   *layout
 }
@@ -45,7 +45,7 @@ func (b *batch) readTable() (err error) {
 	return nil
 }
 
-// readStore forgets what the batch has added or widened.
+// readStore sets stored, data and folders from the table and the schema store. What the batch had added or widened is lost.
 func (b *batch) readStore(ctx context.Context) error {
 	latest, found, err := b.schemas.Latest(ctx)
 	if err != nil {
@@ -55,7 +55,8 @@ func (b *batch) readStore(ctx context.Context) error {
 	if found {
 		b.stored, b.folders = &latest, names(latest.Partition)
 		current, _ := b.currentColumns()
-		// The store keeps a dropped folder column, because nothing else would tell that the key is to be read.
+		// A folder column that was dropped from the table stays in the store, which alone says that its key=value folders are read.
+		// Leave it out, unless one of the batch's files is in such a folder.
 		current = current.Only(func(name string) bool {
 			i := latest.Partition.Index(name)
 			return i < 0 || b.isPending(schema.FormatPath([]string{name})) || b.hasFolder(latest.Partition.Fields[i])
@@ -72,10 +73,11 @@ func (b *batch) hasFolder(column schema.Field) bool {
 	})
 }
 
-// isPending reports whether a stored column has yet to reach the table. Any other that the table lacks has been dropped from it.
+// isPending reports whether a column is in the schema store but not yet committed to the table.
+// If the table lacks a stored column that is not pending, another engine has dropped it.
 func (b *batch) isPending(column string) bool {
 	committed := b.request.Table.SchemaVersion
-	// A table that has used no version, or one that this store never had, can't be compared with it.
+	// If the table has used no version of this store, nothing shows that a column was dropped, so all count as pending.
 	return committed < 0 || committed > b.stored.Number || b.stored.AddedIn[column] > committed
 }
 
@@ -88,7 +90,7 @@ func (b *batch) currentColumns() (_ schema.Type, dropped []schema.Change) {
 	return fieldmeta.WithoutIDs(schema.StructOf(slices.Concat(data.Fields, b.stored.Partition.Fields)...)), dropped
 }
 
-// tableChanges are the columns that commits have dropped, added or changed since the store last looked.
+// tableChanges lists the columns that commits have dropped, added or changed since the store's newest version was written.
 func (b *batch) tableChanges() []schema.Change {
 	if b.stored == nil || b.request.Table.Version <= b.stored.TableVersion {
 		return nil
@@ -104,21 +106,22 @@ func (b *batch) store(ctx context.Context, added []schema.Change) error {
 	if len(next.Changes) == 0 {
 		return nil
 	}
-	// An existing column's type changes only by a commit, so none that the batch has widened is stored.
+	// Only a commit may change a column's type. So the types come from settled, and grown gives only its new columns.
 	settled, _ := b.currentColumns()
 	grown := b.data
 	switch {
 	case b.stored == nil || b.request.Table.Version > b.stored.TableVersion:
 		settled, _ = evolve.Union(b.withoutOwn(b.table), settled)
 	case b.request.Table.Version < b.stored.TableVersion:
-		// The store has seen a later table than this batch has, so what the batch's lacks may be newer, and not dropped.
+		// The store has seen a newer version of the table than this batch has. A stored column
+		// that the batch's table lacks may have been added since, so it does not count as dropped.
 		settled, next.TableVersion = schema.StructOf(slices.Concat(b.stored.Data.Fields, b.stored.Partition.Fields)...), b.stored.TableVersion
 		isAdded := func(column string) bool {
 			return slices.ContainsFunc(added, func(c schema.Change) bool { return c.Column == column })
 		}
 		// A column that the batch brings back starts afresh, without the fields that it had before it was dropped.
 		settled, _ = evolve.WithoutDropped(settled, b.table, func(column string) bool { return !isAdded(column) })
-		// And what only the batch's table has was dropped since.
+		// A column that the batch's table has and the store lacks was dropped since, so it is not stored again.
 		grown, _ = evolve.WithoutDropped(b.data, settled, isAdded)
 	}
 	if b.stored != nil {
@@ -146,7 +149,7 @@ func (b *batch) store(ctx context.Context, added []schema.Change) error {
 	return nil
 }
 
-// contentsAfter is what the string columns hold, once some changes are stored.
+// contentsAfter returns Version.Contents for the version that stores these changes.
 func (b *batch) contentsAfter(changes []schema.Change) map[string]schema.Content {
 	contents := map[string]schema.Content{}
 	if b.stored != nil {
@@ -171,7 +174,8 @@ func (b *batch) warnOfDrops(changes []schema.Change) {
 	}
 }
 
-// update stores what a step makes of the schema. When another worker is first, it takes the step again from theirs.
+// update runs step, which may change b.data and returns the columns that it added, and stores the result.
+// If another worker stores a version first, update reads that one and runs step again.
 func (b *batch) update(ctx context.Context, step func() ([]schema.Change, error)) error {
 	lost := false
 	return schema.Retry(func() error {
@@ -211,16 +215,17 @@ func (b *batch) adoptOptions(ctx context.Context) error {
 		knownFolders := len(b.folders)
 		b.adoptFolders()
 		if b.awaitsFirstColumn() {
-			// Were the options' columns stored, no later batch would take a sample.
+			// Store nothing yet: once any version is stored, even of hinted columns alone, no batch takes a sample.
 			return nil, nil
 		}
 		current, _ := b.currentColumns()
 		_, changes := evolve.Union(current, b.data)
 		if b.stored != nil {
-			// What only the table has is in tableChanges.
+			// Leave out the columns that only the table has: store gets those from tableChanges.
 			before, _ := evolve.Union(current, b.withoutOwn(b.table))
 			_, changes = evolve.Union(before, b.data)
 			changes = slices.DeleteFunc(changes, func(c schema.Change) bool { return c.Kind != schema.Added })
+			// A column that exists, but that folders now fill for the first time, counts as added, so that a version is stored.
 			for _, name := range b.folders[knownFolders:] {
 				if i := before.Index(name); i >= 0 {
 					changes = append(changes, schema.Change{Kind: schema.Added, Column: name, To: before.Fields[i].Type.String()})

@@ -23,7 +23,7 @@ func (b *batch) evolveOrHoldBack(ctx context.Context, growth *evolve.Growth, cro
 	if !ok || b.dry || b.config.Options.Schema.Evolution != options.FailOnNewColumns {
 		return err
 	}
-	// The error names only the first file that has each column, so each file is asked alone.
+	// The error names only the first file with each new column, so test each pending file alone to find all that have one.
 	for i, f := range pending {
 		own := *refused
 		_, own.Changes = evolve.NewGrowth(b.policy, crowded).Apply(b.data, seen[i:i+1])

@@ -30,6 +30,7 @@ type warner struct {
 	said map[string]time.Time
 }
 
+// fresh reports whether a topic has not been warned of in the last quietTime, and if so records that it now is.
 func (w *warner) fresh(topic string) bool {
 	if time.Since(w.said[topic]) < quietTime {
 		return false
@@ -83,7 +84,7 @@ func (w *warner) report(b *batch) {
 		switch {
 		case c.Kind == schema.Widened:
 			w.log.Warn(fmt.Sprintf("%s is widened from %s to %s. A table with a widened column can't be read by delta-rs, nor by other engines that lack Delta's typeWidening feature", c.Column, c.From, c.To))
-		// Where several files bring a column in the place of one, nothing tells which is its new name.
+		// If several new columns could be the rename of the same old one, nothing tells which is, so none is reported.
 		case c.RenamedFrom != "" && !slices.ContainsFunc(b.evolved, func(rival schema.Change) bool { return rival.RenamedFrom == c.RenamedFrom && rival != c }):
 			w.log.Warn(fmt.Sprintf("%s: %s went null as new column %s appeared, which is a likely rename. To read both into one column: %s",
 				c.File, c.RenamedFrom, c.Column, display.Command("silt", "retype", "TABLE", "--rename", c.Column+"="+c.RenamedFrom)))
@@ -94,7 +95,7 @@ func (w *warner) report(b *batch) {
 	w.reportColumnFormats(b)
 	said := 0
 	for _, warning := range b.warnings() {
-		// An empty object that is kept needs nothing done, and gets its column with its first field.
+		// A rescued empty object needs no warning: it gets a column once some file gives it a field.
 		if warning.Reason == rescue.EmptyObject && !warning.Dropped || !w.fresh(string(warning.Reason)+" "+warning.Column) {
 			continue
 		}
@@ -119,7 +120,7 @@ func (w *warner) reportSpellings(b *batch) {
 	}
 }
 
-// reportKeptAsText is no warning: nothing is amiss with such a column, but its type may surprise.
+// reportKeptAsText logs, as information, each new column that is JSON text because its object has too many keys.
 func (w *warner) reportKeptAsText(b *batch) {
 	if !b.policy.InferTypes {
 		return
@@ -130,7 +131,7 @@ func (w *warner) reportKeptAsText(b *batch) {
 	}
 }
 
-// newStrings picks the first few of some columns that the batch adds to the table as strings.
+// newStrings returns those of the columns that the batch adds to the table as strings: sorted, and at most maxWarnings.
 func (b *batch) newStrings(columns iter.Seq[string]) []string {
 	found := slices.DeleteFunc(slices.Sorted(columns), func(column string) bool {
 		path, _ := schema.ParsePath(column)
@@ -157,7 +158,7 @@ func (w *warner) reportNotices(files []*file) {
 	}
 }
 
-// reportMembers warns of the members that the batch's archives held in vain.
+// reportMembers warns of archive members that were passed over because they are not of the batch's format.
 func (w *warner) reportMembers(b *batch) {
 	var first *file
 	var others int64

@@ -46,6 +46,7 @@ func unescape(text string) string {
 // appendConstants appends the values that every row of a file gets, or of one member of it.
 func (p *Plan) appendConstants(dst []fit.Constant, f *File, member string) []fit.Constant {
 	metadata := p.Options.Schema.MetadataColumns
+	// The metadata columns are the last of Reserved, in the option's order: see ownColumns in package batch.
 	columns := p.Fit.Reserved[len(p.Fit.Reserved)-len(metadata):]
 	for i, m := range metadata {
 		dst = append(dst, fit.Constant{Column: columns[i], Value: p.fact(m.Fact, f, member)})

@@ -17,7 +17,7 @@ import (
 	"github.com/silt/silt/rescue"
 )
 
-// decoder is one goroutine's share of a pass. All but its plan is its own.
+// decoder reads units for one goroutine of a pass. It shares nothing with other decoders but what its Plan points to.
 type decoder struct {
 	Plan
 	opener format.Format
@@ -29,7 +29,7 @@ type decoder struct {
 	sources   []*unit
 	numbers   []int
 	constants []fit.Constant
-	// archive is made when the first is met.
+	// archive is nil until it is first needed.
 	archive *archive.Reader
 
 	// Of the unit in hand:
@@ -54,7 +54,7 @@ func (p *Plan) newDecoder() (d *decoder, err error) {
 	return d, d.reset()
 }
 
-// reset lets go of all that has read a file: the format, the plan, and the batch with its rows.
+// reset drops all that may hold a file's data: the format, its readers, the fitter and the column batch. The plan stays.
 func (d *decoder) reset() (err error) {
 	if d.fitter, err = fit.NewFitter(d.Fit); err == nil {
 		d.opener, d.reader, d.archive, d.rows, d.sources = nil, nil, nil, d.fitter.Batch(), nil
@@ -178,7 +178,8 @@ func (d *decoder) wouldGrow() bool {
 // readInTurn waits until the reader's memory fits beside that of the other decoders' readers.
 func (d *decoder) readInTurn(ctx, uploads context.Context) error {
 	sizer, ok := d.reader.(format.Sizer)
-	// Whoever has the turn for large records must not wait: a reader that has the room may be waiting for the turn.
+	// A decoder with the turn for large records (see memory.Loan) must not wait for Pool.Readers.
+	// Another may hold that memory while it waits for the turn, which would be a deadlock.
 	if !ok || d.unit.Pending || d.loan.HasTurn {
 		return d.readRows(ctx, uploads)
 	}
@@ -187,7 +188,7 @@ func (d *decoder) readInTurn(ctx, uploads context.Context) error {
 		return fatal{err}
 	}
 	defer d.Pool.Readers.Release(need)
-	// Only a decoder's own share may be kept for its next file.
+	// The format keeps its buffers for the next file, so drop it if they exceed one decoder's part of Pool.Readers.
 	if need > d.Pool.Readers.Size/int64(d.Pool.Decoders.Size) {
 		d.opener = nil
 	}
@@ -201,7 +202,7 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 		filler = nil
 	}
 	room := d.Pool.HoldBytes
-	// Holding rows pushes them out of the cache, so it is left undone where they would hardly all fit.
+	// Holding a file's rows back costs CPU cache, so don't for a part, a file too large to hold, or a pass that does not write.
 	if u.part != nil || !d.Writes || u.size() > int64(room) {
 		room = d.Pool.PageBytes
 	}
@@ -229,10 +230,10 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 	return nil
 }
 
-// maxHeldRows bounds a batch whose rows take no bytes.
+// maxHeldRows bounds a column batch whose rows take no bytes, and so never reach the limit on size.
 const maxHeldRows = 1 << 22
 
-// spill lets go of a large file's rows before its end is known. If it then fails, batch.settle undoes that.
+// spill sends the unit's rows so far to the sink, before its end. If the file later fails, batch's settle deletes those data files.
 func (d *decoder) spill() error {
 	d.unit.Pending = d.unit.Pending || d.wouldGrow()
 	d.keepRows(!d.unit.Pending)
@@ -240,7 +241,7 @@ func (d *decoder) spill() error {
 	return d.flush()
 }
 
-// keepRows settles whether the unit's rows stay in the batch.
+// keepRows keeps the unit's rows in the column batch, or drops them. Those of a file that is only sampled are always dropped.
 func (d *decoder) keepRows(keep bool) {
 	if !keep || !d.unit.file.Wanted {
 		d.rows.Truncate(d.first)
@@ -256,7 +257,7 @@ func (d *decoder) finish() error {
 	return d.sink.Rest()
 }
 
-// conclude sums up what was opened, once it is read to its end.
+// conclude puts the findings and the shape into the unit, once a file, part or member is read to its end.
 func (d *decoder) conclude() {
 	u := d.unit
 	u.RescuedRows = d.fitter.RowsInRate()
@@ -308,7 +309,7 @@ func (d *decoder) flush() (err error) {
 		for _, u := range d.sources {
 			d.numbers = append(d.numbers, u.file.Number)
 		}
-		// The sink has rows of many files, so a panic there must not pass for the fault of the one in hand.
+		// The sink has rows of many files, so a panic there fails the pass, and is not blamed on the file in hand.
 		err = d.guard("writing rows", func() error { return d.sink.Add(d.rows, d.numbers...) })
 	}
 	d.rows.Truncate(0)

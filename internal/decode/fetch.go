@@ -77,7 +77,7 @@ func (p *Plan) worthFetching(u *unit) bool {
 	limit := 2 * p.Pool.PartBytes
 	switch {
 	case u.part != nil && p.Format.Traits.Typed:
-		// Such a part is no stretch of bytes that can be read alone.
+		// A part of a typed file, such as some Parquet row groups, can't be read without the rest of the file.
 		return false
 	case u.file.RowLimit >= 0:
 		limit = PeekBytes
@@ -91,7 +91,7 @@ func (u *unit) readAll(ctx context.Context, store storage.Store) ([]byte, error)
 		return nil, err
 	}
 	defer func() { _ = stream.Close() }()
-	// The room to spare lets the read see the end, where a store reports a change.
+	// The spare capacity lets the last read reach EOF without growing the buffer. A store may report ErrChanged only there.
 	data := bytes.NewBuffer(make([]byte, 0, u.size()+bytes.MinRead))
 	_, err = data.ReadFrom(stream)
 	return data.Bytes(), err

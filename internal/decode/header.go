@@ -39,8 +39,9 @@ func (d *decoder) checkHeader() error {
 	return nil
 }
 
-// judgeHeader takes a header for a row if it has no known name and as many cells as there are columns,
-// or if it looks like data and has few known names, since a value such as "type" may be one by chance.
+// judgeHeader returns an error if a header is likely a data row, and reports unrelated if it is a header with no known name.
+// With no known name, it is a row if it looks like data or has as many cells as there are columns. A few known names may
+// be chance, as with the value "type": it must then look like data, and also be that wide or start with a value.
 func (p *Plan) judgeHeader(f *File, inArchive bool, cells []string, known schema.Type) (unrelated bool, err error) {
 	shared := 0
 	for _, name := range cells {
@@ -54,7 +55,7 @@ func (p *Plan) judgeHeader(f *File, inArchive bool, cells []string, known schema
 	if len(cells) == 0 || len(columns) == 0 {
 		return false, nil
 	}
-	// Where the columns look like data, it is their file that had lost its header, or all have dates for names.
+	// If the known names look like data themselves, don't blame this file: theirs had lost its header, or they are dates.
 	asWide := len(cells) == len(columns)
 	if isRow := shared == 0 && (asWide || grid.LooksLikeData(cells)) || shared > 0 && (asWide || grid.IsValue([]byte(cells[0]))); isRow && !grid.LooksLikeData(columns) {
 		return false, p.headerless(f, inArchive, asWide)
@@ -62,7 +63,7 @@ func (p *Plan) judgeHeader(f *File, inArchive bool, cells []string, known schema
 	return shared == 0, nil
 }
 
-// compareMembers judges an archive's members by each other, while there are no columns yet. Either may be the one that has lost its header.
+// compareMembers compares each member's header with the first member's, while there are no columns yet. Either may be a data row.
 func (d *decoder) compareMembers(cells []string) error {
 	u := d.unit
 	if d.member == "" || len(cells) == 0 || !d.Options.Format.Header {
@@ -124,7 +125,7 @@ func (d *decoder) nameCells(headed format.Headed, cells []string) error {
 	case d.knows(d.Known.Planned, grid.MadeUp(len(cells))):
 		d.unit.notice("the file's rows have fewer cells than those of other files, and there is no header to say which are missing; check that it is whole")
 	case o.Pinned != "" || len(columns) == 0 || slices.ContainsFunc(cells, func(name string) bool { return d.knows(d.Known.Committed, name) }):
-		// The options name the cells, or the table knows them by position.
+		// Keep the names: --schema gave them, the table has no columns yet, or it already has names such as _c0.
 	case len(o.ExcludeColumns) > 0:
 		return errors.New("with no header, the cells that --exclude-columns is to keep out can't be found by name; " +
 			"write the file again with a header, or add their positions to --exclude-columns, where _c0 is the first cell")
@@ -134,7 +135,7 @@ func (d *decoder) nameCells(headed format.Headed, cells []string) error {
 	return nil
 }
 
-// headerless quotes none of the row, which may hold what --exclude-columns is to keep out.
+// headerless is the error for a file that has lost its header. It quotes no cell, since --exclude-columns may be meant to keep one out.
 func (p *Plan) headerless(f *File, inArchive, asWide bool) error {
 	o := p.Options.Schema
 	advice := "write the file again with one. Under --header=false and silt replay, its cells would be named _c0, _c1..."
@@ -160,10 +161,11 @@ func fieldNames(shape *evolve.Shape) []string {
 
 // compareHeaders is checkHeader for the files that a first schema is guessed from, which have only each other to go by.
 func (p *Plan) compareHeaders(files []File, readings []*Reading) {
+	// FoldNames stands here for the formats that have a header row.
 	if !p.Format.Traits.FoldNames || !p.Options.Format.Header {
 		return
 	}
-	// The headers that look like names go first, and of those the one that most files have.
+	// Judge the most common header first, and those that look like data last. Each is compared with the ones accepted before it.
 	var order []int
 	spelled, votes := map[int]string{}, map[string]int{}
 	for i, r := range readings {

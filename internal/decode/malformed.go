@@ -67,7 +67,7 @@ func (d *decoder) corrupt(ctx context.Context, c *format.Corrupt) error {
 		d.flaws.rows++
 	}
 	f := d.finding(rescue.Corrupt)
-	// The warning speaks of the first, unless a later one has taken more with it.
+	// The finding shows the first corrupt record, unless a later one has swallowed more of the text after it (Corrupt.Spreads).
 	if f.Rows++; f.Rows == 1 || c.Spreads && len(c.Text) > d.flaws.spread {
 		f.Line, f.Column, f.Example = d.reader.Line(), rescue.CorruptRecordKey, fit.Example(value.AppendQuoted(nil, []byte(text)))
 		f.Dropped, u.CorruptReason = !kept && d.BadRecords == nil, reason
@@ -81,7 +81,7 @@ func (d *decoder) corrupt(ctx context.Context, c *format.Corrupt) error {
 	return nil
 }
 
-// misfit deals with the last row, which lost a value for want of a rescue column.
+// misfit treats the row just appended as malformed: one of its values did not fit, and there is no rescue column to keep it.
 func (d *decoder) misfit(ctx context.Context, record value.Value, column string) error {
 	var text []byte
 	if d.BadRecords != nil {
@@ -108,7 +108,7 @@ func (d *decoder) malformed(ctx context.Context, reason, text string) (keep bool
 	case !d.Writes || !u.file.Wanted:
 		return false, nil
 	case u.part != nil:
-		// A message or a filed record needs its true line, and certainty that the split did not cause it.
+		// Read the file again whole: in a part the line number is unknown, and a bad split may be what broke the record.
 		return false, format.ErrBadSplit
 	case !files:
 		return false, refusal.Errorf("%s line %d: %s. --mode FAILFAST stops here: mend or remove the file, or keep such records with --mode PERMISSIVE",

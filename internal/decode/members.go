@@ -23,10 +23,10 @@ import (
 type Members struct {
 	// read counts those that were loaded.
 	read int64
-	// Litter and Others count those that were passed over. Only the Others might have been wanted.
+	// Litter and Others count the members that were passed over. Litter is the likes of README and __MACOSX/; Others may be data.
 	Litter, Others int64
 	FirstOther     string
-	// untelling reports that some of the others could be of any format.
+	// untelling reports that some of the Others have a name that fits any format, such as orders.dat.
 	untelling bool
 }
 
@@ -46,13 +46,14 @@ func (d *decoder) readArchive(ctx, uploads context.Context, source *source, unop
 	}
 	defer d.archive.Close()
 	u := d.unit
-	// Unless the user or the archive's name says that it is of the format, it may just lie beside the data.
+	// An archive is expected to hold data only if --format is given or its name has a format, as in orders.csv.zip.
+	// Any other may be unrelated to the data, so finding nothing to read in it is no error.
 	expected := d.Options.Format.Name != "" || formats.Named(u.file.Key) != ""
 	err := d.readMembers(ctx, uploads, source, formats.Data)
 	switch {
 	case errors.Is(err, archive.ErrNone), errors.Is(err, archive.ErrWorkbook) && d.Format.Name == formats.Excel:
 		return unopened
-	// Beside a.csv, notes.txt is a note. Alone, it is what the user meant by --format csv, or the sender by orders.csv.zip.
+	// A member such as notes.txt is passed over if a.csv is beside it. If no member has the format's extension, it is read as data.
 	case err == nil && expected && u.Members.read == 0 && u.Members.untelling:
 		err = d.readMembers(ctx, uploads, source, formats.Untelling)
 	}
@@ -82,7 +83,7 @@ func (d *decoder) readMembers(ctx, uploads context.Context, source *source, want
 	if i := slices.IndexFunc(names, func(name string) bool { return formats.RoleOf(name, d.Format.Name) == formats.Nested }); i >= 0 {
 		return inMember(names[i], archive.ErrNested)
 	}
-	// A limit of no rows asks what a typed file declares, which every member has a say in.
+	// A RowLimit of 0 asks only for the declared types, and needs those of every member.
 	for u.file.RowLimit <= 0 || sum.Rows+sum.CorruptRows < u.file.RowLimit {
 		member, err := d.archive.Next()
 		if err == io.EOF {

@@ -26,7 +26,8 @@ type unit struct {
 // backlog counts what a pass has found pending.
 type backlog struct{ files, bytes atomic.Int64 }
 
-// A pass starts no more files once this much is pending, since most of the rest would be too.
+// A pass starts no more files once maxPendingBytes are pending, or minPendingFiles files, since most of the rest would be too.
+// The limit on files rises to twice --max-new-keys, so that keys which come one to a file are seen to exceed that.
 const (
 	maxPendingBytes = 16 << 20
 	minPendingFiles = 256
@@ -39,7 +40,7 @@ func (p *Plan) decodeAll(ctx context.Context, files []File, decoders int) ([]*un
 	group, ctx := errgroup.WithContext(ctx)
 	var taken []*unit
 	var pending backlog
-	// turn is a lock. It is held while waiting for the store, and a test's clock would stand still for a mutex.
+	// turn is a mutex made of a channel. It is held while waiting for the store, and synctest's clock stops for a sync.Mutex.
 	turn := make(chan struct{}, 1)
 	ended := false
 	next, stop := p.fetchAhead(ctx, p.units(ctx, files))

@@ -1,8 +1,8 @@
 // Package decode reads source files into column batches, under one plan that never changes.
 //
 // A decoder sees the plan and the one file that it is reading, and nothing of the schema as it evolves: a file
-// that would change the schema is reported as pending, and the caller reads it again under a new plan. All that
-// decoders share and can change locks itself: the memory pool, the sinks' files, and the account in Fit.Matches.
+// that would change the schema is reported as pending, and the caller reads it again under a new plan. Decoders share only
+// three things that change, each safe for concurrent use: the memory pool, the sinks' data files, and Fit.Matches.
 package decode
 
 import (
@@ -24,7 +24,7 @@ import (
 type Plan struct {
 	Options options.Options
 	Format  formats.Kind
-	// Fit has the columns, and the rules by which values go into them. Policy would type a field that has none.
+	// Fit has the columns, and the rules by which values go into them. Policy gives the type to suggest for a field with no column.
 	Fit    fit.Config
 	Policy evolve.Policy
 	// Folders are the columns that key=value folders fill. Started is the value for ingested_at.
@@ -32,11 +32,12 @@ type Plan struct {
 	Started time.Time
 	Known   Known
 
-	// Peek reads files only for their shapes, and stores no row. Otherwise Grows says
-	// whether a shape would change the schema, and KeepShapes asks for the shapes that would not.
+	// Peek reads files only for their shapes, and stores no row. Otherwise Grows says whether a shape would change
+	// the schema, which makes its file pending. KeepShapes returns the shapes of files that are not pending too.
 	Peek, KeepShapes bool
 	Grows            func(*evolve.Shape) bool
-	// NewSink, if set, gives each decoder a place for its rows. Writes says that they go to the table, so bad records are filed too.
+	// NewSink, if set, gives each decoder a place for its rows. Writes says that the rows are for the table:
+	// only then are bad records written to BadRecords, and does FAILFAST stop at one.
 	NewSink func() Sink
 	Writes  bool
 
@@ -53,7 +54,7 @@ type Plan struct {
 type Known struct {
 	// Committed has the columns of the table as it is, Planned those that it is to have, and Given those that options name.
 	Committed, Planned, Given schema.Type
-	// Folders names the columns that no cell fills.
+	// Folders names the columns that key=value folders fill, and that a header therefore lacks.
 	Folders []string
 }
 
@@ -66,11 +67,11 @@ type File struct {
 	Wanted bool
 	// RowLimit, unless negative, is how many rows to read.
 	RowLimit int64
-	// Whole forbids reading it in parts. Unrelated is what an earlier Reading said.
+	// Whole forbids reading it in parts. Unrelated carries Reading.Unrelated over from an earlier pass.
 	Whole, Unrelated bool
 }
 
-// Sink takes one decoder's rows. Whatever is to happen to rows between fitting and writing is a Sink around another.
+// Sink takes one decoder's rows. To process rows between fitting and writing, wrap one Sink in another.
 type Sink interface {
 	// Add takes the rows of the files with these numbers. The decoder uses the column batch again afterwards.
 	Add(rows *column.Batch, files ...int) error
@@ -85,8 +86,8 @@ func (p Plan) DeclaresAll() bool {
 	return p.Format.Traits.Typed && len(p.Options.Schema.ParseJSON) == 0
 }
 
-// Run reads files in order, with so many decoders, and returns what came of each. Once much
-// is pending it leaves the rest unread, since they would likely be too, and returns fewer readings.
+// Run reads files in order with the given number of decoders, and returns a Reading for each. Once many files are pending
+// it stops, since the rest would likely be pending too. The readings are then those of only the first files.
 func (p Plan) Run(ctx context.Context, files []File, decoders int) ([]*Reading, error) {
 	units, err := p.decodeAll(ctx, files, decoders)
 	if err != nil {

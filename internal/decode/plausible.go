@@ -22,13 +22,14 @@ import (
 type flaws struct {
 	// unparsed counts the records that did not parse, and parsed those that the general path took.
 	unparsed, parsed int64
-	// rows is how many rows stand for the first kind.
+	// rows counts the rows that were appended for unparsed records.
 	rows int64
 	// spread is the length of the longest corrupt text that may hold other records.
 	spread int
 }
 
-// checkRecords fails a file in which nothing at all parses. That is no file with bad records, but the wrong kind of file.
+// checkRecords fails a file in which no record parses, since that points to the wrong format or encoding.
+// A file whose header row was read, or that was read only up to a row limit, is let through.
 func (d *decoder) checkRecords() error {
 	u := d.unit
 	_, headed := d.reader.(format.Headed)

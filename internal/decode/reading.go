@@ -18,7 +18,8 @@ type Reading struct {
 	Pending bool
 	// Dropped reports that some of the rows were lost to a panic in another file.
 	Dropped bool
-	// Unrelated reports that the header had no name that the table knew. Once the table has those names, nothing else would tell.
+	// Unrelated reports that the header had no name that the table knew. The caller passes it back
+	// in File.Unrelated, because on the next pass the schema has those names and the warning would be lost.
 	Unrelated                      bool
 	Shape                          *evolve.Shape
 	Rows, RescuedRows, CorruptRows int64
@@ -29,7 +30,7 @@ type Reading struct {
 	CorruptReason string
 	Notices       []string
 
-	// Of an archive: MetIn has the member that first gave each notice, and each finding's topic.
+	// Members and MetIn are set for an archive. MetIn maps a notice's text, or a finding's TopicOf, to the first member that had it.
 	Members Members
 	MetIn   map[string]string
 }
@@ -52,7 +53,7 @@ func (r *Reading) addMember(name string, next *Reading) {
 
 // add joins the reading of the next part.
 func (r *Reading) add(next *Reading) {
-	// After a bad split, the next part's errors may be only its doing.
+	// The first failure wins, but ErrBadSplit overrides it: a bad split can cause other errors, and the file must be read whole.
 	if r.Status == Loaded || errors.Is(next.Err, format.ErrBadSplit) {
 		r.Status, r.Err = next.Status, next.Err
 	}
@@ -92,17 +93,18 @@ type Status uint8
 
 // The statuses of a file.
 const (
-	// Loaded: all its rows are in Data.
+	// Loaded: it was read to its end with no error. Its rows went to the sink, unless the Reading is Pending or Dropped.
 	Loaded Status = iota
-	// Empty: it has no content, and does not use up its name.
+	// Empty: it has no records. It does not count as loaded, so a later version loads as a new file would.
 	Empty
 	// Failed: this version can't be read.
 	Failed
 	// Missing: it is gone.
 	Missing
-	// Changed: it is no longer at the version asked for, and nothing is known of that version.
+	// Changed: the store no longer has the version that was asked for, so that version could not be read.
 	Changed
-	// Deferred: the store would not serve it just now. Its error is fs.ErrPermission only if the store serves other files.
+	// Deferred: the store would not serve it just now. In a batch.Outcome, its error
+	// is fs.ErrPermission only if this file is denied while others can be read.
 	Deferred
 	// Stuck: the options say to stop at such a file. It adds no row, and the batch's other files load.
 	Stuck

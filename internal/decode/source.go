@@ -13,7 +13,7 @@ import (
 	"github.com/silt/silt/storage"
 )
 
-// source serves one unit's bytes, and remembers the store's errors, so that a bad moment is never taken for a bad file.
+// source serves one unit's bytes and remembers the store's errors, so that an outage is never taken for a damaged file.
 type source struct {
 	ctx  context.Context //nolint:containedctx // io.Reader takes none
 	plan *Plan

@@ -11,8 +11,8 @@ const recordCopies = 4
 // Loan is what one decoder has borrowed for records that are larger than Pool.RecordBytes. The zero value has nothing.
 //
 // A reader learns a record's size only by reading on, so it asks for more as it goes. If it waited for memory
-// while it held some, two readers could wait for each other for ever. So one that the pool can't serve at once
-// waits for the turn instead. One decoder at a time has the turn, and takes what it needs without asking again.
+// while it held some, two readers could wait for each other for ever. So if LargeRecords has too little free, the decoder
+// waits for Pool.turn, a lock. Whoever has that lock may use any amount of memory without asking again.
 type Loan struct {
 	bytes   int64
 	HasTurn bool

@@ -24,29 +24,33 @@ const (
 	mostFetches = 512
 )
 
-// Pool is the memory of a process. Decoding gets half, and the rest is left to the garbage collector, uploads and ledgers.
+// Pool is the memory of a process. The decoders' own buffers get half of the limit. The other fields are caps on
+// particular uses, and together exceed the other half, which the garbage collector and uploads also need.
 // Its fields never change. It is safe for concurrent use.
 type Pool struct {
-	// Decoders and Rewrites are places for goroutines, each of which comes with the memory below.
+	// Decoders and Rewrites count how many decoders, and rewrite jobs, may run at once. Each may use the buffer sizes below.
 	Decoders, Rewrites Share
 	// PageBytes is how much a decoder gathers before it encodes: little enough to stay in the processor's cache.
 	PageBytes int
 	// HoldBytes is how much of one file a decoder holds back, so that damage to the file costs no other its work.
 	HoldBytes int
-	// The outputs are for rows that are encoded and not yet written. Compaction runs beside the decoders.
+	// These bound the bytes encoded and not yet written by one decoder, one rewrite and one compaction.
+	// Compaction has a bound of its own because it runs while the decoders do.
 	DecoderOutput, RewriteOutput, CompactOutput int64
 	// PartBytes is the size of the parts that a large file is cut into.
 	PartBytes int64
 
-	// Fetched is the bytes, and Fetches the requests, by which a bucket is read ahead of the decoders.
+	// Fetched bounds the bytes read from a bucket ahead of the decoders, and Fetches the requests under way.
 	Fetched, Fetches Share
-	// Readers is the bytes of those that know their need beforehand, as Parquet's do. They make little garbage, so it is more than half.
+	// Readers is the bytes for file readers that know their need beforehand, as Parquet's do.
+	// It can be 5/8 of the limit because they make little garbage.
 	Readers Share
 	// RecordBytes is the largest record that a decoder holds without asking. A Loan gets more from LargeRecords.
 	RecordBytes        int64
 	LargeRecords, turn Share
 
-	// CommitBytes is for the list of a batch's data files, which is at its longest once the decoders have ended.
+	// CommitBytes bounds a batch's list of data files, and so its partitions. It can be half of the limit, because the list
+	// is longest after the decoders have finished.
 	CommitBytes int64
 	// FileBytes is for what grows with the number of source files in hand: messages, outcomes and ledger entries.
 	FileBytes int64
@@ -78,7 +82,7 @@ func NewPool(s options.Service) *Pool {
 	}
 }
 
-// TakeUpToAll waits for one of a share, takes as much more as is free, and returns how much it has.
+// TakeUpToAll waits until it can take 1, then takes all the rest that is free, and returns the total.
 func (s Share) TakeUpToAll(ctx context.Context) (taken int64, err error) {
 	if err := s.Acquire(ctx, 1); err != nil {
 		return 0, err

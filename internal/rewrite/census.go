@@ -13,8 +13,8 @@ import (
 	"github.com/silt/silt/state"
 )
 
-// CountRows is for table.Config. It counts the files' rows in the table, and those of them that have rescued data,
-// and returns the test for a file that has as many as were loaded. It reads no other column.
+// CountRows is table.Config.CountRows. intact reports whether the table has exactly as many rows of a source file as were
+// loaded, and at least as many with rescued data. It reads only the file-path and rescued-data columns.
 func (r Rewriter) CountRows(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (intact func(state.Entry) bool, err error) {
 	e := &Erasure{Rewriter: r, head: head}
 	if err := e.enlist(ctx, files); err != nil {
@@ -33,7 +33,7 @@ func (r Rewriter) CountRows(ctx context.Context, head *table.Head, files iter.Se
 	}, err
 }
 
-// countRescued also counts each file's rows.
+// countRescued returns how many of each file's rows have rescued data. It also counts all of its rows, in setFile.found.
 func (e *Erasure) countRescued(ctx context.Context) (map[*setFile]int64, error) {
 	isRescue := func(name string) bool { return strings.EqualFold(name, e.Options.Schema.RescuedDataColumn) }
 	narrow := e.typ.Only(func(name string) bool { return isRescue(name) || e.pathFields.Index(name) >= 0 })

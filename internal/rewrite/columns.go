@@ -33,7 +33,7 @@ func (r Rewriter) PathColumns(head *table.Head, t schema.Type) schema.Type {
 	})
 }
 
-// BatchColumns leaves out the fields that have no place in a batch, such as Spark's void columns.
+// BatchColumns leaves out the fields that a column batch can't hold, such as Spark's void columns.
 func BatchColumns(t schema.Type) schema.Type {
 	return schema.StructOf(slices.DeleteFunc(slices.Clone(t.Fields), func(f schema.Field) bool { return !f.Type.Writable() })...)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/silt/silt/state"
 )
 
-// Erasure is where some source files' rows are.
+// Erasure records which data files have the rows of some source files, so that Erase can remove those rows.
 type Erasure struct {
 	Rewriter
 	head *table.Head
@@ -26,14 +26,16 @@ type Erasure struct {
 
 	mu  sync.Mutex
 	set fileSet
-	// whole are the data files that have only such rows, and Mixed those that have OtherRows too.
+	// whole are the data files with only rows to erase, and Mixed those with other rows too.
+	// Rows counts the rows to erase, and OtherRows the other rows in Mixed.
 	whole, Mixed    []table.DataFile
 	Rows, OtherRows int64
 	// unnamed reports that some row of the table names no file.
 	unnamed bool
 }
 
-// FindRows refuses if it can't be sure of having found them all. It goes through the files twice, and keeps none.
+// FindRows finds the table's rows that came from some source files, and refuses if it can't be sure of having found just those.
+// It iterates over files twice, and does not keep the entries in memory.
 func (r Rewriter) FindRows(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (*Erasure, error) {
 	e := &Erasure{Rewriter: r, head: head}
 	err := e.enlist(ctx, files)
@@ -64,7 +66,7 @@ func (r Rewriter) FindRows(ctx context.Context, head *table.Head, files iter.Seq
 	return e, nil
 }
 
-// Spare leaves a file its rows, from the next search on.
+// Spare keeps a source file's rows in the table after all. Call Search again before Erase.
 func (e *Erasure) Spare(url string) { e.set.of(url).spared = true }
 
 // Search finds the data files that have rows to erase.
@@ -130,7 +132,7 @@ func (e *Erasure) count(ctx context.Context, reader *datafile.Reader, file table
 	return nil
 }
 
-// without fills others with the rows of a batch that are not being erased.
+// without returns the rows that are not being erased: rows itself if that is all of them, or else a copy in others.
 func (e *Erasure) without(rows, others *column.Batch) *column.Batch {
 	others.Truncate(0)
 	cursor, paths, matcher, from := rows.Cursor(), PathsOf(rows, e.pathFields), rowMatcher{set: &e.set}, 0
@@ -149,13 +151,13 @@ func (e *Erasure) without(rows, others *column.Batch) *column.Batch {
 	return others
 }
 
-// mayHave rules a data file out by its statistics, if they show that all its rows name other files.
+// mayHave reports whether a data file may have rows to erase, or rows that name no file, going by a path column's statistics.
 func (e *Erasure) mayHave(f table.DataFile, physicalName string) bool {
 	least, most, whole := f.Stats.TextBounds(physicalName)
 	return !whole || least == "" || e.set.mayBeBetween(least, most)
 }
 
-// Erase returns the data files to remove, and writes new ones with the rows of other source files that those have.
+// Erase rewrites the Mixed files without the erased rows. It returns the data files that the commit must remove and add.
 func (e *Erasure) Erase(ctx context.Context, tx *table.Transaction) (remove, add []table.DataFile, err error) {
 	added, err := InBundles(ctx, e.Pool, e.Mixed, func(ctx context.Context, files []table.DataFile) ([]table.DataFile, error) {
 		others := column.NewBatch(e.typ, nil)

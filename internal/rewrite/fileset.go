@@ -14,13 +14,13 @@ import (
 type fileSet struct {
 	// files are in the order of their digests, once the set is sealed.
 	files []setFile
-	// aliases lead from the digest of another path that a file's rows may have to that of its own.
+	// aliases maps the digest of a file's former or old-style path to the digest of its own path.
 	aliases map[digest]digest
 	// paths are sorted. They are kept only while there are few, to rule data files out by their statistics.
 	paths []string
 }
 
-// digest leaves a file's sixteenth byte for its flag.
+// digest is a path's SHA-256, cut to 15 bytes so that a setFile, with its flag and count, takes 24.
 type digest [15]byte
 
 type setFile struct {
@@ -51,10 +51,10 @@ func (s *fileSet) add(url string) {
 	}
 }
 
-// size counts in files.
+// size is the set's memory, in units of bytesPerFile.
 func (s *fileSet) size() int { return len(s.files) + filesPerAlias*len(s.aliases) }
 
-// alias makes the rows under another path a file's too. The set must be sealed afterwards.
+// alias has the rows with another path count as those of the file at url. Call seal afterwards.
 func (s *fileSet) alias(path, url string) {
 	if s.aliases == nil {
 		s.aliases = map[digest]digest{}
@@ -69,7 +69,7 @@ func (s *fileSet) seal() {
 	slices.Sort(s.paths)
 }
 
-// of returns a file's file, or nil.
+// of returns the set's record of the file at url, or nil.
 func (s *fileSet) of(url string) *setFile { return s.with(digestOf([]byte(spelling.Path(url)))) }
 
 func (s *fileSet) with(d digest) *setFile {
@@ -81,7 +81,7 @@ func (s *fileSet) with(d digest) *setFile {
 
 // mayBeBetween reports whether some file's path could lie within a data file's bounds.
 func (s *fileSet) mayBeBetween(least, most string) bool {
-	// Some writers cut a long bound short without raising it.
+	// Some writers truncate a long max without rounding it up, so a path that starts with most may be within the bounds too.
 	i, _ := slices.BinarySearch(s.paths, least)
 	return s.size() > mostPaths || i < len(s.paths) && (s.paths[i] <= most || strings.HasPrefix(s.paths[i], most))
 }

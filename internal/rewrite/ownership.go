@@ -13,17 +13,18 @@ import (
 	"github.com/silt/silt/state"
 )
 
-// namesakes are other files whose rows may be under a file's spellings. They exist because the first
-// release wrote spelling.Text, under which a name with the byte E9 and one with the text \xe9 are alike.
+// namesakes are other source files whose rows may have the same path in the table as a file's. The first release wrote paths
+// with spelling.Text, which gives caf\xe9.json both for a name with the byte E9 and for one with those four characters.
 type namesakes struct {
-	// own may have rows under the file's own path, and old may own the path that the first release gave it.
+	// own is the URL of a file whose old-style path (spelling.Text) is this file's path (spelling.Path).
+	// old is the URL of a file whose path, in either style, is this file's old-style path.
 	own, old string
 }
 
-// enlist fills the set, with any old spellings of its files.
+// enlist adds the files to e.set, with their former paths and old-style paths as aliases, and finds their namesakes.
 func (e *Erasure) enlist(ctx context.Context, files iter.Seq2[state.Entry, error]) (err error) {
 	var respelled []string
-	// escaped is what the paths that have an escape all start with, up to the first escape.
+	// escaped is the common prefix of the paths that contain \x, cut before the first \x, or nil if none does. Namesakes start with it.
 	var escaped *string
 	most := int(e.Pool.FileBytes / 4 / bytesPerFile)
 	for f, err := range files {
@@ -52,8 +53,8 @@ func (e *Erasure) enlist(ctx context.Context, files iter.Seq2[state.Entry, error
 	return err
 }
 
-// findNamesakes searches the files below a prefix that keep their rows. respelled are the
-// files whose old spelling is not their own: one that nobody else can claim becomes an alias.
+// findNamesakes scans the ledger below prefix for loaded files that are outside the set and share a path with a file in it.
+// respelled are the set's files whose old-style path differs from their path. It becomes an alias, unless another file shares it.
 func (e *Erasure) findNamesakes(ctx context.Context, prefix string, respelled []string) (map[*setFile]namesakes, error) {
 	found, byOld := map[*setFile]namesakes{}, map[string][]*setFile{}
 	for _, url := range respelled {
@@ -99,7 +100,7 @@ func (e *Erasure) checkOwnership(f state.Entry) error {
 	case found > f.Rows && f.Rows > 0 && f.Former != "" && !adopted:
 		return refusal.Errorf(cannot+"the table has %d rows under its present and former paths, and %d were loaded from it: "+
 			"the others may be those of a newer file at %s, and would be lost", f.URL, found, f.Rows, f.FormerPaths()[0])
-	// An export of cloud_files_state has no counts of rows.
+	// A file adopted from Auto Loader's cloud_files_state has Rows 0, meaning unknown, so finding more rows proves nothing.
 	case found > f.Rows && len(e.head.Pipelines) > 1 && (f.Rows > 0 || !adopted):
 		return refusal.Errorf(cannot+"the table has %d rows with that path and this pipeline loaded %d: the others may be those of another pipeline, and would be lost. "+
 			"Pipelines that read the same files need file-path columns of their own, which --metadata-columns NAME=file_path gives", f.URL, found, f.Rows)

@@ -30,7 +30,7 @@ type Rewriter struct {
 
 // Job is some data files, and what is to happen to their rows.
 type Job struct {
-	// Head has the Files. They are read as columns of type From, and written as To.
+	// Files are data files of Head. Their rows are read with the schema From, and written with the schema To.
 	Head     *table.Head
 	Files    []table.DataFile
 	From, To schema.Type
@@ -40,12 +40,12 @@ type Job struct {
 	Edit func(*column.Batch) (*column.Batch, error)
 	// Done, if set, is told of each file that has been dealt with.
 	Done func(table.DataFile)
-	// Joins makes one file of files of one partition. The types then lack the
-	// partition's columns, whose values are not parsed, so that the log keeps their spelling.
+	// Joins merges the Files, all of one partition, into one file. From and To must then leave out the partition columns.
+	// The partition values are copied from the first file unparsed, so they keep their spelling in the log.
 	Joins bool
 }
 
-// Result is what became of a job's files. Added has the Rows rows that were read from Removed, as they were edited.
+// Result is what became of a job's files. Rows counts the rows read from Removed, and Added holds them after Edit.
 type Result struct {
 	Kept, Removed, Added []table.DataFile
 	Rows                 int64
@@ -127,9 +127,9 @@ func (r Rewriter) copyRows(ctx context.Context, job Job, write func(*column.Batc
 	return result, err
 }
 
-// openEach visits a job's files in order. Of files to be joined it opens several at once, since a tiny one costs a request's delay and little else.
+// openEach visits a job's files in order. With Joins it opens several tiny files at once, since their cost is mostly request latency.
 func (r Rewriter) openEach(ctx context.Context, job Job, visit func(table.DataFile, *datafile.File) error) error {
-	// Each reader holds a column batch, so a table of more than wide columns gets fewer.
+	// Each reader holds a column batch, so a table with more than 200 leaf columns gets fewer readers.
 	const tinyFile, mostReaders, wide = 1 << 20, 8, 200
 	readers := make([]*datafile.Reader, 1)
 	if job.Joins {
@@ -163,8 +163,8 @@ func (r Rewriter) openEach(ctx context.Context, job Job, visit func(table.DataFi
 	return nil
 }
 
-// InBundles shares data files among as many goroutines as the pool has places for, and returns their results in order.
-// A bundle is small files that are neighbours by key, and so by partition, and are worth rewriting as one.
+// InBundles sorts files by key, and so by partition, and cuts them into bundles of up to 32 MiB or 200 files (a larger file
+// is a bundle alone). It calls work on each, as many at once as pool.Rewrites allows, and returns the results in order.
 func InBundles[R any](ctx context.Context, pool *memory.Pool, files []table.DataFile, work func(context.Context, []table.DataFile) (R, error)) ([]R, error) {
 	const mostBytes, mostFiles = 32 << 20, 200
 	slices.SortFunc(files, func(file, b table.DataFile) int { return cmp.Compare(file.Key, b.Key) })

@@ -15,7 +15,7 @@ type Append struct {
 	// Operation is shown in the table's history. The default suits loading.
 	Operation string
 	Files     []DataFile
-	// Entries are attempts to load files. One that loaded nothing keeps what an earlier one loaded.
+	// Entries record how the loading of each source file went. A failed attempt keeps the record of rows that were loaded earlier.
 	Entries []state.Entry
 	// Schema is nil to keep the table's.
 	Schema  *Schema
@@ -31,16 +31,16 @@ type Replace struct {
 
 // Compact swaps data files for others that have the same rows.
 type Compact struct {
-	// Of is the head that has the files.
+	// Of is the head from which Remove was chosen.
 	Of          *Head
 	Remove, Add []DataFile
-	// Suits says why the added files can't be read under a later schema of the table, if they can't.
+	// Suits returns an error if the added files can't be read under the schema that the table has at the commit.
 	Suits func(schema string) error
 }
 
 // Retype gives the table another schema, and swaps the data files that would not be right under it.
 type Retype struct {
-	// Of is the head that was gone through. Each file that is live at the commit must be in Remove or Kept.
+	// Of is the head whose data files were examined. Each file that is live at the commit must be in Remove or Kept.
 	Of                *Head
 	Remove, Add, Kept []DataFile
 	Schema            string
@@ -60,7 +60,7 @@ type Amend struct {
 type Schema struct {
 	// On returns the schema to commit, given that of the head that the commit would follow (rule 6).
 	On func(headSchema string) (string, error)
-	// Version is that of the schema store, or -1. PartitionBy is how the files were written.
+	// Version is this schema's number in the schema store, or -1. PartitionBy are the columns by which the new files are partitioned.
 	Version     int64
 	PartitionBy []string
 }
@@ -71,8 +71,9 @@ type SourcesEdit func(stored []Source) []Source
 // edit is any change, in the one form that a commit works with.
 type edit struct {
 	Append
-	remove, kept                  []DataFile
-	cleaned                       []string
+	remove, kept []DataFile
+	cleaned      []string
+	// replaces is set by Replace and sameRows by Compact. coversAll, set by Retype, requires every live file to be in remove or kept.
 	replaces, sameRows, coversAll bool
 	// manifest, if set, edits the next manifest, or returns the conflict for which it no longer applies.
 	manifest func(*Manifest) error

@@ -30,15 +30,17 @@ import (
 //
 // The rules, and where each is kept:
 //
-//  1. The source is read at the version that the ledger will name, after the
-//     head was read (package decode). An attempt that loads nothing never erases
-//     the version that is in the table: Transaction.recorded.
+//  1. A source file is read after the head, and at the very version that its entry
+//     will name (package decode). A failed attempt never erases the ledger's record
+//     of the version that is in the table: Transaction.recorded.
 //  2. Once a commit has been tried, only clean-up deletes its files, since it
 //     may have landed or may yet. Nothing here deletes but vacuum.go.
-//  3. Winning a version proves nothing, because log clean-up may have freed its
-//     name. A transaction is in when a later head shows it: commit.landedIn.
-//  4. For the same reason, only the newest checkpoint and the commits after it
-//     are believed, each as it was listed: delta's trustedBase and readActions.
+//  3. Creating the commit file of version N proves nothing: log clean-up may have
+//     deleted an earlier one of that name. A transaction is in the table only when
+//     a later head shows it: commit.landedIn.
+//  4. For the same reason, only the newest checkpoint and the commits after it are
+//     trusted, each read at the object version that the listing gave: delta's
+//     trustedBase and readActions.
 //  5. A rewrite commits only if the files that it removes are still live, with
 //     the same deletion vectors, and a retype only if it has seen every live
 //     file: commit.checkFiles.
@@ -47,19 +49,19 @@ import (
 //     move values without changing a type, so a transaction that began before one may
 //     not commit: commit.checkLayout.
 //  7. Clean-up first commits a floor, then reads what a head at or after that
-//     commit refers to, and deletes only unreferenced files that were started
-//     below the floor: Table.Vacuum.
+//     commit refers to, and deletes only unreferenced files whose transaction
+//     began at a seq below the floor: Table.Vacuum.
 //  8. So a transaction that started below the floor may not commit: commit.checkFloor.
 //  9. Where a fresh head and the state disagree, stop: disagree.go.
 //  10. Other engines' VACUUM knows no floor, so files that have waited half the
 //     table's retention are not committed: commit.checkAge.
-//  11. A retype that keeps losing takes a hold, which the others wait out. It
-//     expires, and nothing but progress depends on it: commit.waitOutHold.
+//  11. A retype or replay that keeps meeting conflicts takes a hold, which the others
+//     wait out. It expires, and safety never depends on it: commit.waitOutHold.
 //  12. The table decides which columns there are. A transaction that began before one
 //     was dropped or renamed may not commit (commit.checkColumns), and the
 //     schema store does not bring it back (package batch's currentColumns).
 
-// recentCommits is how many commits later a transaction can still find its id in the manifest. After that, its entries tell.
+// recentCommits is how many transaction ids a manifest keeps. An older commit is recognized only by the id in its ledger entries.
 const recentCommits = 32
 
 // Result is how a commit went.
@@ -81,7 +83,7 @@ type commit struct {
 	urls []string
 	// cleared is the newest head on which no conflict was found.
 	cleared *Head
-	// tried reports that the change itself has been written at least once.
+	// tried reports that a write of the change itself, not of the pipeline's empty first commit, has been prepared.
 	tried bool
 }
 
@@ -155,7 +157,7 @@ func unlessTaken(err error) error {
 // landedIn is rule 3: only a head that was read after the write shows whether the change is in.
 func (c *commit) landedIn(head *Head) bool { return slices.Contains(head.Manifest.Transactions, c.id) }
 
-// prepare checks the change against a head, writes the manifest that follows the head's, and returns the write that would make it true.
+// prepare checks the change against a head, stores the next manifest, and returns the function that writes the commit naming it.
 func (c *commit) prepare(ctx context.Context, head *Head) (write func(context.Context) error, err error) {
 	if !head.Started {
 		return c.prepareStart(ctx, head)
@@ -210,7 +212,7 @@ func (c *commit) manifestAfter(m Manifest) Manifest {
 		m.Quotes.Superseded = m.Seq
 	}
 	if len(c.entries.runs) > 0 && c.seq() < m.Quotes.Scrubbed {
-		m.Quotes.OtherCommits = unchecked // The new entries may have taken quotes over from unscrubbed ones.
+		m.Quotes.OtherCommits = unchecked // The new entries may have copied quotes from before that scrub.
 	}
 	if c.Schema != nil {
 		m.SchemaVersion = max(m.SchemaVersion, c.Schema.Version)

@@ -16,7 +16,7 @@ type ConflictKind string
 
 // The kinds of conflict.
 const (
-	// Taken: another transaction has recorded one of its source files.
+	// Taken: another transaction has recorded one of its source files, or has done the same upkeep (a ledger merge, a clean-up).
 	Taken ConflictKind = "taken"
 	// SchemaChanged: its data files no longer suit the table.
 	SchemaChanged ConflictKind = "schema changed"
@@ -92,7 +92,7 @@ func (c *commit) checkFloor(head *Head) error {
 	return nil
 }
 
-// checkAge is rule 10. Its lower bound keeps a table with next to no retention writable.
+// checkAge is rule 10. The limit is at least 5 minutes, so that a table with almost no retention can still be written.
 func (c *commit) checkAge(head *Head) error {
 	limit := max(head.FileRetention/2, 5*time.Minute)
 	if first := c.firstFile.Load(); first != nil && wallTimeSince(*first) > limit {
@@ -134,10 +134,10 @@ func (c *commit) checkUntaken(ctx context.Context, head *Head, fresh []state.Run
 		return head.explain(ctx, err)
 	}
 	urls = slices.DeleteFunc(slices.Clone(urls), func(url string) bool { _, ok := found[url]; return !ok })
-	// A new run may be a merge, so an entry in it may be one that the transaction started from.
+	// A new run may be a merge of old ones. So an entry is a conflict only if it is newer than the one in the transaction's own head.
 	lookup := c.Lookup
 	if len(c.staged.runs) > 0 {
-		lookup = c.Head.Lookup // There are too many to remember.
+		lookup = c.Head.Lookup // This one does not cache: staged URLs may be too many to keep in memory.
 	}
 	previous, err := lookup(ctx, urls)
 	if err != nil {
@@ -155,7 +155,7 @@ func (c *commit) checkUntaken(ctx context.Context, head *Head, fresh []state.Run
 	return conflict
 }
 
-// checkLayout confirms that the data files are still laid out and rescued as the table wants them.
+// checkLayout confirms that the new data files have the head's partitioning and column mapping, and that no retype has committed since.
 func (c *commit) checkLayout(head *Head) error {
 	written := c.Head.PartitionBy
 	if c.Schema != nil {
@@ -177,8 +177,8 @@ func (c *commit) checkLayout(head *Head) error {
 	return nil
 }
 
-// checkColumns is rule 12. The transaction's schema would bring the column back, and in a table with
-// column mapping its values would go where no reader looks, or under another name.
+// checkColumns is rule 12: no column may have been dropped or renamed since the transaction began. Its schema would bring
+// the column back, and under column mapping its values would go where no reader looks, or under another name.
 func (c *commit) checkColumns(head *Head) error {
 	if c.Schema == nil && len(c.Files) == 0 {
 		return nil
@@ -194,7 +194,7 @@ func (c *commit) schemaOn(head *Head) (schema string, partitionBy []string, err 
 	if c.Schema == nil {
 		return "", nil, nil
 	}
-	// On the transaction's own head an error is no conflict, since starting again would only repeat it.
+	// An error is a conflict only if the table's schema has changed since the transaction began. Otherwise a redo would just repeat it.
 	if schema, err = c.Schema.On(head.Schema); err != nil && ConflictOf(err) == nil && head.Schema != c.Head.Schema {
 		err = &Conflict{SchemaChanged, err.Error()}
 	}
@@ -222,7 +222,7 @@ func (c *commit) checkFiles(ctx context.Context, head *Head) error {
 		return nil
 	}
 
-	// After a lost race, the commits that won are enough to look at.
+	// After a lost race the files were checked up to c.cleared, so only the commits since then need checking.
 	if recent, ok := head.snapshot.FileEventsSince(c.cleared.Version); ok && c.tried {
 		for _, f := range recent {
 			if f.Removed && removes[f.Logged.ID()] {

@@ -18,7 +18,7 @@ type DataFile struct {
 	Partition map[string]*string
 	Stats     Stats
 
-	// The rest is known only of a file that the log has.
+	// The fields below are set only on a file that was read from the log.
 
 	// Added is in Unix milliseconds.
 	Added int64
@@ -58,7 +58,8 @@ func (s Stats) RowsOnly() Stats {
 	return ""
 }
 
-// TextBounds returns the bounds of a top-level string column. They are whole if both are known and the column has no null.
+// TextBounds returns the min and max of a top-level string column. whole reports that both are known and the column has no null.
+// Either may still have been truncated by its writer.
 func (s Stats) TextBounds(column string) (least, most string, whole bool) {
 	var stats struct{ MinValues, MaxValues, NullCount map[string]json.RawMessage }
 	_ = json.Unmarshal([]byte(s), &stats) // The maps are then empty.

@@ -47,7 +47,7 @@ func (t *Table) checkSameTable(id string, h *Head) error {
 func (t *Table) Pin() { t.pinned.CompareAndSwap(nil, new("")) }
 
 func (t *Table) pinnedSnapshot(ctx context.Context) (Snapshot, error) {
-	// Read first: a snapshot may rightly lack a table that another goroutine has seen since.
+	// Load pinned before the snapshot. Another goroutine may pin a table created after it, which would then look deleted.
 	pinned := t.pinned.Load()
 	s, err := t.Log.Snapshot(ctx)
 	switch {
@@ -68,8 +68,8 @@ func (t *Table) deleted() error {
 		"Restore the table, or start Silt again to fill a new one from the files that the source has now", t.Data.URL(""), ErrDeleted)
 }
 
-// checkNeverCommitted confirms that a table without the pipeline's txn never had it. A pipeline's
-// first manifest is empty and proves nothing; any later one was written after a commit had landed.
+// checkNeverCommitted confirms that a pipeline of which the table has no record has never committed. A manifest of seq 0
+// proves nothing, since it is written before the first commit. One of seq 1 or more shows that a commit landed.
 func (t *Table) checkNeverCommitted(ctx context.Context, h *Head) error {
 	for o, err := range t.listManifests(ctx, 1) {
 		if err != nil {
@@ -91,7 +91,7 @@ func (t *Table) checkNeverCommitted(ctx context.Context, h *Head) error {
 	return nil
 }
 
-// checkUnclaimed refuses a table that something other than Silt has been filling.
+// checkUnclaimed refuses a table that has data files but no Silt pipeline, unless AllowExistingTable is set.
 func (t *Table) checkUnclaimed(ctx context.Context, h *Head) error {
 	if t.AllowExistingTable || len(h.Pipelines) > 0 {
 		return nil

@@ -11,9 +11,9 @@ import (
 	"github.com/silt/silt/state"
 )
 
-// Stage stores entries for the transaction's commit and keeps none in memory, so it
-// can be called any number of times. A URL that is already staged stays as it is.
-// An entry's rows take the place of the earlier ones, which the commit must remove.
+// Stage writes entries to the store for the transaction's commit, and keeps none in memory, so it can be called any number
+// of times. If a URL is staged twice, the first entry stays. As in a Replace, an entry's row counts take the place of
+// the file's earlier ones, so the commit must remove the earlier rows.
 func (tx *Transaction) Stage(ctx context.Context, entries []state.Entry) error {
 	entries = slices.CompactFunc(sortedByURL(entries), func(a, b state.Entry) bool { return a.URL == b.URL })
 	urls := urlsOf(entries)
@@ -48,7 +48,7 @@ func (tx *Transaction) Stage(ctx context.Context, entries []state.Entry) error {
 type entrySet struct {
 	runs   []state.Run
 	totals state.Totals
-	// loads reports that some of them put rows in the table, and supersedes that some leave a quote behind.
+	// loads reports that some entry adds rows to the table. supersedes reports that some entry calls for a scrub: Transaction.supersedes.
 	loads, supersedes bool
 }
 
@@ -79,10 +79,10 @@ func (tx *Transaction) entriesOf(ctx context.Context, c edit) (entrySet, []strin
 	return set, urlsOf(entries), err
 }
 
-// recorded is the entry for an attempt. One that loaded nothing never erases what is in the table (rule 1),
-// unless the commit takes that out too.
+// recorded merges an attempt to load a file with the file's previous entry. An attempt that loaded nothing keeps the record
+// of the rows in the table (rule 1), unless it is Skipped and the commit replaces them.
 func (tx *Transaction) recorded(attempt, previous state.Entry, replaces bool, now time.Time) state.Entry {
-	// An attempt has no LoadedVersion. An entry that has one was moved from another URL, and is kept as it is.
+	// An entry that comes with a LoadedVersion is already complete, as when adopt moves it from another URL. It is only stamped.
 	if attempt.LoadedVersion != "" {
 		attempt.Time, attempt.Transaction, attempt.Seq = now, tx.id, tx.seq()
 		return attempt
@@ -94,6 +94,7 @@ func (tx *Transaction) recorded(attempt, previous state.Entry, replaces bool, no
 	if attempt.State == state.Loaded {
 		e = attempt
 		e.LoadedVersion, e.LoadedAt, e.LoadedSeq, e.CleanedAt = attempt.Version, now, tx.seq(), time.Time{}
+		// The earlier versions' rows stay in the table, so remember the seq at which the first of them was loaded.
 		if !replaces && previous.Rows > 0 {
 			if e.Appended, e.FirstSeq = true, previous.LoadedSeq; previous.Appended {
 				e.FirstSeq = previous.FirstSeq
@@ -106,7 +107,7 @@ func (tx *Transaction) recorded(attempt, previous state.Entry, replaces bool, no
 		}
 	}
 	e.URL, e.State, e.Version, e.Reason, e.Size, e.Modified = attempt.URL, attempt.State, attempt.Version, attempt.Reason, attempt.Size, attempt.Modified
-	// A replay gives the rows the file's own path, but a RESTORE may bring the old ones back.
+	// Former paths are kept even after a replay has given the rows the file's own path, since a RESTORE may bring the old rows back.
 	e.Former = cmp.Or(attempt.Former, previous.Former)
 	e.Digest, e.Time, e.Transaction, e.Seq = attempt.Digest, now, tx.id, tx.seq()
 	return e
@@ -125,6 +126,7 @@ func (tx *Transaction) store(ctx context.Context, set *entrySet, sorted []state.
 		set.totals.Add(e.Totals(), 1)
 		set.totals.Add(previous[e.URL].Totals(), -1)
 		set.supersedes = set.supersedes || tx.supersedes(e, previous[e.URL])
+		// The two seqs are equal only if this transaction loaded the file.
 		if e.LoadedVersion != "" && e.LoadedSeq == e.Seq {
 			set.loads = true
 		}

@@ -87,7 +87,8 @@ func (h *Head) Scan(ctx context.Context, prefix, after string) iter.Seq2[state.E
 	}
 }
 
-// explain tells a run that is lost from one that was merged and cleaned up since this head was read.
+// explain rewords the error for a ledger run that is not found. If the newest head still lists all of this head's runs, the
+// state is lost, which is a refusal. Otherwise the run may have been merged and deleted since, and the caller can try again.
 func (h *Head) explain(ctx context.Context, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -105,7 +106,8 @@ func (h *Head) explain(ctx context.Context, err error) error {
 // Files yields the table's live data files.
 func (h *Head) Files(ctx context.Context) iter.Seq2[DataFile, error] { return h.snapshot.Files(ctx) }
 
-// CheckRewrite refuses, by the name of the feature, a table whose files Silt may not replace.
+// CheckRewrite refuses a table whose data files Silt may not replace, and names the table feature that forbids it.
+// dataChange is false if the rows stay the same, as in compaction.
 func (h *Head) CheckRewrite(dataChange bool) error {
 	if err := h.snapshot.CheckWrite(); err != nil {
 		return err

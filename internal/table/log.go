@@ -25,7 +25,7 @@ type Snapshot interface {
 	Files(context.Context) iter.Seq2[DataFile, error]
 	// FileEvents yields the last event of every file that the log still names.
 	FileEvents(context.Context) iter.Seq2[FileEvent, error]
-	// FileEventsSince returns those of the commits after a version, or false if it can't tell them cheaply.
+	// FileEventsSince returns the file events of the commits after a version, or false if that would take more reading.
 	FileEventsSince(version int64) ([]FileEvent, bool)
 	// DroppedSince names a column that an earlier snapshot of the same log has and this one lacks, if there is one.
 	DroppedSince(Snapshot) string
@@ -33,11 +33,11 @@ type Snapshot interface {
 	// CheckWrite refuses a table that Silt may not write to, and CheckRemove one whose files it may not remove.
 	CheckWrite() error
 	CheckRemove(changesRows bool) error
-	// Prepare returns the function that makes a commit the next version. That fails with fs.ErrExist if the
-	// version is taken. No answer of it is final: only a later snapshot shows whether the table has the commit.
+	// Prepare returns a function that writes the commit as the next version, and fails with fs.ErrExist if that version is taken.
+	// Neither its success nor its error is proof: only a later snapshot shows whether the table has the commit (rule 3 in commit.go).
 	Prepare(context.Context, Commit) (write func(context.Context) error, err error)
 
-	// CheckpointsOwed is how many checkpoints of the log are overdue once the table is at a version.
+	// CheckpointsOwed counts the whole checkpoint intervals from the last checkpoint to a version. Above zero, a checkpoint is due.
 	CheckpointsOwed(version int64) int64
 	WriteCheckpoint(context.Context) error
 	// ExpiredLog lists the log's own objects that no reader needs any more.
@@ -55,10 +55,10 @@ type Metadata struct {
 	PartitionBy, ClusterBy []string
 	Mapping                Mapping
 	Encoding               Encoding
-	// FileRetention is how long a removed file stays, and how old an unreferenced one must be for another engine to delete it.
-	// PipelineRetention is how long other engines remember a pipeline that does not commit.
+	// FileRetention is how long a removed or uncommitted data file is safe from another engine's VACUUM.
+	// PipelineRetention is how long after a pipeline's last commit other engines may drop its record (Delta's txn action).
 	FileRetention, PipelineRetention time.Duration
-	// Pipelines are all that have committed to the table, by name, and Manifests has the one that is true of each.
+	// Pipelines are all that have committed to the table, sorted by name. Manifests maps each name to its current manifest.
 	Pipelines []Pipeline
 	Manifests map[string]ManifestID
 }
@@ -84,7 +84,7 @@ type Encoding struct {
 	Codec string
 	// Classic keeps to the encodings of Parquet 1.0.
 	Classic bool
-	// StatsLeading is how many of the first columns have statistics, where negative means all. So have StatsColumns.
+	// The first StatsLeading columns have statistics (nil: the default, negative: all), as do those named in StatsColumns.
 	StatsLeading *int
 	StatsColumns []string
 	// StatsPrefix is how many characters a string's bounds keep.
@@ -95,15 +95,15 @@ type Encoding struct {
 type Commit struct {
 	// Operation is shown in the table's history.
 	Operation string
-	// TableID is read if the commit creates the table.
+	// TableID is used only if the commit creates the table.
 	TableID string
-	// Schema is empty to keep the table's. PartitionBy is read if it is the table's first.
+	// Schema is empty to keep the table's. PartitionBy is used only with the table's first schema.
 	Schema      string
 	PartitionBy []string
 	Add, Remove []DataFile
 	// SameRows says that the added files hold just the rows of the removed ones.
 	SameRows bool
-	// Manifest is true of Pipeline from this version on.
+	// Manifest becomes Pipeline's current manifest with this commit.
 	Pipeline Pipeline
 	Manifest ManifestID
 }
@@ -118,7 +118,8 @@ type FileEvent struct {
 // ErrColumnID is Prepare's error for a new column that has no id, or one that has been used.
 var ErrColumnID = refusal.Errorf("a new column has no column mapping id of its own")
 
-// CleanedUp reports whether an error may only mean that a clean-up has deleted something that an old snapshot names.
+// CleanedUp reports whether an error says that an object is gone or has changed.
+// That can be harmless: a clean-up may have deleted something that an old snapshot names.
 func CleanedUp(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, storage.ErrChanged)
 }

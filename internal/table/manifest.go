@@ -24,14 +24,14 @@ const (
 	// formatVersion is the newest that this release reads. It covers manifests and the runs that they name.
 	formatVersion = 2
 	randomBits    = 20
-	// idAttempts is far more than chance needs. A store that says that every name is taken means something else.
+	// idAttempts bounds the tries at an unused manifest id. So many collisions in a row mean a faulty store, not bad luck.
 	idAttempts = 8
-	// delta-rs's log clean-up takes any name that ends in twenty digits and ".json" for a commit.
+	// The suffix is not plain ".json": delta-rs's log clean-up takes any name that ends in twenty digits and ".json" for a commit.
 	manifestSuffix      = ".manifest.json"
 	manifestDir, runDir = "manifests/", "runs/"
 )
 
-// ManifestID names a manifest: its seq, and below that random bits which tell rival manifests apart.
+// ManifestID names a manifest. It is seq<<randomBits plus random bits, so that writers racing for one seq use different names.
 type ManifestID int64
 
 // Seq counts the pipeline's commits before this one.
@@ -55,7 +55,7 @@ type Manifest struct {
 	LastVacuum time.Time `json:"last_vacuum"`
 	// SchemaVersion is -1 until a schema is stored.
 	SchemaVersion int64 `json:"schema_version"`
-	// Sources are in the order of their latest runs, newest first.
+	// Sources are sorted by Started, newest first.
 	Sources []Source     `json:"sources,omitempty"`
 	Totals  state.Totals `json:"totals"`
 	Retypes []PastRetype `json:"mends,omitempty"`
@@ -66,7 +66,7 @@ type Manifest struct {
 	Runs         []state.Run `json:"runs"`
 }
 
-// PastRetype records a retype. It concerns the entries whose LoadedSeq is below Seq.
+// PastRetype records a retype. It applies to the files loaded before it: those whose LoadedSeq is below Seq.
 type PastRetype struct {
 	Seq    int64     `json:"seq"`
 	Time   time.Time `json:"time"`
@@ -85,7 +85,7 @@ type storedManifest struct {
 	Settings map[string]string `json:"settings,omitempty"`
 }
 
-// stored takes the oldest format that holds the manifest, so that older processes can go on beside this one during an upgrade.
+// stored picks the oldest format that can express the manifest, so that older releases can still read it during an upgrade.
 func (m Manifest) stored() storedManifest {
 	s := storedManifest{Manifest: m}
 	s.Sources = respelled(m.Sources, spelling.Path)
@@ -145,12 +145,13 @@ func (t *Table) readManifest(ctx context.Context, id ManifestID) (*Manifest, err
 // stateObject is a stored manifest, or part of a run.
 type stateObject struct {
 	storage.Object
-	// began is the seq from which its writer began, or -1 for a pipeline's first manifest.
+	// began is the seq that clean-up compares with the floor. For a run it is that of the head from which its transaction began.
+	// For a manifest it is the manifest's own seq less one.
 	began    int64
 	manifest ManifestID
 }
 
-// listManifests yields the stored manifests from a seq on, oldest first. Most were never true, or are no longer.
+// listManifests yields the stored manifests from a seq on, oldest first, including old ones and those of commits that never landed.
 func (t *Table) listManifests(ctx context.Context, from int64) iter.Seq2[stateObject, error] {
 	q := storage.Query{Prefix: manifestDir, After: strings.TrimSuffix(ManifestID(from<<randomBits).key(), manifestSuffix)}
 	return t.listState(ctx, q, func(o *stateObject, name string) bool {

@@ -9,7 +9,7 @@ import (
 
 // Quotes tells clean-up whether the state may quote a row that has left the table.
 type Quotes struct {
-	// Tracked is false if the manifest's last writer kept no such account.
+	// Tracked is false if an older release, which did not keep these fields, has written the manifest. A scrub is then due.
 	Tracked bool `json:"tracked"`
 	// Superseded is the seq of the last commit that left a quote behind in an old entry, or zero once that is scrubbed.
 	Superseded int64 `json:"superseded,omitempty"`
@@ -19,10 +19,10 @@ type Quotes struct {
 	Scrubbed int64 `json:"scrubbed,omitempty"`
 }
 
-// unchecked is the value of OtherCommits that has the quotes compared again.
+// unchecked, as OtherCommits, matches no count, so the next scrub compares the quotes with the table's rows again.
 const unchecked = -1
 
-// The accounts of rescued values are another package's JSON. The ledger knows only where they have their examples.
+// These are JSON keys of package rescue: a finding's example, and the findings that a retype left.
 const (
 	exampleKey = "example"
 	leftKey    = "left"
@@ -35,7 +35,7 @@ func quotesFailure(e state.Entry) bool {
 	return e.State == state.Failed && !e.Denied() || e.State == state.Stuck
 }
 
-// unquoted is the entry without what it may quote of rows that its file has put in the table.
+// unquoted returns the entry without its findings' examples and, if the file has been loaded, without the reason of a failure.
 func unquoted(e state.Entry) state.Entry {
 	if e.LoadedVersion != "" && quotesFailure(e) {
 		e.Reason = unquotedReason
@@ -44,7 +44,7 @@ func unquoted(e state.Entry) state.Entry {
 	return e
 }
 
-// unquoted is the record without the examples of what it left rescued.
+// unquoted returns the record without the examples of the values that the retype left in the rescued data.
 func (m PastRetype) unquoted() PastRetype {
 	var detail map[string]json.RawMessage
 	if json.Unmarshal([]byte(m.Detail), &detail) != nil {
@@ -57,7 +57,7 @@ func (m PastRetype) unquoted() PastRetype {
 	return m
 }
 
-// withoutExamples returns a list of findings unchanged if it has none.
+// withoutExamples removes "example" from each finding of a JSON list. A list with no examples is returned byte for byte.
 func withoutExamples(stored string) string {
 	var findings []map[string]json.RawMessage
 	if !strings.Contains(stored, `"`+exampleKey+`":`) || json.Unmarshal([]byte(stored), &findings) != nil {

@@ -16,7 +16,7 @@ import (
 // Either way the ledger is written again without those quotes. The old runs and manifests are then unreferenced,
 // and go by rule 7 once the floor has reached the scrub.
 
-// otherCommits counts the table's versions that are not this pipeline's, each of whose commits adds one to its seq.
+// otherCommits counts the commits of other writers: the table's version less this pipeline's seq, which counts its own.
 func (h *Head) otherCommits() int64 { return h.Version - h.Manifest.Seq }
 
 // scrub returns a head whose state quotes no row that is gone.
@@ -51,11 +51,11 @@ func (t *Table) scrubOnce(ctx context.Context, tx *Transaction) (*Head, error) {
 	return r.Head, err
 }
 
-// quoteCheck is what the table's rows say of the entries that quote them.
+// quoteCheck is the result of looking in the table for the rows of the files whose entries have quotes.
 type quoteCheck struct {
 	// intact tells whether all of a file's rows are still there. It is nil if there was no need to look.
 	intact func(state.Entry) bool
-	// stale reports that some entry's are not.
+	// stale reports that some file whose entry has a quote has lost rows.
 	stale bool
 }
 
@@ -76,7 +76,7 @@ func (t *Table) checkQuotes(ctx context.Context, head *Head) (check quoteCheck, 
 		}
 		if check.intact == nil {
 			check.intact = func(state.Entry) bool { return false }
-			// Where the rows can't be counted they are taken for gone, which costs only the examples.
+			// If the rows can't be counted, assume that they are gone. That loses only quotes: examples and failure reasons.
 			if t.CountRows != nil {
 				if intact, err := t.CountRows(ctx, head, quoting); err == nil {
 					check.intact = intact
@@ -119,14 +119,15 @@ func (t *Table) rewriteLedger(ctx context.Context, tx *Transaction, check quoteC
 			m.Quotes.Superseded = 0
 		}
 		if len(newer) > 0 {
-			m.Quotes.OtherCommits = unchecked // Their entries may have taken quotes over from the old ones.
+			m.Quotes.OtherCommits = unchecked // Entries committed meanwhile may have copied unscrubbed quotes.
 		}
 		return nil
 	}))
 	return r.Head, err
 }
 
-// supersedes reports whether an entry leaves a quote behind, in the one before it or in a retype's record, of a row that may have gone.
+// supersedes reports whether replacing previous with e calls for a scrub: previous has findings or a failure reason that e lacks,
+// or the file's rows are loaded again or removed, and a retype's record may quote the old ones.
 func (tx *Transaction) supersedes(e, previous state.Entry) bool {
 	reloaded := previous.LoadedVersion != "" && (e.LoadedVersion == "" || e.LoadedAt.After(previous.LoadedAt))
 	return previous.Findings != "" && previous.Findings != e.Findings || quotesFailure(previous) && previous.Reason != e.Reason ||

@@ -13,16 +13,16 @@ import (
 type Source struct {
 	// Location has its glob and parameters, and no secrets.
 	Location string `json:"location"`
-	// Options is nil where they are unknown: format 1 keeps only those of the latest source.
+	// Options is nil if unknown: a manifest of format 1 keeps only the latest source's options.
 	Options map[string]string `json:"options"`
-	// Format is what the names of its first files said, where no option did.
+	// Format is the file format detected from the names of the source's first files. It is empty with --format.
 	Format string `json:"detected_format,omitempty"`
 	// Started is when the process that stored the options started.
 	Started time.Time `json:"started,omitzero"`
 	Rival   *Rival    `json:"rival,omitempty"`
 }
 
-// Rival is another way of reading a source's values, such as in another time zone, that was in use lately.
+// Rival is a second set of options, recently used on the same source, that reads values differently, such as in another time zone.
 type Rival struct {
 	Options map[string]string `json:"options"`
 	Time    time.Time         `json:"time"`
@@ -32,7 +32,8 @@ type Rival struct {
 	BatchesSince int `json:"batches_since,omitempty"`
 }
 
-// respelled converts locations to or from JSON, which can't hold a folder's name that is not UTF-8.
+// respelled copies sources with convert applied to each location: spelling.Path to write JSON, which must be UTF-8,
+// and spelling.URL to read it back.
 func respelled(sources []Source, convert func(string) string) []Source {
 	sources = slices.Clone(sources)
 	for i := range sources {
@@ -41,7 +42,7 @@ func respelled(sources []Source, convert func(string) string) []Source {
 	return sources
 }
 
-// Format 1 has one map of settings: the latest source's options, and these two keys.
+// A manifest of format 1 has one map of settings in place of Sources: the latest source's options, and these two keys.
 const (
 	locationsKey = "sources"
 	formatKey    = "detected-format"

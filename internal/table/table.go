@@ -24,14 +24,14 @@ type Config struct {
 	Log         Log
 	Data, State storage.Store
 	Pipeline    string
-	// StateLocation is where State is, without secrets, or empty for the default. The table
-	// remembers it, so that Pipelines can find it.
+	// StateLocation is State's URL without secrets, or empty for the default.
+	// Each commit stores it in the table, so that other commands find it in Metadata.Pipelines.
 	StateLocation      string
 	AllowExistingTable bool
 	// Cache and Logger may be nil.
 	Cache  *state.Cache
 	Logger *slog.Logger
-	// CountRows, if set, reads the table for clean-up, and returns the test for one of these files whose rows are all still there.
+	// CountRows, if set, counts the given source files' rows in the table, for a scrub. intact reports whether a file still has them all.
 	CountRows func(context.Context, *Head, iter.Seq2[state.Entry, error]) (intact func(state.Entry) bool, err error)
 }
 
@@ -42,9 +42,10 @@ type Table struct {
 	ledger *state.Ledger
 	// manifest is the last one read or written. Manifests never change, so it can't be stale.
 	manifest atomic.Pointer[Manifest]
-	// pinned is nil until Pin. It then has the id of the table, or is empty until one has been seen.
+	// pinned is the table id that every later Head must find: nil before Pin, and "" until the table has been seen to exist.
 	pinned atomic.Pointer[string]
-	// Upkeep falls to the writer whose commit made it due, and to each that starts, in case that one died.
+	// These say that this process is to write a checkpoint, or merge ledger runs. They are set when its own commit
+	// makes that due, and by Open, in case an earlier process died before doing it.
 	owesCheckpoint, owesMerge atomic.Bool
 }
 

@@ -12,16 +12,16 @@ import (
 //   - One takes the version that the commit wanted. The change is still good, so Transaction.Commit tries the next version.
 //   - One changes something that the work relied on. That is a Conflict, so Transact has the work done again.
 const (
-	// maxLostRaces bounds the first. It is far more than a crowd of workers costs any one of them.
+	// maxLostRaces bounds the lost races of one commit. It is far above what even many busy workers cause.
 	maxLostRaces = 1000
-	// maxConflicts bounds the second, and every conflictsPerWarning of them are warned of.
+	// maxConflicts bounds the conflicts of one Transact. A warning is logged after each conflictsPerWarning of them.
 	maxConflicts, conflictsPerWarning = 20, 10
-	// maxSetbacks bounds, at each level, the tries that fail though no other writer has won.
+	// maxSetbacks bounds, in Commit and in Transact, the tries that fail for another reason, such as a file that clean-up deleted.
 	maxSetbacks = 3
 
-	// conflictsBeforeHold is how often work is overtaken before it asks the others to wait (rule 11).
+	// conflictsBeforeHold is how many conflicts work meets before it takes a hold (rule 11 in commit.go).
 	conflictsBeforeHold = 2
-	// A hold lasts twice as long as the last try took, within these bounds. A process that is killed keeps the others waiting no longer.
+	// A hold lasts shortestHold plus twice the last try, up to longestHold. It then expires, even if its process was killed.
 	shortestHold, longestHold = 5 * time.Second, 5 * time.Minute
 )
 
@@ -34,15 +34,16 @@ const (
 	Drop OnConflict = iota
 	// Redo has the work done again, in a new transaction.
 	Redo
-	// RedoHolding also has the pipeline's other transactions wait, once the work has been overtaken a few times.
+	// RedoHolding is Redo that takes a hold after conflictsBeforeHold conflicts, so that the pipeline's other commits wait.
 	RedoHolding
-	// CatchUp is RedoHolding for work that reads a fresh head itself. If it has only missed other commits,
-	// it gets the same transaction again, and may keep the data files that it has written.
+	// CatchUp is RedoHolding for work that reads a fresh head itself, as a retype does. After an Outdated or Removed
+	// conflict it gets the same transaction again, and so may keep the data files that it has written.
 	CatchUp
 )
 
-// Transact calls work, which commits at most once, with a transaction from a fresh head. Work passes on
-// the error of its commit, and is called again if that is a conflict. Transact refuses a table that Silt must not write to.
+// Transact calls work with a transaction from a fresh head. work commits at most once, and must return Commit's error.
+// how says what follows a conflict. Except under Drop, work is also redone a few times after a CleanedUp error.
+// Transact refuses a table that Silt must not write to.
 func (t *Table) Transact(ctx context.Context, how OnConflict, work func(*Transaction) error) (err error) {
 	var tx *Transaction
 	var hold time.Duration
@@ -66,7 +67,7 @@ func (t *Table) Transact(ctx context.Context, how OnConflict, work func(*Transac
 		if conflict != nil && how == Drop {
 			return nil
 		} else if conflict == nil {
-			// A file may vanish from under a head that has grown old, but one that keeps doing so is lost.
+			// Success and most errors end here. A missing file gets a few more tries, since clean-up may have overtaken the head.
 			if setbacks++; how == Drop || !CleanedUp(err) || setbacks == maxSetbacks {
 				return err
 			}

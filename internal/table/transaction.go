@@ -19,7 +19,7 @@ type Transaction struct {
 	Head *Head
 
 	id string
-	// holder is the transaction whose hold this one need not wait for: itself, or the one for which it sets that hold.
+	// holder is the id of the transaction whose hold does not block this one: its own, or in commitHold that of the hold's owner.
 	holder string
 	// firstFile is when the first data file was named.
 	firstFile atomic.Pointer[time.Time]
@@ -52,7 +52,7 @@ func (tx *Transaction) seq() int64 { return tx.Head.Manifest.Seq }
 
 func (t *Table) dataPrefix() string { return "silt-" + t.Pipeline + "-" }
 
-// NewName returns an unused name for a data file. It tells clean-up whose file it is, and from which seq.
+// NewName returns an unused name for a data file. The name has the pipeline and the transaction's seq, which clean-up goes by.
 func (tx *Transaction) NewName() string {
 	tx.firstFile.CompareAndSwap(nil, new(time.Now()))
 	return tx.Head.table.dataPrefix() + seqname.New(tx.seq())

@@ -42,7 +42,7 @@ func (t *Table) checkpoint(ctx context.Context, head *Head) error {
 	return head.snapshot.WriteCheckpoint(ctx)
 }
 
-// refreshTxn keeps an idle pipeline's txn younger than other engines would let it get.
+// refreshTxn makes an empty commit for an idle pipeline, so that other engines do not expire its Delta txn action.
 func (t *Table) refreshTxn(ctx context.Context, head *Head) error {
 	if time.Since(head.Manifest.Time) < head.PipelineRetention/3 {
 		return nil
@@ -62,7 +62,8 @@ func (t *Table) mergeRuns(ctx context.Context, head *Head) error {
 			return head.explain(ctx, err)
 		}
 		r, err := tx.Commit(ctx, editManifest("MERGE LEDGER", func(m *Manifest) error {
-			// A rival may have merged some of them. The entries that are then there twice are equal and harmless, unless it scrubbed them.
+			// Another writer may have merged some of the inputs. Go on if two or more are left: equal entries in two runs are harmless.
+			// Stop after a scrub, whose quotes this merge would bring back.
 			others := state.Without(m.Runs, inputs)
 			if len(m.Runs)-len(others) < 2 || m.Quotes.Scrubbed > tx.seq() {
 				return &Conflict{Taken, "another writer has merged these runs"}

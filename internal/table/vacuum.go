@@ -28,7 +28,7 @@ type VacuumOptions struct {
 	DryRun bool
 	// Retention is how long a removed data file stays for readers of older versions. Nil is the table's own.
 	Retention *time.Duration
-	// removedBefore, if set, also keeps the data files that were removed since.
+	// removedBefore, if set, spares the data files that were removed after that time, whatever the retention.
 	removedBefore time.Time
 }
 
@@ -42,7 +42,7 @@ type Vacuumed struct {
 
 // Vacuum deletes removed data files after their retention, what the pipeline's
 // abandoned transactions left behind, old manifests and runs, and the expired log.
-// It leaves no quote of a row that is gone. If there was one, the transactions in hand must start again.
+// It scrubs first. If that rewrites the ledger, the floor rises to the scrub, and transactions under way fail as TooOld.
 func (t *Table) Vacuum(ctx context.Context, o VacuumOptions) (Vacuumed, error) {
 	head, err := t.Head(ctx)
 	if err != nil {
@@ -76,7 +76,7 @@ func (t *Table) Vacuum(ctx context.Context, o VacuumOptions) (Vacuumed, error) {
 	return t.sweep(ctx, head, floor, o)
 }
 
-// vacuumIfDue leaves the day's clean-up to the one writer that commits its floor.
+// vacuumIfDue runs the daily clean-up. If several writers try at once, only the first to commit the new floor goes on.
 func (t *Table) vacuumIfDue(ctx context.Context, head *Head) error {
 	last := head.Manifest.LastVacuum
 	if time.Since(last) < vacuumInterval {
@@ -100,8 +100,8 @@ func (t *Table) vacuumIfDue(ctx context.Context, head *Head) error {
 	if err != nil {
 		return err
 	}
-	// Transactions and listings in hand still read the runs from before a scrub, so those stay until tomorrow.
-	// So do the data files of the rows that they quote, lest the state be the last place to have a value.
+	// Sweep by the head from before the scrub: work under way still reads the old runs, so they stay until the next clean-up.
+	// Data files removed since the last clean-up stay too, so that an old run never quotes a value that is in no data file.
 	var o VacuumOptions
 	if scrubbed.Manifest.Quotes.Scrubbed > floor {
 		o.removedBefore = last
@@ -112,7 +112,8 @@ func (t *Table) vacuumIfDue(ctx context.Context, head *Head) error {
 
 func raiseFloor(m *Manifest, floor int64) { m.Floor, m.LastVacuum = max(m.Floor, floor), m.Time }
 
-// nextFloor returns a seq that was reached a transaction's lifetime ago, or that of the last scrub. Any seq would be safe; a later one would only waste work.
+// nextFloor returns the seq that the pipeline had longestTransaction ago, or that of the last scrub if that is higher.
+// Any floor is safe, but a higher one would make more transactions start again.
 func (t *Table) nextFloor(ctx context.Context, head *Head) (int64, error) {
 	floor := max(head.Manifest.Floor, head.Manifest.Quotes.Scrubbed)
 	for o, err := range t.listManifests(ctx, floor) {
@@ -171,8 +172,8 @@ func (s *sweeper) delete(ctx context.Context, store storage.Store, o storage.Obj
 
 // sweepData deletes only the pipeline's own files: of another writer's, it can't know that none is about to be committed.
 func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64, retention time.Duration) error {
-	// A checkpoint forgets a removal after the table's own retention. So under a longer
-	// one, a file that the log does not name may have been removed too recently to go.
+	// The log forgets a removed file after the table's own retention. If a longer one is asked for, a file that the log
+	// does not name may still be within it. A floor of 0 keeps all such files.
 	if retention > s.TableRetention {
 		floor = 0
 	}
@@ -197,6 +198,7 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64, retent
 		name := path.Base(o.Key)
 		unique, ours := strings.CutPrefix(name, head.table.dataPrefix())
 		started, ok := seqname.Seq(unique)
+		// A file goes if its removal has expired, or if the log does not name it and its transaction can no longer commit.
 		if stays, logged := needed[name]; ours && ok && !stays && (logged || started < floor) {
 			s.delete(ctx, data, o, &s.DataFiles)
 		}

@@ -14,7 +14,7 @@ const (
 	maxAttempt = 500 * time.Millisecond
 )
 
-// waitOutHold is rule 11. It returns a head that no other transaction holds, unless it has waited too long for one.
+// waitOutHold is rule 11. It polls until no other transaction's hold is in force, or for maxHoldWait, and returns the last head read.
 func (c *commit) waitOutHold(ctx context.Context, head *Head) (*Head, error) {
 	for range maxHoldWait / holdPoll {
 		hold := head.Manifest.Hold
@@ -29,9 +29,9 @@ func (c *commit) waitOutHold(ctx context.Context, head *Head) (*Head, error) {
 	return head, nil
 }
 
-// backOffLimits is the longest wait after each lost race in turn, in lengths of an attempt. It rises to
-// thin out a crowd, and then falls, so that whoever has lost longest has the best chance. It stays above
-// zero, or a writer whose attempts keep step with the winners' would lose for ever.
+// backOffLimits[n-1] is the longest wait after the nth lost race, as a multiple of the time that the attempt took.
+// It rises, to spread the writers out, and then falls, so that whoever has lost most often has the best chance.
+// It ends at 1, not 0: with no random wait, a writer in step with the winners could lose for ever.
 var backOffLimits = [...]int{0, 4, 16, 32, 32, 16, 4, 1}
 
 func (c *commit) backOff(ctx context.Context, head *Head, lost int, attempt time.Duration) (*Head, error) {
@@ -53,8 +53,8 @@ func (t *Table) headAfter(ctx context.Context, d time.Duration) (*Head, error) {
 	}
 }
 
-// hold makes the pipeline's other transactions wait with their commits until this
-// one commits or releases them, or the time is up. It may be called again, to extend it.
+// hold makes the pipeline's other transactions wait to commit until this one commits or calls release, or d has passed.
+// It may be called again, to extend the hold.
 func (tx *Transaction) hold(ctx context.Context, d time.Duration) error {
 	tx.held = true
 	head, err := tx.Head.table.Head(ctx)
@@ -79,7 +79,7 @@ func (tx *Transaction) release(ctx context.Context) {
 	}
 }
 
-// commitHold goes through a transaction of its own, since this one has yet to commit.
+// commitHold commits a HOLD or RELEASE in a separate transaction, since tx may commit only once.
 func (tx *Transaction) commitHold(ctx context.Context, head *Head, change Change) error {
 	own := head.begin()
 	own.holder = tx.id

@@ -23,7 +23,7 @@ type Config struct {
 	Options options.Schema
 	Rules   *column.Rules
 	Traits  format.Traits
-	// Reserved are top-level columns that no record's field may fill. The rescue and corrupt-record columns need not be named.
+	// Reserved are top-level columns that no record's field may fill. The rescue and corrupt-record columns always are, listed or not.
 	Reserved []string
 	// Folders are the top-level columns that key=value folders fill.
 	Folders []string
@@ -31,13 +31,14 @@ type Config struct {
 	PartitionBy []string
 	// Guards are keyed by a leaf's dotted path.
 	Guards map[string]column.Guard
-	// Sampling records in the shape whatever would change a guessed type.
+	// Sampling says that the types are only a guess, so a value that does not fit is also recorded in the shape.
 	Sampling bool
 	// Contents says, by dotted path, what the string columns hold.
 	Contents map[string]schema.Content
-	// Matches, if set, is told what the options' names meet.
+	// Matches, if set, records which names of --exclude-columns and --parse-json have matched a field.
 	Matches *Matches
-	// NewParser serves --parse-json, whose values may nest until their record has MaxDepth levels. Without it no field is parsed.
+	// NewParser makes the parser for --parse-json; if it is nil, no field is parsed. MaxDepth bounds
+	// how deeply the parsed JSON may nest, counted from the top of the record.
 	NewParser func() JSONParser
 	MaxDepth  int
 }
@@ -46,7 +47,7 @@ func (c *Config) takesSource(name string) bool {
 	return name != c.Options.RescuedDataColumn && name != rescue.CorruptRecordKey && !slices.Contains(c.Reserved, name)
 }
 
-// Fitter fills one batch, a file at a time. It belongs to one goroutine.
+// Fitter fills one column batch, a file at a time. It belongs to one goroutine.
 type Fitter struct {
 	config    Config
 	batch     *column.Batch
@@ -64,7 +65,7 @@ type Fitter struct {
 	observer  observer
 	tallies   []*tally
 	constants []*constant
-	// misfitFolders are rescued with every row.
+	// misfitFolders are the key=value folders whose value does not fit its column. Each is rescued in every row.
 	misfitFolders []*constant
 	rescuedRows   int64
 	// hollowRows are the rescued rows that had nothing rescued but empty objects.
@@ -72,11 +73,12 @@ type Fitter struct {
 
 	// Of the row in hand:
 	rescued rescue.Writer
+	// rows and objects only ever count up. Their values serve as ids for the row and the object in hand.
 	rows    uint64
 	objects uint64
-	// muted counts the enclosing values that are rescued whole or not at all.
+	// muted is above zero inside a value that can only be rescued whole, such as an array. Its parts are then not rescued one by one.
 	muted int
-	// lastHollow is the last row that had an empty object rescued, and lastInRate the last that had anything else.
+	// lastHollow is the id of the last row that had an empty object rescued, and lastInRate of the last that had anything else rescued.
 	lastHollow, lastInRate uint64
 
 	// endsCorrupt tells CheckRequired that the last row is a corrupt record's.
@@ -115,6 +117,7 @@ func NewFitter(c Config) (*Fitter, error) {
 	ft.root = ft.newSlot(ft.batch.Root, nil, nil, names)
 	for _, s := range ft.root.children {
 		s.folder = slices.Contains(c.Folders, s.node.Field.Name)
+		// Delta reads an empty partition value back as null, so a string or binary partition column (Width 0) refuses one.
 		if leaf := s.node.Leaf; leaf != nil && leaf.Width == 0 && leaf.Guard != column.GuessedFromNulls && slices.Contains(c.PartitionBy, s.node.Field.Name) {
 			leaf.Guard = column.NotEmpty
 		}
@@ -203,7 +206,8 @@ func (ft *Fitter) Fill(f format.Filler) int {
 	return rows
 }
 
-// Rest implements format.Target. It declines where the outcome could depend on the members that it does not see.
+// Rest implements format.Target: it fits the top-level members that a fast path left. It returns false if the whole record is needed:
+// there is no rescue column, a new field may be a rename, or a member's column already has a value in this row.
 func (ft *Fitter) Rest(members value.Value) bool {
 	if ft.rescueColumn == nil {
 		return false
@@ -227,7 +231,7 @@ func (ft *Fitter) Rest(members value.Value) bool {
 	return true
 }
 
-// Row appends a record the general way. It names a column whose value was lost for want of a rescue column, if one was.
+// Row appends a record by the general path. If a value did not fit and there is no rescue column, it returns the first such column.
 func (ft *Fitter) Row(record value.Value) (misfit string) {
 	record = ft.Visible(record)
 	ft.rows++
@@ -244,7 +248,7 @@ func (ft *Fitter) Row(record value.Value) (misfit string) {
 // RescuedRows counts the file's rows that have rescued data and are not corrupt.
 func (ft *Fitter) RescuedRows() int64 { return ft.rescuedRows }
 
-// RowsInRate is RescuedRows less those that had nothing rescued but empty objects.
+// RowsInRate counts the rows for the rescued rate: RescuedRows, less those that had nothing rescued but empty objects.
 func (ft *Fitter) RowsInRate() int64 { return ft.rescuedRows - ft.hollowRows }
 
 // Visible returns a record with its JSON fields parsed, less its excluded fields. It lasts until the next call.

@@ -11,7 +11,7 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// Policy is how the options, and a format's traits, make columns of shapes.
+// Policy returns the evolve.Policy for the options and a format's traits.
 func Policy(o options.Schema, traits format.Traits, reserved ...string) evolve.Policy {
 	return evolve.Policy{
 		InferTypes: o.InferColumnTypes || traits.Typed || traits.TypedCells,
@@ -45,7 +45,7 @@ func declare(s *evolve.Shape, t schema.Type, names *nameRule) {
 	case schema.Void:
 		// Parquet's null type says nothing of the column.
 	default:
-		// What a field of JSON text holds is known only from its values.
+		// For a field of --parse-json the declared STRING or BINARY is ignored: its type comes from the parsed values.
 		if !names.isParsed() || t.Kind != schema.String && t.Kind != schema.Binary {
 			s.Scalar = &t
 		}
@@ -56,7 +56,7 @@ func declare(s *evolve.Shape, t schema.Type, names *nameRule) {
 type observer struct {
 	rules   *column.Rules
 	maxKeys int
-	// budget is how many more members may be recorded below the top level.
+	// budget is how many more members may be recorded for this file. Every new member uses it up, but observe alone stops at zero.
 	budget int
 }
 
@@ -85,7 +85,7 @@ func (o *observer) observe(s *evolve.Shape, v value.Value, names *nameRule) {
 		if class == 0 {
 			return
 		}
-		// Storing a class allocates, and it seldom changes.
+		// Putting a Class in the interface allocates, so do it only when the class changes.
 		if old, _ := s.Values.(column.Class); old.Merge(class) != old {
 			s.Values = old.Merge(class)
 		}

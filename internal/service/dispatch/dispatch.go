@@ -18,7 +18,7 @@ import (
 const (
 	// receiveAtOnce keeps a worker from taking far more of a notifier's messages than one batch.
 	receiveAtOnce = 10
-	// longestStandBy is the longest that a process on the wrong queue keeps away from it.
+	// longestStandBy caps the pause in receiving of a process that gets only messages meant for others.
 	longestStandBy = 5 * time.Minute
 )
 
@@ -34,11 +34,11 @@ type Config struct {
 	Telemetry *telemetry.Recorder
 }
 
-// Dispatcher holds a queue's messages until their files are loaded. Only KeepExtending may be called beside its other methods.
+// Dispatcher keeps a queue's messages leased until their files are dealt with. Only KeepExtending may run concurrently with other methods.
 // No failure to settle or extend is fatal: the message is delivered again, and the ledger drops what it repeats.
 type Dispatcher struct {
 	Config
-	// left has the ids of the messages that a drain will not acknowledge.
+	// left has the ids of the messages that a drain has received but can't take: they are unreadable, or another process's.
 	left map[string]bool
 	// standingBy asks for a pause before the next receive, and standByFor is how long the last one was.
 	standingBy bool
@@ -59,18 +59,19 @@ type Claim struct {
 	// open counts the files that are not done.
 	open      int
 	abandoned bool
-	// kept holds an abandoned message to the end of the run. lapses lets its lease run out, so that it does not come straight back.
+	// An abandoned message is normally released at once. With kept, it stays leased to the end of the run.
+	// With lapses, it is dropped and its lease runs out, so that it does not come straight back.
 	kept, lapses bool
 }
 
 // Done says that the worker has finished with one of the message's files.
 func (c *Claim) Done() { c.open-- }
 
-// Abandon has the message handed back and not acknowledged. A run that
-// ends when the queue is empty must keep it until then, or it would receive it again and again.
+// Abandon has the message handed back and not acknowledged. With keep, that waits until the run ends:
+// a run that ends when the queue is empty would otherwise receive it again and again.
 func (c *Claim) Abandon(keep bool) { c.abandoned, c.kept = true, c.kept || keep }
 
-// Receive gives take each file of the next few messages, and returns how many messages it could read.
+// Receive receives the next few messages, calls take for each file in them, and returns how many messages it could read.
 func (d *Dispatcher) Receive(ctx context.Context, wait time.Duration, take func(discovery.File, *Claim)) (int, error) {
 	if err := d.standBy(ctx); err != nil {
 		return 0, err
@@ -79,6 +80,7 @@ func (d *Dispatcher) Receive(ctx context.Context, wait time.Duration, take func(
 	if err == nil {
 		d.Telemetry.Succeeded(telemetry.Receiving)
 	}
+	// Note every message as left, and remove below those that are taken. Read omits the unreadable ones, so they stay noted.
 	for i := 0; d.Draining && i < len(messages); i++ {
 		d.left[messages[i].ID] = true
 	}
@@ -100,6 +102,8 @@ func (d *Dispatcher) Receive(ctx context.Context, wait time.Duration, take func(
 // leave is for a message that is another process's to acknowledge, such as one for another table.
 // Each delivery takes it nearer to the dead-letter queue, so this process must not take it again and again.
 func (d *Dispatcher) leave(c *Claim) {
+	// A drain keeps the message to its end. Any other process lets the lease run out if it has had files of its own
+	// from this queue. If not, it is probably on the wrong queue, so it releases the message and pauses.
 	if c.Abandon(d.Draining); !d.Draining {
 		c.lapses = d.Reader.Served()
 		d.standingBy = d.standingBy || !c.lapses

@@ -39,6 +39,7 @@ func (c *Claim) finished() bool { return c.open == 0 && !c.kept }
 func (d *Dispatcher) Settle(ctx context.Context) {
 	d.send(ctx, "acknowledge", d.Queue.Ack, d.drop(func(c *Claim) bool { return c.finished() && !c.abandoned }))
 	d.send(ctx, "release", d.Queue.Release, d.drop(func(c *Claim) bool { return c.finished() && !c.lapses }))
+	// Those that remain are to lapse: forget them, so that their leases run out.
 	d.drop(func(c *Claim) bool { return c.finished() })
 }
 

@@ -46,7 +46,7 @@ func (w *worker) account(r *round, q *queuedFile, o batch.Outcome) {
 	}
 }
 
-// recordMissing says nothing of a file that has rows in the table, which is free to go.
+// recordMissing records that a file is gone, unless it was loaded: a loaded file may be deleted from the source at any time.
 func (r *round) recordMissing(f discovery.File) {
 	if old := r.ledger[f.URL]; old.LoadedVersion == "" && old.State != state.Missing {
 		r.change.Entries = append(r.change.Entries, batch.Attempt(f, state.Missing, "it was gone before it could be read"))

@@ -22,18 +22,19 @@ type round struct {
 	files []*queuedFile
 	// ledger has the head's entries for the batch's files.
 	ledger map[string]state.Entry
-	// reading are the files whose files go to the loader, and loaded is what came of them.
+	// reading are the files that go to the loader, and loaded is what came of them.
 	reading []*queuedFile
 	loaded  *batch.Result
 	change  *batch.Builder
 	// replaced are the entries whose rows give way to a new version's.
 	replaced []state.Entry
-	// again are the files that this round leaves open.
+	// again are the files to postpone and try in a later batch.
 	again []retry
 	// known counts the files that the ledger had, and waiting those that had no marker.
 	known, waiting int64
-	// denied are the files whose files the store will not let us read, though it serves others.
+	// denied are the files that the store will not let us read, though it serves others.
 	denied []retry
+	// strays are the URLs of the files that were passed over because their names are not of the source's format.
 	strays []string
 }
 
@@ -59,7 +60,7 @@ func (w *worker) batch(ctx context.Context, files []*queuedFile) (err error) {
 		}
 		// 3. Commit both at once.
 		head, err = w.commit(ctx, r, change)
-		// 4. If another commit has taken one of our files or changed a type that we wrote, Transact starts again.
+		// 4. After a conflict Transact starts again, unless the batch took too long: putBack then halves it.
 		return unlessTooOld(err)
 	})
 	if err != nil {
@@ -70,7 +71,7 @@ func (w *worker) batch(ctx context.Context, files []*queuedFile) (err error) {
 	w.noteStuck(r)
 	w.countWaiting(ctx, r.waiting)
 	w.report(ctx, r, head, began)
-	// 5. Only now acknowledge the events.
+	// 5. Only now acknowledge the messages.
 	w.inbox.settle(ctx, files, r.again)
 	w.inbox.denied.add(r.denied...)
 	if r.loaded.Widened {
@@ -89,7 +90,7 @@ func (w *worker) decode(ctx context.Context, r *round) (_ table.Change, err erro
 	for i, q := range r.reading {
 		request.Files[i] = q.file
 	}
-	// A new source may have been empty at the start, and a copy be arriving now.
+	// start checked this too, but the source may have been empty then, or not listable.
 	if err := w.checkCopy(ctx, r.Head, each(request.Files)); err != nil {
 		return nil, err
 	}
@@ -111,7 +112,7 @@ func (w *worker) decode(ctx context.Context, r *round) (_ table.Change, err erro
 	return w.finish(ctx, r)
 }
 
-// finish has the change take out the rows that new versions of files replace.
+// finish completes the change. It records the source and its options, and removes the old rows of the files that are replaced.
 func (w *worker) finish(ctx context.Context, r *round) (_ table.Change, err error) {
 	var old *rewrite.Erasure
 	if len(r.replaced) > 0 {
@@ -134,7 +135,7 @@ func each[T any](items []T) iter.Seq2[T, error] {
 	}
 }
 
-// commit goes on even if the process is asked to stop, since the work is done and only the commit is left.
+// commit does not start once the process has been asked to stop. A commit that has started gets a little longer to finish.
 func (w *worker) commit(ctx context.Context, r *round, change table.Change) (*table.Head, error) {
 	if len(r.change.Entries) == 0 {
 		return r.Head, nil
@@ -155,7 +156,7 @@ func (w *worker) commit(ctx context.Context, r *round, change table.Change) (*ta
 	return result.Head, err
 }
 
-// recordWidening may fail: the table has the new types, and it overrules the schema store.
+// recordWidening copies the table's widened types to the schema store. A failure is harmless: the table overrules the store.
 func (w *worker) recordWidening(ctx context.Context, head *table.Head) {
 	w.chore(ctx, telemetry.Upkeep, func(ctx context.Context) error {
 		version, err := w.loader.Record(ctx, batch.TableOf(head))

@@ -47,7 +47,7 @@ func (w *worker) cleanSource(ctx context.Context) error {
 	var refused int64
 	var firstRefusal error
 	for after, more := "", true; more; {
-		// A conflict may pass: the files are found gone next time, and recorded then.
+		// A conflict can be ignored: the next cleaning finds these files already gone, and records them then.
 		err := w.Table.Transact(ctx, table.Drop, func(tx *table.Transaction) error {
 			due, err := w.dueForCleaning(ctx, tx.Head, after)
 			if err != nil {
@@ -154,7 +154,8 @@ func (w *worker) remove(ctx context.Context, key, version string) error {
 	return w.Source.Store.Delete(ctx, key, version)
 }
 
-// versionWithDigest returns a file's version if only its metadata has changed. It reads the file to be sure, since a writer can state any sum.
+// versionWithDigest returns a file's current version if its content still has the digest, and otherwise "".
+// It reads the file to be sure, since a writer can put any digest in the metadata.
 func (w *worker) versionWithDigest(ctx context.Context, key, digest string) string {
 	if f, err := w.Source.Stat(ctx, key); err == nil && f.Digest == digest {
 		if sum, err := checksum(ctx, md5.New(), w.Source.Store, key, f.Version); err == nil && stores.Digest(sum, f.Size) == digest {
@@ -164,7 +165,7 @@ func (w *worker) versionWithDigest(ctx context.Context, key, digest string) stri
 	return ""
 }
 
-// keepCopy copies a file to the move destination. Other content that has its name there stays, and this gets its version as a suffix.
+// keepCopy copies a file to the move destination. If other content is already there under its key, the copy goes to KEY.VERSION.
 func (w *worker) keepCopy(ctx context.Context, key, version string) error {
 	to := key
 	there, err := checksum(ctx, sha256.New(), w.MoveTo, key, "")

@@ -36,7 +36,7 @@ const (
 type queuedFile struct {
 	file   discovery.File
 	claims []*dispatch.Claim
-	// doubtful reports that the file may be at another version by now.
+	// doubtful has the store asked for the file's current version before it is read, since the one in file may be out of date.
 	doubtful bool
 
 	// tooOld counts the batches of this file alone that took too long to commit.
@@ -68,7 +68,8 @@ type inbox struct {
 	messages int
 	// ended reports that no more messages will come.
 	ended bool
-	// leaveBy, if set, makes a run that would keep running end by then, or once its queue is empty.
+	// leaveBy is set when a continuous run meets a stuck file. The run then ends at that time, or earlier if its queue is empty,
+	// but not before listed is true.
 	leaveBy time.Time
 	// listed reports whether the notifier in this process, if there is one, has been through the source once.
 	listed func() bool
@@ -127,7 +128,8 @@ func (in *inbox) leaving() bool { return !in.leaveBy.IsZero() && in.listed() }
 
 func (in *inbox) overdue() bool { return in.leaving() && time.Now().After(in.leaveBy) }
 
-// fill receives until the batch is full, or is due and the queue has gone quiet. A one-off load waits for its whole listing.
+// fill receives until the batch is full, or is due and the queue has gone quiet.
+// A one-off load waits for a full batch, or for the end of its listing.
 func (in *inbox) fill(ctx context.Context, due time.Time) error {
 	latest := time.Now().Add(min(in.limits.TriggerInterval, longestGather))
 	for !in.full() && !in.ended {
@@ -168,7 +170,7 @@ func (in *inbox) receive(ctx context.Context, wait time.Duration) (bool, error) 
 	return messages > 0, err
 }
 
-// add returns the file of a file, which is ready if it is new.
+// add returns the queuedFile for f's URL. If there is none, it makes one and adds it to ready.
 func (in *inbox) add(f discovery.File) *queuedFile {
 	q := in.waiting[f.URL]
 	if q == nil {
@@ -217,12 +219,13 @@ func (in *inbox) take() []*queuedFile {
 	return files
 }
 
-// settle closes a batch's files but for those to be tried again, and acknowledges the messages that have none left open.
+// settle postpones the files in again, marks the batch's other files done, and acknowledges the messages whose files are all done.
 func (in *inbox) settle(ctx context.Context, files []*queuedFile, again []retry) {
 	for _, failed := range again {
 		in.postpone(failed)
 	}
 	for _, q := range files {
+		// postpone puts a file back in waiting, unless it gives the file up.
 		if in.waiting[q.file.URL] != q {
 			for _, claim := range q.claims {
 				claim.Done()

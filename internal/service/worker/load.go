@@ -89,7 +89,8 @@ var errListed = errors.New("the listing is over")
 // pipeDepth is how many messages the notifier may be ahead of the worker, which bounds a load's memory whatever the size of the source.
 const pipeDepth = 200
 
-// memoryPerMessage lowers that under a small limit. A full message takes a tenth of it, or less.
+// memoryPerMessage lowers the depth under a small --memory-limit, to one message for each 2 MiB of Pool.FileBytes.
+// A full message really takes a tenth of that, or less.
 const memoryPerMessage = 2 << 20
 
 // pipe is a queue in memory that holds its publisher back, and can come to an end.

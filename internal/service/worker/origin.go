@@ -7,7 +7,8 @@ import (
 	"github.com/silt/silt/internal/table"
 )
 
-// storeOptions commits changed options that no batch has, because the other commands go by the stored ones.
+// storeOptions commits this run's options if they differ from the stored ones, which other commands use. A batch stores them too,
+// but there may be none.
 func (w *worker) storeOptions(ctx context.Context) error {
 	return w.Table.Transact(ctx, table.Drop, func(tx *table.Transaction) (err error) {
 		if w.own.Outdates(tx.Head.Manifest.Sources) {

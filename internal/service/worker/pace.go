@@ -14,9 +14,9 @@ type schedule struct{ full, partial time.Time }
 // pace spaces one worker's batches. A table takes only a few commits a second, so while
 // it is busier than that, a worker that loses races commits less often and more at a time.
 type pace struct {
-	// began is when the last batch did.
+	// began is when the last batch started.
 	began time.Time
-	// gap is the least time between the starts of batches that contention asks for.
+	// gap is the least time between the starts of two batches. It grows under contention, and shrinks otherwise.
 	gap time.Duration
 
 	version   int64
@@ -35,10 +35,11 @@ func (p *pace) due(life lifetime, trigger time.Duration) schedule {
 	return schedule{full: p.began.Add(p.gap), partial: p.began.Add(max(p.gap, trigger))}
 }
 
-// observe takes in one of this worker's commits.
+// observe adjusts gap after one of this worker's commits. It grows if other writers were seen lately and the table's
+// commits have averaged less than commitGap apart. Otherwise it shrinks by a quarter.
 func (p *pace) observe(version int64, lostRaces int) {
 	commits := version - p.version
-	// A lone worker also loses the odd race, to its own upkeep, and is no crowd.
+	// One lost race, or a few commits in between, may be this worker's own upkeep. Only more than that shows other writers.
 	if lostRaces > 1 || commits > 3 && !p.committed.IsZero() {
 		p.crowded = time.Now()
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/silt/silt/internal/service/outage"
 )
 
-// patience is how long a file that the store won't serve is held. Holding it, rather
-// than handing it back at once, keeps an outage from filling the dead-letter queue.
+// patience is how long a file that can't be read just now is retried before its messages are handed back to the queue.
+// Handing them back at once would let an outage fill the dead-letter queue.
 var patience = map[lifetime]time.Duration{oneOff: 500 * time.Millisecond, draining: drainPatience, continuous: 15 * time.Minute}
 
 func (in *inbox) postpone(failed retry) {

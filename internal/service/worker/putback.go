@@ -16,23 +16,23 @@ import (
 // triesAlone is how often a file is tried in a batch of its own before it fails.
 const triesAlone = 3
 
-// halved is the size of batch to which a worker keeps for now. The zero value sets no limit.
+// halved limits the files in a batch after one was too slow or had too many partitions. The zero value sets no limit.
 type halved struct {
 	files int
 	// tooLong is how long the last batch that was too old took.
 	tooLong time.Duration
-	// partitions is set instead if the last batch had more partitions than this.
+	// partitions is the limit on partitions that the last batch went over, if that was the cause. tooLong is then zero.
 	partitions int
 }
 
-// observe doubles the limit after a batch that was quick enough, or had few enough partitions, for twice as many files.
+// observe doubles the limit after a batch of exactly that size took under a quarter of tooLong, or wrote under partitions/2 data files.
 func (h *halved) observe(files, dataFiles int, took time.Duration) {
 	if files == h.files && (took < h.tooLong/4 || dataFiles < h.partitions/2) {
 		h.files *= 2
 	}
 }
 
-// tooOldError is a table.TooOld conflict that Transact does not take for one, and so does not try again.
+// tooOldError hides a table.TooOld conflict from Transact, which would otherwise redo the same slow batch.
 type tooOldError struct{ Detail string }
 
 func (e tooOldError) Error() string { return e.Detail }
@@ -53,7 +53,7 @@ func (w *worker) putBack(files []*queuedFile, last *round, err error, took time.
 		w.halveForPartitions(files, crowded.Limit)
 		return nil
 	}
-	// Each such conflict means that another process has recorded one of the files, so they come to an end.
+	// Transact has run out of tries. Going on is safe: each Taken means that another process recorded one of the files, so this ends.
 	if c := table.ConflictOf(err); c != nil && c.Kind == table.Taken {
 		w.inbox.putBack(files)
 		return nil
@@ -63,9 +63,9 @@ func (w *worker) putBack(files []*queuedFile, last *round, err error, took time.
 
 func (w *worker) halve(files []*queuedFile, why tooOldError, took time.Duration) error {
 	if len(files) == 1 {
-		// No file may fail for a version that it no longer has.
+		// Have the file's version checked before the next try: new content resets tooOld.
 		files[0].doubtful = true
-		// By now the batch was only to record the failure, so the fault is not the file's.
+		// After triesAlone tries, the batch only records the failure and reads nothing. If that too is slow, the fault is not the file's.
 		if files[0].tooOld++; files[0].tooOld >= 2*triesAlone {
 			return refusal.Errorf("not even a batch with no rows commits in time: %s. Check this machine's clock, and the store's speed", why.Detail)
 		}
@@ -85,6 +85,6 @@ func (w *worker) halveForPartitions(files []*queuedFile, limit int) {
 		"files", len(files), "limit", limit)
 }
 
-// tooSlowReason is the ledger's reason for such a file.
+// tooSlowReason is the ledger's reason for a file that was too slow in a batch of its own, triesAlone times.
 var tooSlowReason = fmt.Sprintf("it took too long to load, %d times in a row, so a clean-up could have deleted its data files before their commit: "+
 	"split the file, or raise the table's delta.deletedFileRetentionDuration, and replay it", triesAlone)

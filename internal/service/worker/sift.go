@@ -20,7 +20,7 @@ import (
 
 var (
 	errKeepsChanging = errors.New("it changed while it was being read")
-	// errWaits closes a file with no trace: the marker's event, or a listing, names the file again.
+	// errWaits has a file acknowledged with no ledger entry. The marker's event, or a later listing, will name the file again.
 	errWaits = errors.New("its folder has no marker yet")
 )
 
@@ -73,9 +73,10 @@ func (w *worker) sort(r *round, q *queuedFile) {
 	}
 }
 
-// refresh asks the store for the current version wherever an event can't be taken at its word. An event that
-// disagrees with the ledger may only be late. One that is believed is still read pinned to its version.
-// It also asks for the files' markers, since a bucket's own events come whether or not there are any.
+// refresh stats each file whose message can't be trusted: it has no version, the file is doubtful, it disagrees with the
+// ledger (it may only be late), or it came from a bucket's event and the exact time or digest is needed. The other files
+// are read at their message's version, so a change is still noticed. refresh also checks the --wait-for markers,
+// since a bucket sends events without waiting for them. It returns one error, or nil, for each file.
 func (w *worker) refresh(ctx context.Context, r *round, files []*queuedFile) []error {
 	errs, needsMore := make([]error, len(files)), w.needsExactTimes() || stores.HasDigests(w.Source.Store)
 	var group errgroup.Group

@@ -67,7 +67,7 @@ func (w *worker) start(ctx context.Context) (err error) {
 	return err
 }
 
-// recall takes on the stored options that last, and makes a loader that goes by them.
+// recall applies Config.Recall, and makes the loader again with the resulting options.
 func (w *worker) recall(stored []table.Source) (err error) {
 	if w.Recall != nil && len(stored) > 0 {
 		w.Options = w.Recall(stored)
@@ -96,7 +96,7 @@ func (e *missingSourceError) Unwrap() error { return e.err }
 
 // checkSource tells a source that is not there from one that has no files yet.
 func checkSource(ctx context.Context, source *discovery.Source) error {
-	// Only the answer's status counts. Asking for a folder spares a local disk a reading of the whole source.
+	// Only the error matters. Listing a folder that does not exist avoids walking the whole of a local source.
 	for _, err := range source.Store.List(ctx, storage.Query{Prefix: "_silt_no_such_folder/"}) {
 		if errors.Is(err, fs.ErrNotExist) {
 			return &missingSourceError{source.Root(), err}

@@ -22,7 +22,7 @@ import (
 // leaveWithin is how long a process that keeps running goes on loading other files after it has met a stuck one.
 const leaveWithin = time.Minute
 
-// retryStuck makes a file of each of this source's stuck files, for which no message may ever come again.
+// retryStuck adds this source's stuck files to the inbox. Their messages were acknowledged, so no other may ever come.
 func (w *worker) retryStuck(ctx context.Context, head *table.Head) error {
 	if head.Manifest.Totals.Stuck == 0 {
 		return nil

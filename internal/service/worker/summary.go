@@ -28,9 +28,9 @@ type Summary struct {
 	// FailedInAll and SkippedInAll count the ledger's files in those states, those of earlier runs included.
 	FailedInAll  int64 `json:"-"`
 	SkippedInAll int64 `json:"-"`
-	// ChangedFiles changed after loading, and were left.
+	// ChangedFiles were overwritten after loading, and their new content was not loaded.
 	ChangedFiles int64 `json:"changed_files"`
-	// SkippedFiles were there before a pipeline that leaves such files out.
+	// SkippedFiles were in the source before the pipeline began, with --include-existing-files=false.
 	SkippedFiles  int64 `json:"skipped_files"`
 	AlreadyLoaded int64 `json:"already_loaded"`
 	Queued        int64 `json:"queued"`

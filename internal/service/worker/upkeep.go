@@ -20,7 +20,7 @@ const (
 )
 
 // keepUp looks after the table and the source beside the batches, so that none of it delays a file.
-// When working ends, it finishes the chore in hand and returns. It fails only if the table has been deleted.
+// When the context working is cancelled, it finishes the current chores and returns. It fails only if the table has been deleted.
 func (w *worker) keepUp(ctx, working context.Context) error {
 	compactAt, cleanAt := nextCompaction(), time.Now()
 	for outage.Sleep(working, upkeepRest) == nil {

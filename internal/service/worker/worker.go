@@ -1,5 +1,5 @@
-// Package worker takes files from a queue to a commit. It is the worker, and with a
-// notifier beside it, `silt load`. It works over interfaces and links no cloud SDK.
+// Package worker takes files from a queue to a commit. Work runs a worker, Notify a notifier, and Load both in one
+// process, as `silt load`. It works over interfaces and links no cloud SDK.
 package worker
 
 import (
@@ -31,13 +31,14 @@ type Config struct {
 	SourceName string
 	Table      *table.Table
 	Pool       *memory.Pool
-	// Written are the stores in which a create decides a race, and so must refuse a second one.
+	// Written are the stores whose races are decided by create-if-absent. start checks that each refuses to create an object twice.
 	Written []storage.Store
 	// MoveTo is where --clean-source move takes files.
 	MoveTo storage.Store
 	// NewLoader makes the loader, which tells progress of the source bytes that it reads.
 	NewLoader func(progress func(bytes int64)) (batch.FileLoader, error)
-	// Recall, if set, returns Options with the stored values that last, and has NewLoader go by them.
+	// Recall, if set, returns Options plus the stored ones that stay in force when left out, such as --exclude-columns.
+	// NewLoader uses the result from then on.
 	Recall func(stored []table.Source) options.Options
 	// CheckCopy, if set, refuses files of a new source that seem to be copies of loaded ones.
 	CheckCopy func(context.Context, *table.Head, iter.Seq2[discovery.File, error]) error
@@ -48,7 +49,7 @@ type Config struct {
 	Telemetry *telemetry.Recorder
 }
 
-// lifetime is how long a run goes on.
+// lifetime says when the worker stops.
 type lifetime int
 
 const (
@@ -64,7 +65,7 @@ const (
 	drainPatience = 2 * time.Minute
 )
 
-// Outage returns the policy for faults of a process with these options. An endless one waits them out.
+// Outage returns how long a process waits out a fault: drainPatience with --drain, else for ever if endless, else not at all.
 func Outage(s options.Service, endless bool, log *slog.Logger, recorder *telemetry.Recorder) outage.Policy {
 	p := outage.Policy{Permanent: permanent, Log: log, Telemetry: recorder}
 	switch {
@@ -91,7 +92,7 @@ type worker struct {
 	inbox    *inbox
 	pace     pace
 	tally    *tally
-	// own is what this run has the pipeline remember.
+	// own is this run's source and options, as its commits store them in the manifest.
 	own            batch.Origin
 	warnedOutdated bool
 	// stuck has the error of each file that this run has held back, by URL.

@@ -15,7 +15,7 @@ import (
 	"github.com/silt/silt/storage"
 )
 
-// This file puts the log in package table's words. A pipeline is a txn action whose
+// This file adapts the Delta log to table.Log. A pipeline is a txn action whose
 // application is "silt:NAME", and whose version is the id of the pipeline's manifest.
 const appPrefix = "silt:"
 

@@ -25,7 +25,7 @@ func statusReports(ctx context.Context, p *wiring.Pipeline, commands report.Comm
 	if err != nil {
 		return nil, err
 	}
-	others := slices.DeleteFunc(head.Pipelines, func(other table.Pipeline) bool { return other.Name == p.Options.State.Pipeline })
+	others := slices.DeleteFunc(slices.Clone(head.Pipelines), func(other table.Pipeline) bool { return other.Name == p.Options.State.Pipeline })
 	reports.Others = func(ctx context.Context) []report.Other {
 		described := make([]report.Other, len(others))
 		var group errgroup.Group
