@@ -5,9 +5,9 @@ import (
 )
 
 // WithoutDropped takes out of the stored schema the fields, at any depth, that the table lacks,
-// except those that are pending: stored, and yet to be committed. To Silt, which matches columns
+// except those that are uncommitted: stored, and yet to be committed. To Silt, which matches columns
 // by name, a column that another engine has renamed is one dropped and one added.
-func WithoutDropped(stored, table schema.Type, pending func(column string) bool) (schema.Type, []schema.Change) {
+func WithoutDropped(stored, table schema.Type, uncommitted func(column string) bool) (schema.Type, []schema.Change) {
 	stored = stored.Clone()
 	var dropped []schema.Change
 	var prune func(t *schema.Type, table schema.Type, path []string)
@@ -27,7 +27,7 @@ func WithoutDropped(stored, table schema.Type, pending func(column string) bool)
 				column := schema.FormatPath(below(path, f.Name))
 				if i >= 0 {
 					prune(&f.Type, table.Fields[i].Type, below(path, table.Fields[i].Name))
-				} else if !merged && !pending(column) {
+				} else if !merged && !uncommitted(column) {
 					dropped = append(dropped, schema.Change{Kind: schema.Dropped, Column: column, From: f.Type.String()})
 					continue
 				}

@@ -32,9 +32,9 @@ func NewGrowth(p Policy, crowded map[string]bool) *Growth {
 	return g
 }
 
-// Changes returns a test for whether a shape would change a schema. It goes by the growth
+// Grows returns a test for whether a shape would change a schema. It goes by the growth
 // as it is now, whatever is applied later, and is safe for concurrent use.
-func (g *Growth) Changes(t schema.Type) func(*Shape) bool {
+func (g *Growth) Grows(t schema.Type) func(*Shape) bool {
 	now := &Growth{policy: g.policy, added: maps.Clone(g.added), crowded: maps.Clone(g.crowded)}
 	return func(shape *Shape) bool {
 		_, changes := now.step(t, Seen{Shape: shape}, nil, func(string, int, bool) {})

@@ -148,8 +148,8 @@ func (d difference) widen() {
 	*d.have = *d.other
 }
 
-// Holds reports whether data files written under the schema written can be committed under t, with no change to t.
-func Holds(t, written schema.Type) bool {
+// CanRead reports whether data files written under the schema written can be committed under t, with no change to t.
+func CanRead(t, written schema.Type) bool {
 	_, changed, err := Rebase(t, written)
 	return err == nil && !changed
 }

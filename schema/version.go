@@ -18,7 +18,7 @@ type Version struct {
 	TableVersion int64
 	Changes      []Change
 	// AddedIn has the columns that were stored ahead of the table, each with the number of the version that added it.
-	// Such a column is pending until a commit uses that version. After that, a table that lacks it has dropped it.
+	// Such a column is uncommitted until a commit uses that version. After that, a table that lacks it has dropped it.
 	AddedIn map[string]int64
 	// Contents has, by path, the kind of each string column's first values. Columns of Words are left out.
 	Contents map[string]Content

@@ -17,7 +17,7 @@ func (w *warner) reportColumnFormats(b *batch) {
 	}
 	columns := b.explainColumns(nil, b.data, nil)
 	for _, f := range formats {
-		if problem := idleFormat(f, columns); problem != "" && w.fresh("column format "+f.Column) {
+		if problem := idleFormat(f, columns); problem != "" && w.firstTime("column format "+f.Column) {
 			w.log.Warn(display.Command("--column-format", f.Column+"="+f.Pattern) + " has no effect: " + problem)
 		}
 	}

@@ -30,9 +30,9 @@ type denials struct {
 	nextSearch time.Time
 }
 
-// sort keeps fs.ErrPermission on an outcome only if that file is denied again while another object, read just before
+// judge keeps fs.ErrPermission on an outcome only if that file is denied again while another object, read just before
 // and after, is not. For the rest it keeps only the error's text, so that the worker retries them and records nothing.
-func (d *denials) sort(ctx context.Context, source storage.Store, outcomes []Outcome) {
+func (d *denials) judge(ctx context.Context, source storage.Store, outcomes []Outcome) {
 	var denied []*Outcome
 	for i := range outcomes {
 		if o := &outcomes[i]; o.Status == decode.Loaded {
@@ -51,7 +51,7 @@ func (d *denials) sort(ctx context.Context, source storage.Store, outcomes []Out
 		group.SetLimit(checksAtOnce)
 		for i, o := range denied {
 			group.Go(func() error {
-				alone[i] = errors.Is(peek(ctx, source, o.File.Key), fs.ErrPermission)
+				alone[i] = errors.Is(probe(ctx, source, o.File.Key), fs.ErrPermission)
 				return nil
 			})
 		}
@@ -69,7 +69,7 @@ func (d *denials) sort(ctx context.Context, source storage.Store, outcomes []Out
 }
 
 func (d *denials) stillServed(ctx context.Context, source storage.Store) bool {
-	return d.served != "" && peek(ctx, source, d.served) == nil
+	return d.served != "" && probe(ctx, source, d.served) == nil
 }
 
 // search tries the listing's first, second, fourth, eighth... object and its
@@ -97,7 +97,7 @@ func (d *denials) search(ctx context.Context, source storage.Store) bool {
 	return false
 }
 
-func peek(ctx context.Context, source storage.Store, key string) error {
+func probe(ctx context.Context, source storage.Store, key string) error {
 	_, err := stores.ReadRange(ctx, source, key, storage.Range{Length: 1})
 	return err
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// readFolders names the columns to fill from key=value folders: those of --partition-columns, or else those of the schema.
-func (b *batch) readFolders() []string {
+// folderNames names the columns to fill from key=value folders: those of --partition-columns, or else those of the schema.
+func (b *batch) folderNames() []string {
 	if listed := b.config.Options.Schema.PartitionColumns; listed != nil {
 		return listed
 	}
@@ -55,8 +55,8 @@ func (b *batch) folderColumns(files []*file) schema.Type {
 	return columns
 }
 
-// adoptFolders makes sure that the schema has the folder columns.
-func (b *batch) adoptFolders() {
+// addFolderColumns makes sure that the schema has the folder columns.
+func (b *batch) addFolderColumns() {
 	if b.stored != nil && len(b.config.Options.Schema.PartitionColumns) == 0 {
 		return
 	}

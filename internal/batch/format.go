@@ -48,7 +48,7 @@ func (b *batch) warnOfIdleOptions() {
 		{"--keep-envelope", len(o.Format.KeepEnvelope) > 0, []string{"json", "xml"}},
 		{"--exclude-columns", b.kind.Name == "text" && len(o.Schema.ExcludeColumns) > 0 && len(o.Schema.ParseJSON) == 0, nil},
 	} {
-		if option.given && !slices.Contains(option.heeded, b.kind.Name) && b.warner.fresh("idle "+option.flag) {
+		if option.given && !slices.Contains(option.heeded, b.kind.Name) && b.warner.firstTime("idle "+option.flag) {
 			b.config.Log.Warn(fmt.Sprintf("%s has no effect on %s files", option.flag, b.kind.Name))
 		}
 	}

@@ -48,7 +48,7 @@ func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*la
 	if o.RescuedDataColumn != "" {
 		l.fit.Options.RescuedDataColumn = l.fit.Reserved[0]
 	}
-	for _, name := range namesIn(l.table, b.readFolders()) {
+	for _, name := range namesIn(l.table, b.folderNames()) {
 		if folder := l.table.Fields[l.table.Index(name)]; !b.matches.Excludes(folder.SourceName()) {
 			l.fit.Folders, l.folders = append(l.fit.Folders, name), append(l.folders, folder)
 		}
@@ -119,7 +119,7 @@ func (b *batch) partition(l *layout) error {
 	case len(asked) == 0 || slices.Equal(namesIn(l.table, asked), head.PartitionBy):
 	case len(asked) == len(head.PartitionBy) && head.SchemaVersion >= 0 && head.Mapping.On:
 		// Another engine may have renamed the column, which must not stop the pipeline.
-		if b.warner.fresh("partition by") {
+		if b.warner.firstTime("partition by") {
 			b.config.Log.Warn(fmt.Sprintf("--partition-by %s has no effect: the table is partitioned by [%s]", strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
 		}
 	default:
@@ -141,7 +141,7 @@ func (b *batch) tooEarlyToPartition() error {
 	return err
 }
 
-// holds reports whether data files written under an earlier layout can be committed under this one.
-func (l *layout) holds(earlier *layout) bool {
-	return slices.Equal(l.partitionBy, earlier.partitionBy) && slices.Equal(l.fit.Folders, earlier.fit.Folders) && evolve.Holds(l.table, earlier.table)
+// canRead reports whether data files written under an earlier layout can be committed under this one.
+func (l *layout) canRead(earlier *layout) bool {
+	return slices.Equal(l.partitionBy, earlier.partitionBy) && slices.Equal(l.fit.Folders, earlier.fit.Folders) && evolve.CanRead(l.table, earlier.table)
 }

@@ -34,7 +34,7 @@ func cutGzip(text string) string {
 }
 
 func small(b *memory.Pool) {
-	b.HoldBytes, b.PageBytes, b.DecoderOutput, b.PartBytes = 2000, 1000, 4000, 3000
+	b.BufferBytes, b.PageBytes, b.DecoderOutput, b.PartBytes = 2000, 1000, 4000, 3000
 }
 
 func statuses(result *Result) string {

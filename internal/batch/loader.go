@@ -134,7 +134,7 @@ func (l *Loader) Load(ctx context.Context, request Request) (*Result, error) {
 	b.checkNames(ctx)
 	b.warnOfUnfilledColumns()
 	result := b.result()
-	l.denials.sort(ctx, l.config.Source, result.Files)
+	l.denials.judge(ctx, l.config.Source, result.Files)
 	return result, nil
 }
 

@@ -14,11 +14,11 @@ import (
 func (b *batch) checkNames(ctx context.Context) {
 	unparsed := b.matches.TakeUnparsed()
 	for _, u := range unparsed {
-		if b.warner.fresh("unparsed " + u.Field + " " + u.Excluded) {
+		if b.warner.firstTime("unparsed " + u.Field + " " + u.Excluded) {
 			b.config.Log.Warn(b.explainUnparsed(u))
 		}
 	}
-	matched, unmatched := b.matches.Sort()
+	matched, unmatched := b.matches.Divide()
 	for _, name := range matched {
 		if b.dry || b.notedMatches[name] {
 			continue
@@ -35,7 +35,7 @@ func (b *batch) checkNames(ctx context.Context) {
 	}
 	for _, name := range unmatched {
 		explained := slices.ContainsFunc(unparsed, func(u fit.Unparsed) bool { return name.Name == fit.Name{Flag: fit.ExcludeFlag, Path: u.Excluded} })
-		if explained || !b.warner.fresh("unmatched "+name.Flag+" "+name.Path) {
+		if explained || !b.warner.firstTime("unmatched "+name.Flag+" "+name.Path) {
 			continue
 		}
 		// If the schema store does not answer, warn anyway.

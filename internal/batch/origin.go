@@ -86,15 +86,15 @@ func (o Origin) Record(format string) func([]table.Source) []table.Source {
 		if at := slices.IndexFunc(stored, o.sameSource); at < 0 {
 			stored = append(stored, own)
 		} else {
-			stored[at] = o.settle(stored[at], own)
+			stored[at] = o.keepLater(stored[at], own)
 		}
 		slices.SortStableFunc(stored, func(a, b table.Source) int { return b.Started.Compare(a.Started) })
 		return stored[:min(len(stored), mostSources)]
 	}
 }
 
-// settle keeps the options of whichever process started later. If the other's read values differently, they become the Rival.
-func (o Origin) settle(stored, own table.Source) table.Source {
+// keepLater keeps the options of whichever process started later. If the other's read values differently, they become the Rival.
+func (o Origin) keepLater(stored, own table.Source) table.Source {
 	differ := stored.Options != nil && len(options.ReadingDifferences(stored.Options, own.Options)) > 0
 	later, rival := own.Started.After(stored.Started), stored.Rival
 	switch {

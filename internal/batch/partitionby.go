@@ -103,7 +103,7 @@ func (b *batch) peekUntil(ctx context.Context, limit int64, enough func(*decode.
 // fieldsUntil reads the names of the records' top-level fields, until it meets a wanted one.
 func (b *batch) fieldsUntil(ctx context.Context, wanted func(field string) bool) (fields []string, err error) {
 	b.layout = b.peekLayout()
-	limits := []int64{headRows, -1}
+	limits := []int64{peekRows, -1}
 	if b.kind.Traits.Typed {
 		limits = []int64{0}
 	}
@@ -128,7 +128,7 @@ func (b *batch) whyNothingFits(ctx context.Context, column schema.Field) (why st
 	kept := schema.Field{Name: column.Name + "_rescued", Type: schema.Of(schema.String)}
 	b.layout = &layout{fit: b.fitConfig(schema.StructOf(column, kept))}
 	b.layout.fit.Options.RescuedDataColumn = kept.Name
-	err = b.peekUntil(ctx, headRows, func(r *decode.Reading) bool {
+	err = b.peekUntil(ctx, peekRows, func(r *decode.Reading) bool {
 		i := slices.IndexFunc(r.Findings, func(f fit.Finding) bool { return f.Reason == rescue.TypeMismatch && f.Rows == r.Rows })
 		if i >= 0 && why == "" {
 			misfit := r.Findings[i]
@@ -146,7 +146,7 @@ func (b *batch) whyNothingFits(ctx context.Context, column schema.Field) (why st
 // the table already exists, or the column does not partition it.
 func (b *batch) warnOfUnfilledColumns() {
 	warn := func(column, text string) {
-		if b.warner.fresh("unfilled " + column) {
+		if b.warner.firstTime("unfilled " + column) {
 			b.config.Log.Warn(text)
 		}
 	}

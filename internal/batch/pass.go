@@ -30,7 +30,7 @@ func (b *batch) plan() decode.Plan {
 	c, files, l := b.config, b.files, cmp.Or(b.layout, &layout{})
 	return decode.Plan{
 		Options: c.Options, Format: b.kind, Fit: l.fit, Policy: b.policy, Folders: l.folders, Started: b.started,
-		Known: decode.Known{Committed: b.table, Planned: l.table, Given: b.given, Folders: b.readFolders()},
+		Known: decode.Known{Committed: b.table, Planned: l.table, Given: b.given, Folders: b.folderNames()},
 		Grows: func(*evolve.Shape) bool { return false }, Source: c.Source, BadRecords: c.BadRecords, Pool: c.Pool, OnPanic: b.onPanic,
 		Progress: func(number int, bytes int64) {
 			// A file may be read several times, and counts once.
@@ -117,7 +117,7 @@ func (f *file) takeReading(r *decode.Reading) (pending bool) {
 		}
 	case r.Pending:
 		return true
-	case r.Dropped:
+	case r.RowsLost:
 		f.Reading = decode.Reading{}
 	default:
 		f.done = true

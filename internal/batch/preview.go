@@ -94,8 +94,8 @@ func (c collector) Add(rows *column.Batch, _ ...int) error {
 	c.rows.AppendBatch(rows)
 	return nil
 }
-func (collector) Shrink()     {}
-func (collector) Rest() error { return nil }
+func (collector) Shrink()       {}
+func (collector) Finish() error { return nil }
 
 func (b *batch) firstRows(ctx context.Context, rows int) (*column.Batch, error) {
 	first, plan := column.NewBatch(b.layout.table, b.rules), b.plan()

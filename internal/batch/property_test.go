@@ -49,7 +49,7 @@ func loadInBatches(t *rapid.T, flags []string, files [][]string, size int) *rig 
 		r.put(fmt.Sprintf("%03d.json", i), lines(records...))
 	}
 	if rapid.Bool().Draw(t, "spill") {
-		r.tune = func(b *memory.Pool) { b.HoldBytes, b.PageBytes, b.DecoderOutput = 1, 1, 1 }
+		r.tune = func(b *memory.Pool) { b.BufferBytes, b.PageBytes, b.DecoderOutput = 1, 1, 1 }
 	}
 	for batch := range slices.Chunk(r.files, size) {
 		r.load(batch...)
@@ -148,7 +148,7 @@ func TestRowsDoNotDependOnBatchSizeOrRestarts(t *testing.T) {
 func TestGuessingInfersWhatAFullReadingWould(t *testing.T) {
 	jsongen.Check(t, func(t *rapid.T) {
 		files := drawFiles(t, 6)
-		dull := slices.Repeat(files[:1], headFiles)
+		dull := slices.Repeat(files[:1], peekFiles)
 		flags := []string{"infer-column-types=true", "infer-timestamp=" + fmt.Sprint(rapid.Bool().Draw(t, "timestamps"))}
 		guessed := loadInBatches(t, flags, slices.Concat(dull, files), rapid.SampledFrom([]int{7, 100}).Draw(t, "batch"))
 		whole := loadInBatches(t, flags, [][]string{slices.Concat(files...)}, 1)

@@ -13,7 +13,7 @@ func (b *batch) requireColumns(l *layout) {
 	} else {
 		_, nullable := fieldmeta.Require(l.table, b.required, false)
 		for _, column := range nullable {
-			if b.warner.fresh("nullable " + column) {
+			if b.warner.firstTime("nullable " + column) {
 				b.config.Log.Warn(column + " is NOT NULL in the options, so a file with a null there fails. " +
 					"The table's column still allows nulls, because its earlier rows may have some")
 			}

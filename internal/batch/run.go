@@ -89,11 +89,11 @@ func (b *batch) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := b.adoptOptions(ctx); err != nil {
+	if err := b.addOptionColumns(ctx); err != nil {
 		return err
 	}
 	growth := evolve.NewGrowth(b.policy, crowded)
-	grows := growth.Changes(b.data)
+	grows := growth.Grows(b.data)
 	for _, f := range b.sample {
 		// A file that was loaded while sampling is read again if it would add a field to a hinted struct, or widen a hinted column.
 		f.done = f.done && (f.Status != decode.Loaded || f.Shape == nil || !grows(f.Shape))
@@ -108,12 +108,12 @@ func (b *batch) run(ctx context.Context) error {
 			return nil
 		}
 		plan := b.plan()
-		plan.Grows = growth.Changes(b.data)
+		plan.Grows = growth.Grows(b.data)
 		pending, err := b.pass(ctx, plan, todo)
 		if err != nil {
 			return err
 		}
-		if err := b.evolveOrHoldBack(ctx, growth, crowded, pending); err != nil {
+		if err := b.evolveOrStick(ctx, growth, crowded, pending); err != nil {
 			return err
 		}
 	}
@@ -139,7 +139,7 @@ func (b *batch) settle(ctx context.Context) {
 		var spoilt []written
 		b.written = slices.DeleteFunc(b.written, func(w written) bool {
 			if _, known := holds[w.layout]; !known {
-				holds[w.layout] = b.layout.holds(w.layout)
+				holds[w.layout] = b.layout.canRead(w.layout)
 			}
 			if holds[w.layout] && !slices.ContainsFunc(w.sources, func(n int) bool { return !b.files[n].loaded() }) {
 				return false

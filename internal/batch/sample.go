@@ -24,8 +24,8 @@ import (
 // the rows are already written. If one does, the guess is corrected and the files that it affects are read again.
 
 const (
-	headFiles = 32
-	headRows  = 1000
+	peekFiles = 32
+	peekRows  = 1000
 )
 
 // chooseSample returns no files if there is a schema already.
@@ -126,7 +126,7 @@ func (b *batch) guess(ctx context.Context) (shape *evolve.Shape, drawnOn []*file
 	shape = &evolve.Shape{}
 	rest := filter(b.sample, func(f *file) bool { return !f.done })
 	for shape.Empty() && len(rest) > 0 {
-		head := b.head(rest)
+		head := b.firstFiles(rest)
 		rest = rest[len(head):]
 		if err := b.peek(ctx, head); err != nil {
 			return nil, nil, err
@@ -144,8 +144,8 @@ func (b *batch) guess(ctx context.Context) (shape *evolve.Shape, drawnOn []*file
 	return shape, drawnOn, nil
 }
 
-// head picks the files to peek at, and limits their rows.
-func (b *batch) head(files []*file) []*file {
+// firstFiles picks the files to peek at, and limits their rows.
+func (b *batch) firstFiles(files []*file) []*file {
 	if b.plan().DeclaresAll() {
 		for _, f := range files {
 			f.RowLimit = 0
@@ -153,10 +153,10 @@ func (b *batch) head(files []*file) []*file {
 		return files
 	}
 	n := 1
-	for size := files[0].Size; n < min(len(files), headFiles) && size < decode.PeekBytes; n++ {
+	for size := files[0].Size; n < min(len(files), peekFiles) && size < decode.PeekBytes; n++ {
 		size += files[n].Size
 	}
-	files[n-1].RowLimit = headRows
+	files[n-1].RowLimit = peekRows
 	return files[:n]
 }
 
@@ -173,7 +173,7 @@ func (b *batch) confirm(ctx context.Context, shape *evolve.Shape) error {
 		guess := b.inferred
 		b.data, _ = evolve.Union(base, guess.Type)
 		b.folders = nil
-		b.adoptFolders()
+		b.addFolderColumns()
 		var err error
 		b.layout, err = b.newLayout(b.data, guardsBeside(base, guardsOf(b.policy, guess)))
 		if b.data = base; err != nil {

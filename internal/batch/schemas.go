@@ -59,7 +59,7 @@ func (b *batch) readStore(ctx context.Context) error {
 		// Leave it out, unless one of the batch's files is in such a folder.
 		current = current.Only(func(name string) bool {
 			i := latest.Partition.Index(name)
-			return i < 0 || b.isPending(schema.FormatPath([]string{name})) || b.hasFolder(latest.Partition.Fields[i])
+			return i < 0 || b.isUncommitted(schema.FormatPath([]string{name})) || b.hasFolder(latest.Partition.Fields[i])
 		})
 
 		b.data, _ = evolve.Union(b.data, b.withoutOwn(current))
@@ -73,11 +73,11 @@ func (b *batch) hasFolder(column schema.Field) bool {
 	})
 }
 
-// isPending reports whether a column is in the schema store but not yet committed to the table.
-// If the table lacks a stored column that is not pending, another engine has dropped it.
-func (b *batch) isPending(column string) bool {
+// isUncommitted reports whether a column is in the schema store but not yet committed to the table.
+// If the table lacks a column that was committed, another engine has dropped it.
+func (b *batch) isUncommitted(column string) bool {
 	committed := b.request.Table.SchemaVersion
-	// If the table has used no version of this store, nothing shows that a column was dropped, so all count as pending.
+	// If the table has used no version of this store, nothing shows that a column was dropped, so all count as uncommitted.
 	return committed < 0 || committed > b.stored.Number || b.stored.AddedIn[column] > committed
 }
 
@@ -86,7 +86,7 @@ func (b *batch) currentColumns() (_ schema.Type, dropped []schema.Change) {
 	if b.stored == nil {
 		return schema.StructOf(), nil
 	}
-	data, dropped := evolve.WithoutDropped(b.stored.Data, b.table, b.isPending)
+	data, dropped := evolve.WithoutDropped(b.stored.Data, b.table, b.isUncommitted)
 	return fieldmeta.WithoutIDs(schema.StructOf(slices.Concat(data.Fields, b.stored.Partition.Fields)...)), dropped
 }
 
@@ -167,7 +167,7 @@ func (b *batch) contentsAfter(changes []schema.Change) map[string]schema.Content
 
 func (b *batch) warnOfDrops(changes []schema.Change) {
 	for _, c := range changes {
-		if c.Kind == schema.Dropped && b.warner.fresh("dropped "+c.Column) {
+		if c.Kind == schema.Dropped && b.warner.firstTime("dropped "+c.Column) {
 			b.config.Log.Warn(fmt.Sprintf("%s has been dropped from the table, or renamed. In a file it counts as a new field: "+
 				"--exclude-columns keeps it out, and --rename reads it into another column", c.Column))
 		}
@@ -198,8 +198,8 @@ func (b *batch) awaitsFirstColumn() bool {
 	return b.stored == nil && b.inferred == nil && b.config.Options.Schema.Pinned == ""
 }
 
-// adoptOptions adds the columns of a first sample, of --schema or the hints, and of --partition-columns.
-func (b *batch) adoptOptions(ctx context.Context) error {
+// addOptionColumns adds the columns of a first sample, of --schema or the hints, and of --partition-columns.
+func (b *batch) addOptionColumns(ctx context.Context) error {
 	return b.update(ctx, func() ([]schema.Change, error) {
 		if b.inferred != nil && b.stored == nil {
 			b.data, _ = evolve.Union(b.data, b.inferred.Type)
@@ -213,7 +213,7 @@ func (b *batch) adoptOptions(ctx context.Context) error {
 			}
 		}
 		knownFolders := len(b.folders)
-		b.adoptFolders()
+		b.addFolderColumns()
 		if b.awaitsFirstColumn() {
 			// Store nothing yet: once any version is stored, even of hinted columns alone, no batch takes a sample.
 			return nil, nil

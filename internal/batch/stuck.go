@@ -11,9 +11,9 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// evolveOrHoldBack evolves the schema for the pending files. Under failOnNewColumns it instead
+// evolveOrStick evolves the schema for the pending files. Under failOnNewColumns it instead
 // makes each file with a new column Stuck, so that the rest of the batch can load.
-func (b *batch) evolveOrHoldBack(ctx context.Context, growth *evolve.Growth, crowded map[string]bool, pending []*file) error {
+func (b *batch) evolveOrStick(ctx context.Context, growth *evolve.Growth, crowded map[string]bool, pending []*file) error {
 	seen := make([]evolve.Seen, len(pending))
 	for i, f := range pending {
 		seen[i] = evolve.Seen{File: f.URL, Shape: f.Shape}

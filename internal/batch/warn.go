@@ -30,8 +30,8 @@ type warner struct {
 	said map[string]time.Time
 }
 
-// fresh reports whether a topic has not been warned of in the last quietTime, and if so records that it now is.
-func (w *warner) fresh(topic string) bool {
+// firstTime reports whether a topic has not been warned of in the last quietTime, and if so records that it now is.
+func (w *warner) firstTime(topic string) bool {
 	if time.Since(w.said[topic]) < quietTime {
 		return false
 	}
@@ -44,7 +44,7 @@ func (w *warner) fresh(topic string) bool {
 
 // keptType warns of a hint, or a column of --schema, that the schema contradicts.
 func (w *warner) keptType(c schema.Change) {
-	if w.fresh("type " + c.Column) {
+	if w.firstTime("type " + c.Column) {
 		w.log.Warn(fmt.Sprintf("%s is %s in the table and stays so, although the options say %s. To change it: %s", c.Column, c.From, c.To, retype(c.Column, c.To)))
 	}
 }
@@ -96,7 +96,7 @@ func (w *warner) report(b *batch) {
 	said := 0
 	for _, warning := range b.warnings() {
 		// A rescued empty object needs no warning: it gets a column once some file gives it a field.
-		if warning.Reason == rescue.EmptyObject && !warning.Dropped || !w.fresh(string(warning.Reason)+" "+warning.Column) {
+		if warning.Reason == rescue.EmptyObject && !warning.Dropped || !w.firstTime(string(warning.Reason)+" "+warning.Column) {
 			continue
 		}
 		if said++; said > maxWarnings {
@@ -152,7 +152,7 @@ func (w *warner) reportNotices(files []*file) {
 		}
 	}
 	for _, text := range texts {
-		if w.fresh(text) {
+		if w.firstTime(text) {
 			w.log.Warn(fmt.Sprintf("%s: %s (%s)", first[text].placeOf(text), text, display.Count(count[text], "file")))
 		}
 	}
@@ -167,7 +167,7 @@ func (w *warner) reportMembers(b *batch) {
 			first, others = cmp.Or(first, f), others+f.Members.Others
 		}
 	}
-	if others > 0 && w.fresh("archive members") {
+	if others > 0 && w.firstTime("archive members") {
 		w.log.Warn(fmt.Sprintf("%s: members that are not %s files were passed over, such as %s (%s)",
 			first.URL, b.kind.Name, first.Members.FirstOther, display.Count(others, "member")))
 	}

@@ -78,9 +78,9 @@ func (d *decoder) decodeUnit(ctx, uploads context.Context, u *unit) error {
 		}
 	}
 	d.unit, d.first, d.bad = u, d.rows.Rows, badRecords{}
-	source := d.newSource(ctx, u)
+	source := d.bytesOf(ctx, u)
 	defer source.close()
-	err := d.guard(u.file.URL, func() error { return d.read(ctx, uploads, source) })
+	err := d.contain(u.file.URL, func() error { return d.read(ctx, uploads, source) })
 	if err != nil || u.Pending {
 		d.bad.abort()
 	} else if err = d.bad.close(); err != nil {
@@ -110,7 +110,7 @@ func (d *decoder) decodeUnit(ctx, uploads context.Context, u *unit) error {
 	return nil
 }
 
-func (d *decoder) read(ctx, uploads context.Context, source *source) error {
+func (d *decoder) read(ctx, uploads context.Context, source *fileBytes) error {
 	u := d.unit
 	err := d.open(d.withRoom(ctx, source.input(u.notice)))
 	if err == nil {
@@ -201,7 +201,7 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 	if d.Peek {
 		filler = nil
 	}
-	room := d.Pool.HoldBytes
+	room := d.Pool.BufferBytes
 	// Holding a file's rows back costs CPU cache, so don't for a part, a file too large to hold, or a pass that does not write.
 	if u.part != nil || !d.Writes || u.size() > int64(room) {
 		room = d.Pool.PageBytes
@@ -220,8 +220,8 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 		if err := d.checkRequired(rows); err != nil {
 			return err
 		}
-		if d.rows.Rows-d.first >= maxHeldRows || d.rows.Bytes() >= room {
-			if err := cmp.Or(ctx.Err(), d.spill()); err != nil {
+		if d.rows.Rows-d.first >= maxBufferedRows || d.rows.Bytes() >= room {
+			if err := cmp.Or(ctx.Err(), d.sendEarly()); err != nil {
 				return fatal{err}
 			}
 			room = d.Pool.PageBytes
@@ -230,11 +230,11 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 	return nil
 }
 
-// maxHeldRows bounds a column batch whose rows take no bytes, and so never reach the limit on size.
-const maxHeldRows = 1 << 22
+// maxBufferedRows bounds a column batch whose rows take no bytes, and so never reach the limit on size.
+const maxBufferedRows = 1 << 22
 
-// spill sends the unit's rows so far to the sink, before its end. If the file later fails, batch's settle deletes those data files.
-func (d *decoder) spill() error {
+// sendEarly sends the unit's rows so far to the sink, before its end. If the file later fails, batch's settle deletes those data files.
+func (d *decoder) sendEarly() error {
 	d.unit.Pending = d.unit.Pending || d.wouldGrow()
 	d.keepRows(!d.unit.Pending)
 	d.first = 0
@@ -254,7 +254,7 @@ func (d *decoder) finish() error {
 	if err := d.flush(); err != nil || d.sink == nil {
 		return err
 	}
-	return d.sink.Rest()
+	return d.sink.Finish()
 }
 
 // conclude puts the findings and the shape into the unit, once a file, part or member is read to its end.
@@ -299,7 +299,7 @@ func (d *decoder) shrink() error {
 // abandon drops all the rows in hand, among which a panic may have left half a value. Their other files must be read again.
 func (d *decoder) abandon() error {
 	for _, u := range d.sources {
-		u.Dropped = d.Writes
+		u.RowsLost = d.Writes
 	}
 	return d.reset()
 }
@@ -310,7 +310,7 @@ func (d *decoder) flush() (err error) {
 			d.numbers = append(d.numbers, u.file.Number)
 		}
 		// The sink has rows of many files, so a panic there fails the pass, and is not blamed on the file in hand.
-		err = d.guard("writing rows", func() error { return d.sink.Add(d.rows, d.numbers...) })
+		err = d.contain("writing rows", func() error { return d.sink.Add(d.rows, d.numbers...) })
 	}
 	d.rows.Truncate(0)
 	d.sources = d.sources[:0]

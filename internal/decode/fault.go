@@ -9,8 +9,8 @@ func (f *fault) Error() string {
 	return fmt.Sprintf("a bug in Silt stopped it (panic: %s); please report this, with the stack in the log", f.cause)
 }
 
-// guard turns a panic in some work into a *fault. A file that trips a bug would otherwise end every worker that meets it.
-func (p *Plan) guard(what string, work func() error) (err error) {
+// contain turns a panic in some work into a *fault. A file that trips a bug would otherwise end every worker that meets it.
+func (p *Plan) contain(what string, work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = &fault{fmt.Sprint(cause)}

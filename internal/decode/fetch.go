@@ -49,7 +49,7 @@ func (p *Plan) fetchAhead(ctx context.Context, units iter.Seq[*unit]) (next func
 				running.Go(func() {
 					defer requests.Release(1)
 					defer close(f.done)
-					f.err = p.guard(u.file.URL, func() (err error) {
+					f.err = p.contain(u.file.URL, func() (err error) {
 						f.data, err = u.readAll(ctx, p.Source)
 						return err
 					})

@@ -40,7 +40,7 @@ func (r *Members) passOver(member archive.Member, role formats.Role) {
 }
 
 // readArchive reads the unit as an archive. If it is none, the error is that of the format, which could not open it.
-func (d *decoder) readArchive(ctx, uploads context.Context, source *source, unopened error) error {
+func (d *decoder) readArchive(ctx, uploads context.Context, source *fileBytes, unopened error) error {
 	if d.archive == nil {
 		d.archive = new(archive.Reader)
 	}
@@ -72,7 +72,7 @@ func (r Members) nothingToRead(format string) error {
 }
 
 // readMembers goes once through the archive, and reads the members of one role.
-func (d *decoder) readMembers(ctx, uploads context.Context, source *source, wanted formats.Role) error {
+func (d *decoder) readMembers(ctx, uploads context.Context, source *fileBytes, wanted formats.Role) error {
 	u := d.unit
 	if err := d.archive.Open(d.withRoom(ctx, source.archiveInput(u.notice)), d.Options); err != nil {
 		return err
@@ -141,7 +141,7 @@ func (d *decoder) readMember(ctx, uploads context.Context, member archive.Member
 func namesMember(c options.MetadataColumn) bool { return c.Fact == options.ArchiveMember }
 
 // listMembers names an archive's first members that may be data.
-func listMembers(source *source, o options.Options) (names []string, err error) {
+func listMembers(source *fileBytes, o options.Options) (names []string, err error) {
 	// A tar can be listed only by unpacking it, so the listing ends at the member that takes it past enoughBytes.
 	const enoughMembers, enoughBytes = 100, 16 << 20
 	var members archive.Reader
@@ -171,9 +171,9 @@ func listMembers(source *source, o options.Options) (names []string, err error) 
 // ListMembers names an archive's first members that may be data. If the archive can't be listed, it says what became of the file.
 func (p Plan) ListMembers(ctx context.Context, f File) (names []string, failure *Reading) {
 	p.Peek = true
-	source := p.newSource(ctx, &unit{file: &f})
+	source := p.bytesOf(ctx, &unit{file: &f})
 	defer source.close()
-	err := p.guard(f.URL, func() (err error) {
+	err := p.contain(f.URL, func() (err error) {
 		names, err = listMembers(source, p.Options)
 		return err
 	})

@@ -26,11 +26,11 @@ type unit struct {
 // backlog counts what a pass has found pending.
 type backlog struct{ files, bytes atomic.Int64 }
 
-// A pass starts no more files once maxPendingBytes are pending, or minPendingFiles files, since most of the rest would be too.
+// A pass starts no more files once maxPendingBytes are pending, or maxPendingFiles files, since most of the rest would be too.
 // The limit on files rises to twice --max-new-keys, so that keys which come one to a file are seen to exceed that.
 const (
 	maxPendingBytes = 16 << 20
-	minPendingFiles = 256
+	maxPendingFiles = 256
 )
 
 // decodeAll shares the files among the decoders, and returns the units that they took, in order.
@@ -45,7 +45,7 @@ func (p *Plan) decodeAll(ctx context.Context, files []File, decoders int) ([]*un
 	ended := false
 	next, stop := p.fetchAhead(ctx, p.units(ctx, files))
 	defer stop()
-	limit := int64(max(minPendingFiles, 2*p.Options.Schema.MaxNewKeys))
+	limit := int64(max(maxPendingFiles, 2*p.Options.Schema.MaxNewKeys))
 	take := func() *unit {
 		turn <- struct{}{}
 		defer func() { <-turn }()
@@ -135,11 +135,11 @@ func (p *Plan) split(ctx context.Context, f *File) []format.Part {
 	if err != nil || !ok {
 		return nil
 	}
-	source := p.newSource(ctx, &unit{file: f})
+	source := p.bytesOf(ctx, &unit{file: f})
 	defer source.close()
 	var parts []format.Part
 	// Whatever is wrong, reading the file whole will say so.
-	_ = p.guard(f.URL, func() (err error) {
+	_ = p.contain(f.URL, func() (err error) {
 		parts, err = splitter.Split(source.input(func(string) {}), p.Pool.PartBytes)
 		return err
 	})

@@ -77,8 +77,8 @@ type Sink interface {
 	Add(rows *column.Batch, files ...int) error
 	// Shrink lets go of buffers that a large record has stretched.
 	Shrink()
-	// Rest says that no more rows will come.
-	Rest() error
+	// Finish says that no more rows will come.
+	Finish() error
 }
 
 // DeclaresAll reports that a file's declared types are all that its schema depends on, so no row need be read to learn it.

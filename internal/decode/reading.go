@@ -16,8 +16,8 @@ type Reading struct {
 	Err    error
 	// Pending reports that Shape would change the schema, so the rows were left out.
 	Pending bool
-	// Dropped reports that some of the rows were lost to a panic in another file.
-	Dropped bool
+	// RowsLost reports that some of the rows were lost to a panic in another file.
+	RowsLost bool
 	// Unrelated reports that the header had no name that the table knew. The caller passes it back
 	// in File.Unrelated, because on the next pass the schema has those names and the warning would be lost.
 	Unrelated                      bool
@@ -57,7 +57,7 @@ func (r *Reading) add(next *Reading) {
 	if r.Status == Loaded || errors.Is(next.Err, format.ErrBadSplit) {
 		r.Status, r.Err = next.Status, next.Err
 	}
-	r.Pending, r.Dropped, r.Unrelated = r.Pending || next.Pending, r.Dropped || next.Dropped, r.Unrelated || next.Unrelated
+	r.Pending, r.RowsLost, r.Unrelated = r.Pending || next.Pending, r.RowsLost || next.RowsLost, r.Unrelated || next.Unrelated
 	if r.Shape == nil {
 		r.Shape = next.Shape
 	} else if next.Shape != nil {
@@ -93,7 +93,7 @@ type Status uint8
 
 // The statuses of a file.
 const (
-	// Loaded: it was read to its end with no error. Its rows went to the sink, unless the Reading is Pending or Dropped.
+	// Loaded: it was read to its end with no error. Its rows went to the sink, unless the Reading is Pending or has RowsLost.
 	Loaded Status = iota
 	// Empty: it has no records. It does not count as loaded, so a later version loads as a new file would.
 	Empty

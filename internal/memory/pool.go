@@ -32,8 +32,8 @@ type Pool struct {
 	Decoders, Rewrites Share
 	// PageBytes is how much a decoder gathers before it encodes: little enough to stay in the processor's cache.
 	PageBytes int
-	// HoldBytes is how much of one file a decoder holds back, so that damage to the file costs no other its work.
-	HoldBytes int
+	// BufferBytes is how much of one file a decoder holds back, so that damage to the file costs no other its work.
+	BufferBytes int
 	// These bound the bytes encoded and not yet written by one decoder, one rewrite and one compaction.
 	// Compaction has a bound of its own because it runs while the decoders do.
 	DecoderOutput, RewriteOutput, CompactOutput int64
@@ -73,7 +73,7 @@ func NewPool(s options.Service) *Pool {
 	each := limit / 2 / decoders
 	return &Pool{
 		Decoders: ShareOf(decoders), Rewrites: ShareOf(max(1, min(cores, limit/perRewrite))),
-		PageBytes: int(min(each/8, 2*mebibyte)), HoldBytes: int(min(each/8, 16*mebibyte)),
+		PageBytes: int(min(each/8, 2*mebibyte)), BufferBytes: int(min(each/8, 16*mebibyte)),
 		DecoderOutput: min(each/3, 64*mebibyte), RewriteOutput: min(limit, perRewrite) / 4, CompactOutput: limit / 8,
 		PartBytes: min(limit/32, 16*mebibyte),
 		Fetched:   ShareOf(limit / 8), Fetches: ShareOf(mostFetches), Readers: ShareOf(limit / 8 * 5),

@@ -91,8 +91,8 @@ func (t *Table) checkNeverCommitted(ctx context.Context, h *Head) error {
 	return nil
 }
 
-// checkUnclaimed refuses a table that has data files but no Silt pipeline, unless AllowExistingTable is set.
-func (t *Table) checkUnclaimed(ctx context.Context, h *Head) error {
+// checkNoForeignRows refuses a table that has data files but no Silt pipeline, unless AllowExistingTable is set.
+func (t *Table) checkNoForeignRows(ctx context.Context, h *Head) error {
 	if t.AllowExistingTable || len(h.Pipelines) > 0 {
 		return nil
 	}

@@ -38,7 +38,7 @@ func (t *Table) WritableHead(ctx context.Context) (*Head, error) {
 		err = h.snapshot.CheckWrite()
 	}
 	if err == nil {
-		err = t.checkUnclaimed(ctx, h)
+		err = t.checkNoForeignRows(ctx, h)
 	}
 	return h, err
 }

@@ -193,9 +193,9 @@ func (s *Sink) partitions() (all []*partition) {
 	return all
 }
 
-// Rest says that no more rows are coming. A lone row group is written now, while other sinks may still be at work;
+// Finish says that no more rows are coming. A lone row group is written now, while other sinks may still be at work;
 // several wait for Close, which brings each partition's together.
-func (s *Sink) Rest() error {
+func (s *Sink) Finish() error {
 	if len(s.lanes) != 1 || len(s.encoding) != 1 {
 		return nil
 	}

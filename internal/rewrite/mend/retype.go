@@ -105,7 +105,7 @@ func (r *retype) follow(head *table.Head) error {
 	if err != nil {
 		return err
 	}
-	if r.current != nil && !evolve.Holds(next.after, r.current.after) {
+	if r.current != nil && !evolve.CanRead(next.after, r.current.after) {
 		r.pieces = nil
 	}
 	r.current = next

@@ -106,8 +106,8 @@ func (m *Matches) offer(due []*step, field string) {
 	}
 }
 
-// Sort divides the names into those that have matched and those that have not.
-func (m *Matches) Sort() (matched []Name, unmatched []Unmatched) {
+// Divide divides the names into those that have matched and those that have not.
+func (m *Matches) Divide() (matched []Name, unmatched []Unmatched) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	for _, name := range m.names {

@@ -44,8 +44,8 @@ type Dispatcher struct {
 	standingBy bool
 	standByFor time.Duration
 
-	mu   sync.Mutex
-	held []*Claim
+	mu     sync.Mutex
+	claims []*Claim
 }
 
 // New returns a dispatcher that holds nothing.
@@ -86,7 +86,7 @@ func (d *Dispatcher) Receive(ctx context.Context, wait time.Duration, take func(
 	}
 	events := d.Reader.Read(ctx, messages)
 	for _, e := range events {
-		c := d.hold(e)
+		c := d.claim(e)
 		if e.Left {
 			d.leave(c)
 		} else {

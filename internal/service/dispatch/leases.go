@@ -11,11 +11,11 @@ import (
 	"github.com/silt/silt/internal/telemetry"
 )
 
-func (d *Dispatcher) hold(e message.Event) *Claim {
+func (d *Dispatcher) claim(e message.Event) *Claim {
 	c := &Claim{message: e.Message, Trace: e.Trace, open: len(e.Files)}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.held = append(d.held, c)
+	d.claims = append(d.claims, c)
 	return c
 }
 
@@ -23,7 +23,7 @@ func (d *Dispatcher) hold(e message.Event) *Claim {
 func (d *Dispatcher) drop(chosen func(*Claim) bool) (messages []queue.Message) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.held = slices.DeleteFunc(d.held, func(c *Claim) bool {
+	d.claims = slices.DeleteFunc(d.claims, func(c *Claim) bool {
 		if chosen(c) {
 			messages = append(messages, c.message)
 			return true
@@ -63,8 +63,8 @@ func (d *Dispatcher) send(ctx context.Context, verb string, call func(context.Co
 func (d *Dispatcher) KeepExtending(ctx context.Context) {
 	for outage.Sleep(ctx, d.Lease/3) == nil {
 		d.mu.Lock()
-		messages := make([]queue.Message, len(d.held))
-		for i, c := range d.held {
+		messages := make([]queue.Message, len(d.claims))
+		for i, c := range d.claims {
 			messages[i] = c.message
 		}
 		d.mu.Unlock()

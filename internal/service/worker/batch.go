@@ -61,7 +61,7 @@ func (w *worker) batch(ctx context.Context, files []*queuedFile) (err error) {
 		// 3. Commit both at once.
 		head, err = w.commit(ctx, r, change)
 		// 4. After a conflict Transact starts again, unless the batch took too long: putBack then halves it.
-		return unlessTooOld(err)
+		return hideTooOld(err)
 	})
 	if err != nil {
 		return w.putBack(files, r, err, time.Since(began))

@@ -62,8 +62,8 @@ type inbox struct {
 
 	ready, postponed []*queuedFile
 	readyBytes       int64
-	// waiting has every file of ready and postponed, by URL.
-	waiting map[string]*queuedFile
+	// byURL has every file of ready and postponed, by URL.
+	byURL map[string]*queuedFile
 	// messages counts those received since the last batch.
 	messages int
 	// ended reports that no more messages will come.
@@ -82,7 +82,7 @@ func newInbox(c Config, life lifetime, events queue.Receiver) *inbox {
 	limits := c.Options.Files
 	limits.MaxFilesPerTrigger = min(limits.MaxFilesPerTrigger, int(c.Pool.FileBytes/memoryPerFile))
 	return &inbox{
-		limits: limits, lifetime: life, waiting: map[string]*queuedFile{}, listed: func() bool { return true }, telemetry: c.Telemetry,
+		limits: limits, lifetime: life, byURL: map[string]*queuedFile{}, listed: func() bool { return true }, telemetry: c.Telemetry,
 		dispatcher: dispatch.New(dispatch.Config{
 			Queue: events, Reader: message.NewReader(c.Source, c.Table, c.Log, c.Telemetry), Lease: max(c.Options.Service.QueueLease, time.Second),
 			Draining: life == draining, Log: c.Log, Telemetry: c.Telemetry,
@@ -166,16 +166,16 @@ func (in *inbox) receive(ctx context.Context, wait time.Duration) (bool, error) 
 		in.dispatcher.Settle(ctx)
 		in.messages = 0
 	}
-	in.telemetry.Set(ctx, telemetry.FilesHeld, int64(len(in.waiting)))
+	in.telemetry.Set(ctx, telemetry.FilesHeld, int64(len(in.byURL)))
 	return messages > 0, err
 }
 
 // add returns the queuedFile for f's URL. If there is none, it makes one and adds it to ready.
 func (in *inbox) add(f discovery.File) *queuedFile {
-	q := in.waiting[f.URL]
+	q := in.byURL[f.URL]
 	if q == nil {
 		q = &queuedFile{file: f}
-		in.waiting[f.URL] = q
+		in.byURL[f.URL] = q
 		in.ready, in.readyBytes = append(in.ready, q), in.readyBytes+f.Size
 	} else if q.file.Version != f.Version {
 		q.doubtful = true
@@ -187,7 +187,7 @@ func (in *inbox) add(f discovery.File) *queuedFile {
 func (in *inbox) putBack(files []*queuedFile) {
 	in.ready = slices.Concat(files, in.ready)
 	for _, q := range files {
-		in.waiting[q.file.URL], in.readyBytes = q, in.readyBytes+q.file.Size
+		in.byURL[q.file.URL], in.readyBytes = q, in.readyBytes+q.file.Size
 	}
 }
 
@@ -211,7 +211,7 @@ func (in *inbox) take() []*queuedFile {
 			break
 		}
 		count, bytes = count+1, bytes+q.file.Size
-		delete(in.waiting, q.file.URL)
+		delete(in.byURL, q.file.URL)
 	}
 	files := slices.Clone(in.ready[:count])
 	in.ready, in.readyBytes, in.messages = slices.Delete(in.ready, 0, count), in.readyBytes-bytes, 0
@@ -225,15 +225,15 @@ func (in *inbox) settle(ctx context.Context, files []*queuedFile, again []retry)
 		in.postpone(failed)
 	}
 	for _, q := range files {
-		// postpone puts a file back in waiting, unless it gives the file up.
-		if in.waiting[q.file.URL] != q {
+		// postpone puts a file back in byURL, unless it gives the file up.
+		if in.byURL[q.file.URL] != q {
 			for _, claim := range q.claims {
 				claim.Done()
 			}
 		}
 	}
 	in.dispatcher.Settle(ctx)
-	in.telemetry.Set(ctx, telemetry.FilesHeld, int64(len(in.waiting)))
+	in.telemetry.Set(ctx, telemetry.FilesHeld, int64(len(in.byURL)))
 }
 
 // traces are the distinct traces that the files' messages carried.

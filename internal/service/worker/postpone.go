@@ -18,7 +18,7 @@ func (in *inbox) postpone(failed retry) {
 	}
 	if now.Sub(q.since) < patience[in.lifetime] || q.attempts < 2 {
 		q.due, q.attempts = now.Add(outage.Delay(q.attempts)), q.attempts+1
-		in.postponed, in.waiting[q.file.URL] = append(in.postponed, q), q
+		in.postponed, in.byURL[q.file.URL] = append(in.postponed, q), q
 		return
 	}
 	for _, claim := range q.claims {

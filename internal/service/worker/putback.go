@@ -37,7 +37,7 @@ type tooOldError struct{ Detail string }
 
 func (e tooOldError) Error() string { return e.Detail }
 
-func unlessTooOld(err error) error {
+func hideTooOld(err error) error {
 	if c := table.ConflictOf(err); c != nil && c.Kind == table.TooOld {
 		return tooOldError{c.Detail}
 	}

@@ -75,7 +75,7 @@ func (w *world) newProcess(name string) *process {
 	p := &process{world: w, name: name, pool: memory.NewPool(w.options.Service)}
 	if size := w.largeFile; size > 0 {
 		// The world's tiny files are then read in parts, and their rows go out early.
-		p.pool.PartBytes, p.pool.HoldBytes, p.pool.PageBytes = int64(size/2), size, size
+		p.pool.PartBytes, p.pool.BufferBytes, p.pool.PageBytes = int64(size/2), size, size
 	}
 	p.life, p.kill = context.WithCancel(w.ctx)
 	p.ctx, p.stop = context.WithCancel(p.life)

@@ -13,8 +13,8 @@ import (
 	"github.com/silt/silt/storage"
 )
 
-// source serves one unit's bytes and remembers the store's errors, so that an outage is never taken for a damaged file.
-type source struct {
+// fileBytes serves one unit's bytes and remembers the store's errors, so that an outage is never taken for a damaged file.
+type fileBytes struct {
 	ctx  context.Context //nolint:containedctx // io.Reader takes none
 	plan *Plan
 	unit *unit
@@ -26,17 +26,17 @@ type source struct {
 	err error
 }
 
-func (p *Plan) newSource(ctx context.Context, u *unit) *source {
-	return &source{ctx: ctx, plan: p, unit: u}
+func (p *Plan) bytesOf(ctx context.Context, u *unit) *fileBytes {
+	return &fileBytes{ctx: ctx, plan: p, unit: u}
 }
 
-func (s *source) input(notice func(string)) format.Input {
+func (s *fileBytes) input(notice func(string)) format.Input {
 	f := s.unit.file
 	return format.Input{URL: f.URL, Size: f.Size, Modified: f.Modified, Stream: s, At: s, Part: s.unit.part, Notice: notice}
 }
 
 // archiveInput starts again from the first byte.
-func (s *source) archiveInput(notice func(string)) format.Input {
+func (s *fileBytes) archiveInput(notice func(string)) format.Input {
 	s.closeStream()
 	in := s.input(notice)
 	in.At = reportingAt{s}
@@ -44,13 +44,13 @@ func (s *source) archiveInput(notice func(string)) format.Input {
 }
 
 // reportingAt counts as progress what is read of a zip, none of which comes through the stream.
-type reportingAt struct{ *source }
+type reportingAt struct{ *fileBytes }
 
 func (r reportingAt) ReadAt(p []byte, offset int64) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, r.note(err)
 	}
-	n, err := r.source.ReadAt(p, offset)
+	n, err := r.fileBytes.ReadAt(p, offset)
 	if !r.plan.Peek {
 		r.report(int64(n))
 	}
@@ -65,7 +65,7 @@ func (u *unit) open(ctx context.Context, store storage.Store) (io.ReadCloser, er
 	return store.Open(ctx, u.file.Key, r)
 }
 
-func (s *source) Read(p []byte) (n int, err error) {
+func (s *fileBytes) Read(p []byte) (n int, err error) {
 	if s.stream == nil {
 		if f := s.unit.fetch; f != nil {
 			<-f.done
@@ -88,7 +88,7 @@ func (s *source) Read(p []byte) (n int, err error) {
 	return n, s.note(err)
 }
 
-func (s *source) ReadAt(p []byte, offset int64) (int, error) {
+func (s *fileBytes) ReadAt(p []byte, offset int64) (int, error) {
 	at := stores.ReaderAt(s.ctx, s.plan.Source, s.unit.file.Key, s.unit.file.Version)
 	if f := s.unit.fetch; f != nil && s.unit.part == nil {
 		if <-f.done; f.err != nil {
@@ -104,7 +104,7 @@ func (s *source) ReadAt(p []byte, offset int64) (int, error) {
 	return n, s.note(err)
 }
 
-func (s *source) note(err error) error {
+func (s *fileBytes) note(err error) error {
 	if err != nil && err != io.EOF {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -114,14 +114,14 @@ func (s *source) note(err error) error {
 }
 
 // failed reports whether the store has given an error.
-func (s *source) failed() bool {
+func (s *fileBytes) failed() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err != nil
 }
 
 // verdict says what an error from a format means for the file.
-func (s *source) verdict(err error) (Status, error) {
+func (s *fileBytes) verdict(err error) (Status, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -137,16 +137,16 @@ func (s *source) verdict(err error) (Status, error) {
 	return Deferred, s.err
 }
 
-func (s *source) reportRest() { s.report(max(0, s.unit.size()-s.read)) }
+func (s *fileBytes) reportRest() { s.report(max(0, s.unit.size()-s.read)) }
 
-func (s *source) closeStream() {
+func (s *fileBytes) closeStream() {
 	if s.stream != nil {
 		_ = s.stream.Close() // it was only read
 		s.stream = nil
 	}
 }
 
-func (s *source) close() {
+func (s *fileBytes) close() {
 	s.closeStream()
 	if f := s.unit.fetch; f != nil {
 		<-f.done
@@ -155,7 +155,7 @@ func (s *source) close() {
 	}
 }
 
-func (s *source) report(n int64) {
+func (s *fileBytes) report(n int64) {
 	if s.read += n; s.unit.file.Wanted {
 		s.plan.Progress(s.unit.file.Number, n)
 	}
