@@ -128,7 +128,8 @@ func Union(base, other schema.Type) (schema.Type, []schema.Change) {
 		}
 		j.changes = append(j.changes, d.change(kind))
 	}
-	return j.join(base, other), j.changes
+	base = j.join(base, other)
+	return base, j.changes
 }
 
 // Widen is Union for a table's schema, in which other's wider types win and are recorded as Delta requires.
@@ -140,7 +141,8 @@ func Widen(table, other schema.Type) (schema.Type, []schema.Change) {
 			d.widen()
 		}
 	}
-	return j.join(table, other), j.changes
+	table = j.join(table, other)
+	return table, j.changes
 }
 
 func (d difference) widen() {

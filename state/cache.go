@@ -23,7 +23,7 @@ type cacheKey struct{ root, part string }
 // It never holds more than 96 MiB, which serves about 20 million entries.
 func NewCache(bytes int64) *Cache {
 	return &Cache{
-		partBytes: int(min(bytes/7, 16<<20)), partRows: int(min(bytes/256, 1<<18)), readAhead: min(bytes/64, 1<<20),
+		partBytes: int(min(max(bytes/7, 64<<10), 16<<20)), partRows: int(min(max(bytes/256, pageRows), 1<<18)), readAhead: min(bytes/64, 1<<20),
 		indexes: map[cacheKey]index{}, free: int(min(bytes, 96<<20)),
 	}
 }

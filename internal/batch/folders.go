@@ -76,13 +76,3 @@ func (b *batch) addFolderColumns() {
 	}
 }
 
-func factKind(fact options.Fact) schema.Kind {
-	switch fact {
-	case options.FileSize:
-		return schema.Long
-	case options.FileModificationTime, options.IngestedAt:
-		return schema.Timestamp
-	default:
-		return schema.String
-	}
-}

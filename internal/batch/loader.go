@@ -155,3 +155,14 @@ func (l *Loader) Record(ctx context.Context, table Table) (int64, error) {
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+
+func factKind(fact options.Fact) schema.Kind {
+	switch fact {
+	case options.FileSize:
+		return schema.Long
+	case options.FileModificationTime, options.IngestedAt:
+		return schema.Timestamp
+	default:
+		return schema.String
+	}
+}

@@ -113,7 +113,7 @@ func (b *batch) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := b.evolveOrStick(ctx, growth, crowded, pending); err != nil {
+		if err := b.evolve(ctx, growth, crowded, pending); err != nil {
 			return err
 		}
 	}

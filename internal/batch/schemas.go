@@ -219,16 +219,17 @@ func (b *batch) addOptionColumns(ctx context.Context) error {
 			return nil, nil
 		}
 		current, _ := b.currentColumns()
-		_, changes := evolve.Union(current, b.data)
 		if b.stored != nil {
 			// Leave out the columns that only the table has: store gets those from tableChanges.
-			before, _ := evolve.Union(current, b.withoutOwn(b.table))
-			_, changes = evolve.Union(before, b.data)
-			changes = slices.DeleteFunc(changes, func(c schema.Change) bool { return c.Kind != schema.Added })
+			current, _ = evolve.Union(current, b.withoutOwn(b.table))
+		}
+		_, changes := evolve.Union(current, b.data)
+		if b.stored != nil {
+			changes = onlyAdded(changes)
 			// A column that exists, but that folders now fill for the first time, counts as added, so that a version is stored.
 			for _, name := range b.folders[knownFolders:] {
-				if i := before.Index(name); i >= 0 {
-					changes = append(changes, schema.Change{Kind: schema.Added, Column: name, To: before.Fields[i].Type.String()})
+				if i := current.Index(name); i >= 0 {
+					changes = append(changes, schema.Change{Kind: schema.Added, Column: name, To: current.Fields[i].Type.String()})
 				}
 			}
 		}
@@ -236,33 +237,3 @@ func (b *batch) addOptionColumns(ctx context.Context) error {
 	})
 }
 
-// evolve changes the schema for the pending files, as far as the mode allows.
-func (b *batch) evolve(ctx context.Context, growth *evolve.Growth, pending []*file) error {
-	if len(pending) == 0 {
-		return nil
-	}
-	seen := make([]evolve.Seen, len(pending))
-	for i, f := range pending {
-		seen[i], f.Shape = evolve.Seen{File: f.URL, Shape: f.Shape}, nil
-	}
-	o := b.config.Options.Schema
-	var added []schema.Change
-	err := b.update(ctx, func() ([]schema.Change, error) {
-		grown, changes := growth.Apply(b.data, seen)
-		added = slices.DeleteFunc(changes, func(c schema.Change) bool { return c.Kind != schema.Added })
-		if len(added) > 0 && o.Evolution == options.FailOnNewColumns {
-			return nil, &NewColumnsError{Changes: added, pinned: o.Pinned != "", noTable: b.request.Table.Schema == ""}
-		}
-		b.data = grown
-		maps.Copy(b.contents, growth.Contents)
-		return added, nil
-	})
-	if err != nil {
-		return err
-	}
-	if len(added) > 0 && o.StopOnNewColumns {
-		return &NewColumnsError{Changes: added, Stored: !b.dry}
-	}
-	b.evolved = append(b.evolved, added...)
-	return nil
-}

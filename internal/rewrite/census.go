@@ -16,15 +16,9 @@ import (
 // CountRows is table.Config.CountRows. intact reports whether the table has exactly as many rows of a source file as were
 // loaded, and at least as many with rescued data. It reads only the file-path and rescued-data columns.
 func (r Rewriter) CountRows(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (intact func(state.Entry) bool, err error) {
-	e := &Erasure{Rewriter: r, head: head}
-	if err := e.enlist(ctx, files); err != nil {
+	e, err := r.newErasure(ctx, head, files)
+	if err != nil {
 		return nil, err
-	}
-	if e.typ, err = SchemaOf(head); err != nil {
-		return nil, err
-	}
-	if e.pathFields = r.PathColumns(head, e.typ); len(e.pathFields.Fields) == 0 {
-		return nil, errors.New("no column says which file a row came from")
 	}
 	rescued, err := e.countRescued(ctx)
 	return func(f state.Entry) bool {

@@ -34,20 +34,25 @@ type Erasure struct {
 	unnamed bool
 }
 
+func (r Rewriter) newErasure(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (e *Erasure, err error) {
+	e = &Erasure{Rewriter: r, head: head}
+	if err = e.enlist(ctx, files); err != nil || len(e.set.files) == 0 {
+		return e, err
+	}
+	e.typ, err = SchemaOf(head)
+	if e.pathFields = r.PathColumns(head, e.typ); err == nil && len(e.pathFields.Fields) == 0 {
+		err = refusal.Errorf("a file's rows can't be replaced, because the table has no column that says which file a row came from: " +
+			"that takes file_path in --metadata-columns, from the first load on")
+	}
+	return e, err
+}
+
 // FindRows finds the table's rows that came from some source files, and refuses if it can't be sure of having found just those.
 // It iterates over files twice, and does not keep the entries in memory.
 func (r Rewriter) FindRows(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (*Erasure, error) {
-	e := &Erasure{Rewriter: r, head: head}
-	err := e.enlist(ctx, files)
+	e, err := r.newErasure(ctx, head, files)
 	if err != nil || len(e.set.files) == 0 {
 		return e, err
-	}
-	if e.typ, err = SchemaOf(head); err != nil {
-		return nil, err
-	}
-	if e.pathFields = r.PathColumns(head, e.typ); len(e.pathFields.Fields) == 0 {
-		return nil, refusal.Errorf("a file's rows can't be replaced, because the table has no column that says which file a row came from: " +
-			"that takes file_path in --metadata-columns, from the first load on")
 	}
 	if err := Check(head, e.typ); err != nil {
 		return nil, err

@@ -167,7 +167,7 @@ func (r Rewriter) openEach(ctx context.Context, job Job, visit func(table.DataFi
 // is a bundle alone). It calls work on each, as many at once as pool.Rewrites allows, and returns the results in order.
 func InBundles[R any](ctx context.Context, pool *memory.Pool, files []table.DataFile, work func(context.Context, []table.DataFile) (R, error)) ([]R, error) {
 	const mostBytes, mostFiles = 32 << 20, 200
-	slices.SortFunc(files, func(file, b table.DataFile) int { return cmp.Compare(file.Key, b.Key) })
+	slices.SortFunc(files, func(a, b table.DataFile) int { return cmp.Compare(a.Key, b.Key) })
 	var bundles [][]table.DataFile
 	for len(files) > 0 {
 		n, size := 1, files[0].Size

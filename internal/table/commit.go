@@ -186,7 +186,7 @@ func (c *commit) prepare(ctx context.Context, head *Head) (write func(context.Co
 // prepareStart is for a pipeline's first commit, which has an empty manifest and creates the table if need be.
 // After it, a table that the pipeline has never loaded can be told from one that has forgotten the pipeline (rule 9).
 func (c *commit) prepareStart(ctx context.Context, head *Head) (write func(context.Context) error, err error) {
-	if err := c.checkTable(head); err != nil {
+	if err := c.checkTable(ctx, head); err != nil {
 		return nil, err
 	}
 	next := Commit{Operation: "START PIPELINE", TableID: head.ID}

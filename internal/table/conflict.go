@@ -47,37 +47,25 @@ func ConflictOf(err error) *Conflict {
 // errLanded ends a commit that finds an earlier attempt of its own in the table.
 var errLanded = errors.New("the batch is already in the table")
 
+
 // check returns nil if the transaction may commit on a head, and otherwise a *Conflict, errLanded or a failure.
 func (c *commit) check(ctx context.Context, head *Head) error {
 	if c.landedIn(head) {
 		return errLanded
 	}
-	err := c.checkTable(head)
-	if err == nil {
-		err = c.checkFloor(head)
+	// The order counts: the ledger must be asked whether the change has landed before any later conflict is reported.
+	for _, rule := range []func(context.Context, *Head) error{
+		c.checkTable, c.checkFloor, c.checkEntries, c.checkAge, c.checkLayout, c.checkColumns, c.checkFiles,
+	} {
+		if err := rule(ctx, head); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = c.checkEntries(ctx, head)
-	}
-	if err == nil {
-		err = c.checkAge(head)
-	}
-	if err == nil {
-		err = c.checkLayout(head)
-	}
-	if err == nil {
-		err = c.checkColumns(head)
-	}
-	if err == nil {
-		err = c.checkFiles(ctx, head)
-	}
-	if err == nil {
-		c.cleared = head
-	}
-	return err
+	c.cleared = head
+	return nil
 }
 
-func (c *commit) checkTable(head *Head) error {
+func (c *commit) checkTable(_ context.Context, head *Head) error {
 	if id := c.Head.ID; id != "" && id != head.ID || c.Head.Started && !head.Started {
 		return c.table.deleted()
 	}
@@ -85,7 +73,7 @@ func (c *commit) checkTable(head *Head) error {
 }
 
 // checkFloor is rule 8.
-func (c *commit) checkFloor(head *Head) error {
+func (c *commit) checkFloor(_ context.Context, head *Head) error {
 	if c.seq() < head.Manifest.Floor {
 		return &Conflict{TooOld, "the batch began before the last clean-up"}
 	}
@@ -93,7 +81,7 @@ func (c *commit) checkFloor(head *Head) error {
 }
 
 // checkAge is rule 10. The limit is at least 5 minutes, so that a table with almost no retention can still be written.
-func (c *commit) checkAge(head *Head) error {
+func (c *commit) checkAge(_ context.Context, head *Head) error {
 	limit := max(head.FileRetention/2, 5*time.Minute)
 	if first := c.firstFile.Load(); first != nil && wallTimeSince(*first) > limit {
 		return &Conflict{TooOld, fmt.Sprintf("the batch's files are older than %v, so a VACUUM may take them; raise delta.deletedFileRetentionDuration if this repeats", limit)}
@@ -156,7 +144,7 @@ func (c *commit) checkUntaken(ctx context.Context, head *Head, fresh []state.Run
 }
 
 // checkLayout confirms that the new data files have the head's partitioning and column mapping, and that no retype has committed since.
-func (c *commit) checkLayout(head *Head) error {
+func (c *commit) checkLayout(_ context.Context, head *Head) error {
 	written := c.Head.PartitionBy
 	if c.Schema != nil {
 		written = c.Schema.PartitionBy
@@ -179,7 +167,7 @@ func (c *commit) checkLayout(head *Head) error {
 
 // checkColumns is rule 12: no column may have been dropped or renamed since the transaction began. Its schema would bring
 // the column back, and under column mapping its values would go where no reader looks, or under another name.
-func (c *commit) checkColumns(head *Head) error {
+func (c *commit) checkColumns(_ context.Context, head *Head) error {
 	if c.Schema == nil && len(c.Files) == 0 {
 		return nil
 	}

@@ -91,5 +91,5 @@ func (t *Table) logRedo(ctx context.Context, conflicts int, why error) {
 	if conflicts%conflictsPerWarning == 0 {
 		level = slog.LevelWarn
 	}
-	t.Logger.Log(ctx, level, "Another commit got in the way of a batch, which starts again.", "times", conflicts, "conflict", why.Error())
+	t.Logger.Log(ctx, level, "Another commit got in the way of some work, which starts again.", "times", conflicts, "conflict", why.Error())
 }

@@ -34,10 +34,13 @@ type VacuumOptions struct {
 
 // Vacuumed counts what a clean-up deleted, or would.
 type Vacuumed struct {
-	DataFiles, StateFiles, LogFiles int
-	Bytes                           int64
+	DataFiles  int   `json:"data_files"`
+	StateFiles int   `json:"state_files"`
+	LogFiles   int   `json:"log_files"`
+	Bytes      int64 `json:"bytes"`
+	DryRun     bool  `json:"dry_run"`
 	// TableRetention is the table's own, by which the daily clean-up goes.
-	TableRetention time.Duration
+	TableRetention time.Duration `json:"-"`
 }
 
 // Vacuum deletes removed data files after their retention, what the pipeline's
@@ -130,7 +133,7 @@ func (t *Table) nextFloor(ctx context.Context, head *Head) (int64, error) {
 
 // sweep is rule 7. Unless it is a dry run, the head must be at or after the commit of the floor.
 func (t *Table) sweep(ctx context.Context, head *Head, floor int64, o VacuumOptions) (Vacuumed, error) {
-	s := &sweeper{dryRun: o.DryRun, removedBefore: o.removedBefore}
+	s := &sweeper{Vacuumed: Vacuumed{DryRun: o.DryRun}, removedBefore: o.removedBefore}
 	s.deletes, ctx = errgroup.WithContext(ctx)
 	s.deletes.SetLimit(parallelDeletes)
 	s.TableRetention = head.FileRetention
@@ -151,7 +154,6 @@ func (t *Table) sweep(ctx context.Context, head *Head, floor int64, o VacuumOpti
 
 type sweeper struct {
 	Vacuumed
-	dryRun        bool
 	removedBefore time.Time
 	deletes       *errgroup.Group
 }
@@ -159,7 +161,7 @@ type sweeper struct {
 func (s *sweeper) delete(ctx context.Context, store storage.Store, o storage.Object, count *int) {
 	*count++
 	s.Bytes += o.Size
-	if s.dryRun {
+	if s.DryRun {
 		return
 	}
 	s.deletes.Go(func() error {

@@ -20,8 +20,8 @@ type Config struct {
 	// ValuesOf, if set, gives a retype the options for the values of a file that has other ones than Options.
 	// It returns the same pointer for the files of one source, and nil where Options will do.
 	ValuesOf func(url string) *options.Schema
-	// Progress, if set, is told from any goroutine what to add to a retype's counts of data files.
-	Progress func(more batch.Progress)
+	// Progress, if set, is told how many data files a retype has been through, by one goroutine at a time.
+	Progress func(batch.Progress)
 }
 
 // transact keeps a dry run from holding the workers up, since a hold is a commit.
@@ -35,8 +35,3 @@ func (c Config) transact(ctx context.Context, how table.OnConflict, work func(*t
 // filesAtOnce is how many source files a mend has in hand. Each takes a few kilobytes, and most of the memory is for decoding.
 func (c Config) filesAtOnce() int64 { return max(1, c.Pool.FileBytes/(24<<10)) }
 
-func (c Config) progress(more batch.Progress) {
-	if c.Progress != nil {
-		c.Progress(more)
-	}
-}

@@ -73,6 +73,17 @@ type retype struct {
 	tx      *table.Transaction
 	current *retyping
 	pieces  []*piece
+
+	mu       sync.Mutex
+	progress batch.Progress
+}
+
+func (r *retype) advance(change func(*batch.Progress)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if change(&r.progress); r.Progress != nil {
+		r.Progress(r.progress)
+	}
 }
 
 // round catches up with the table's head, and tries to commit.
@@ -130,10 +141,13 @@ func (r *retype) catchUp(ctx context.Context, head *table.Head) error {
 		}
 	}
 	for _, file := range live {
-		r.progress(batch.Progress{TotalFiles: 1, TotalBytes: file.Size})
+		r.advance(func(p *batch.Progress) { p.TotalFiles, p.TotalBytes = p.TotalFiles+1, p.TotalBytes+file.Size })
 	}
 	pieces, err := rewrite.InBundles(ctx, r.Pool, slices.Collect(maps.Values(live)), func(ctx context.Context, files []table.DataFile) (*piece, error) {
-		return r.current.rewrite(ctx, r.tx, files)
+		return r.current.rewrite(ctx, r.tx, files, func(file table.DataFile) {
+			rows, _ := file.Stats.Rows()
+			r.advance(func(p *batch.Progress) { p.Files, p.Bytes, p.Rows = p.Files+1, p.Bytes+file.Size, p.Rows+rows })
+		})
 	})
 	if err != nil {
 		return err

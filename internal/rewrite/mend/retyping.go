@@ -118,7 +118,7 @@ type piece struct {
 }
 
 // rewrite replaces those of the files that it must.
-func (t *retyping) rewrite(ctx context.Context, tx *table.Transaction, files []table.DataFile) (*piece, error) {
+func (t *retyping) rewrite(ctx context.Context, tx *table.Transaction, files []table.DataFile, done func(table.DataFile)) (*piece, error) {
 	f, err := t.newRefitter()
 	if err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func (t *retyping) rewrite(ctx context.Context, tx *table.Transaction, files []t
 	rescueOnly := t.before.Only(func(name string) bool { return strings.EqualFold(name, t.Options.Schema.RescuedDataColumn) })
 	rescueReader := datafile.NewReader(t.Table.Data, rescueOnly, t.head.Mapping)
 	result, err := t.Rewrite(ctx, tx, rewrite.Job{
-		Head: t.head, Files: files, From: t.before, To: t.after, Edit: f.refit,
+		Head: t.head, Files: files, From: t.before, To: t.after, Edit: f.refit, Done: done,
 		Needs: func(file table.DataFile, opened *datafile.File) (must bool, err error) {
 			if must = t.isStale(opened); !must && f.oldRescue >= 0 && opened.Has([]string{rescueOnly.Fields[0].Name}) {
 				must, err = f.anyConcerning(ctx, rescueReader, file)
@@ -135,10 +135,6 @@ func (t *retyping) rewrite(ctx context.Context, tx *table.Transaction, files []t
 				err = t.unrewritable
 			}
 			return must, err
-		},
-		Done: func(file table.DataFile) {
-			rows, _ := file.Stats.Rows()
-			t.progress(batch.Progress{Files: 1, Bytes: file.Size, Rows: rows})
 		},
 	})
 	return &piece{result, f.Moves, f.findings(), f.leftIn}, err

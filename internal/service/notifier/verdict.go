@@ -28,7 +28,7 @@ func Judge(f discovery.File, e state.Entry, policy options.Overwrite) Verdict {
 	settled := e.State == state.Failed && !e.Denied() || e.State == state.Skipped ||
 		e.State == state.Changed && policy == options.OverwriteIgnore
 	switch {
-	case e.LoadedVersion != "" && e.Holds(f.Version), settled && e.Version == f.Version:
+	case e.Holds(f.Version), settled && e.Version == f.Version:
 		return Known
 	case e.LoadedVersion == "" && f.Size == 0 && f.Version != "":
 		return Known // an empty file matters only for the rows that it had

@@ -90,7 +90,7 @@ func (p *Pipeline) openState(ctx context.Context) (err error) {
 	}
 	config.State = p.State
 	config.CountRows = func(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (func(state.Entry) bool, error) {
-		return p.Rewriter().CountRows(ctx, head, files)
+		return p.Mending(false).CountRows(ctx, head, files)
 	}
 	p.Table, err = table.Open(config)
 	return err
@@ -189,12 +189,9 @@ func (p *Pipeline) Command(verb string, flags ...string) string {
 	return display.Command(append([]string{"silt", verb, report.Anywhere(p.typed.source), table}, flags...)...)
 }
 
-// Rewriter returns the rewriter of the table's data files.
-func (p *Pipeline) Rewriter() rewrite.Rewriter {
-	return rewrite.Rewriter{Table: p.Table, Options: p.Options, Pool: p.pool}
-}
 
-// Mending returns what the mends need of the pipeline.
-func (p *Pipeline) Mending() mend.Config {
-	return mend.Config{Rewriter: p.Rewriter(), Schemas: p.Schemas}
+
+// Mending returns what compaction and the mends need of the pipeline.
+func (p *Pipeline) Mending(dryRun bool) mend.Config {
+	return mend.Config{Rewriter: rewrite.Rewriter{Table: p.Table, Options: p.Options, Pool: p.pool, DryRun: dryRun}, Schemas: p.Schemas}
 }

@@ -156,8 +156,5 @@ func (w *worker) stageExisting(ctx context.Context, tx *table.Transaction, start
 			entries = nil
 		}
 	}
-	if len(entries) > 0 {
-		err = tx.Stage(ctx, entries)
-	}
-	return skipped, err
+	return skipped, tx.Stage(ctx, entries)
 }

@@ -136,11 +136,10 @@ func (w *worker) run(ctx context.Context) (err error) {
 	}()
 	defer w.inbox.dispatcher.ReleaseAll(ctx)
 	beside, stop := context.WithCancel(ctx)
-	var running sync.WaitGroup
+	var running, upkeep sync.WaitGroup
 	running.Go(func() { w.inbox.dispatcher.KeepExtending(beside) })
 	working, finish := context.WithCancel(beside)
 	defer finish()
-	var upkeep sync.WaitGroup
 	upkeep.Go(func() {
 		if err := w.keepUp(beside, working); err != nil {
 			fail(err)

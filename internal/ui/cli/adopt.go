@@ -69,9 +69,7 @@ func runAdopt(ctx context.Context, in *invocation, own adoptFlags) error {
 		return err
 	}
 	request.Source, request.SourceName = p.Source, p.SourceName
-	config := p.Mending()
-	config.DryRun = own.dryRun
-	result, err := mend.Adopt(ctx, config, request)
+	result, err := mend.Adopt(ctx, p.Mending(own.dryRun), request)
 	if err != nil {
 		return err
 	}

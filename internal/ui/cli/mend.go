@@ -12,22 +12,6 @@ import (
 
 const dryRunUsage = "Say what would be done, and write nothing"
 
-// repairConfig also starts the progress bar.
-func (in *invocation) repairConfig(p *wiring.Pipeline, dryRun bool) (config mend.Config, stopProgress func()) {
-	update, stop := in.showProgress()
-	config = p.Mending()
-	config.DryRun = dryRun
-	var mu sync.Mutex
-	var total batch.Progress
-	config.Progress = func(more batch.Progress) {
-		mu.Lock()
-		defer mu.Unlock()
-		total.Files, total.TotalFiles = total.Files+more.Files, total.TotalFiles+more.TotalFiles
-		total.Bytes, total.TotalBytes, total.Rows = total.Bytes+more.Bytes, total.TotalBytes+more.TotalBytes, total.Rows+more.Rows
-		update(total)
-	}
-	return config, stop
-}
 
 func printMendHeading(p *display.Printer, dryRun bool, done string, tableVersion int64) {
 	if dryRun {

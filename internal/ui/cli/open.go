@@ -48,7 +48,7 @@ func reporting(run func(context.Context, *invocation, *report.Pipeline) error) f
 		if err != nil {
 			return err
 		}
-		reports, err := currentReports(ctx, p, in.commands)
+		reports, _, err := currentReports(ctx, p, in.commands)
 		if err != nil {
 			return err
 		}
@@ -56,13 +56,6 @@ func reporting(run func(context.Context, *invocation, *report.Pipeline) error) f
 	}
 }
 
-func currentReports(ctx context.Context, p *wiring.Pipeline, commands report.Commands) (*report.Pipeline, error) {
-	head, err := p.Table.Head(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return report.New(ctx, p.Options.State.Pipeline, head, schema.NewStore(p.Schemas), commands)
-}
 
 // durationFlag is a command's own flag that takes what the options' durations do.
 type durationFlag struct {

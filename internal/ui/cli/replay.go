@@ -47,9 +47,7 @@ func runReplay(ctx context.Context, in *invocation, request mend.ReplayRequest, 
 		return err
 	}
 	request.Sources, request.SourceOf, request.NewLoader = feeds.Sources(), feeds.SourceOf, feeds.NewLoader
-	config := p.Mending()
-	config.DryRun = dryRun
-	result, err := mend.Replay(ctx, config, request)
+	result, err := mend.Replay(ctx, p.Mending(dryRun), request)
 	if err == nil {
 		for i := range result.Failures {
 			result.Failures[i].Reason = in.commands.Fill(result.Failures[i].Reason)

@@ -15,13 +15,18 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// statusReports is currentReports with all else that a status tells of: the last run, and the table's other pipelines.
-func statusReports(ctx context.Context, p *wiring.Pipeline, commands report.Commands) (*report.Pipeline, error) {
+func currentReports(ctx context.Context, p *wiring.Pipeline, commands report.Commands) (*report.Pipeline, *table.Head, error) {
 	head, err := p.Table.Head(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	reports, err := report.New(ctx, p.Options.State.Pipeline, head, schema.NewStore(p.Schemas), commands)
+	return reports, head, err
+}
+
+// statusReports is currentReports with all else that a status tells of: the last run, and the table's other pipelines.
+func statusReports(ctx context.Context, p *wiring.Pipeline, commands report.Commands) (*report.Pipeline, error) {
+	reports, head, err := currentReports(ctx, p, commands)
 	if err != nil {
 		return nil, err
 	}

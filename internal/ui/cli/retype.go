@@ -49,12 +49,12 @@ func runRetype(ctx context.Context, in *invocation, dryRun bool) error {
 	if err != nil {
 		return err
 	}
-	valuesOf, err := p.ValuesOf(ctx)
-	if err != nil {
+	config := p.Mending(dryRun)
+	if config.ValuesOf, err = p.ValuesOf(ctx); err != nil {
 		return err
 	}
-	config, stopProgress := in.repairConfig(p, dryRun)
-	config.ValuesOf = valuesOf
+	update, stopProgress := in.showProgress()
+	config.Progress = update
 	result, err := mend.Retype(ctx, config, request)
 	if stopProgress(); err != nil {
 		return err

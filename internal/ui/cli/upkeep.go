@@ -29,9 +29,7 @@ func compactCommand() command {
 			if err != nil {
 				return err
 			}
-			rewriter := p.Rewriter()
-			rewriter.DryRun = dryRun
-			r, err := compact.Run(ctx, rewriter)
+			r, err := compact.Run(ctx, p.Mending(dryRun).Rewriter)
 			if err != nil && r.FilesRemoved == 0 {
 				return err
 			}
@@ -78,14 +76,7 @@ func vacuumCommand() command {
 				in.log.Warn(fmt.Sprintf("--retention is longer than the table's delta.deletedFileRetentionDuration (%s). The log forgets a removal after that, "+
 					"so every file that it does not name was kept. The daily clean-up of a load goes by the property: raise it to keep files for longer.", display.Elapsed(v.TableRetention)))
 			}
-			result := struct {
-				DataFiles  int   `json:"data_files"`
-				StateFiles int   `json:"state_files"`
-				LogFiles   int   `json:"log_files"`
-				Bytes      int64 `json:"bytes"`
-				DryRun     bool  `json:"dry_run"`
-			}{v.DataFiles, v.StateFiles, v.LogFiles, v.Bytes, dryRun}
-			return in.print(result, func(p *display.Printer) {
+			return in.print(v, func(p *display.Printer) {
 				p.Linef("%s %s, %s and %s (%s).", tense(dryRun, "Deleted", "Would delete"), display.Count(v.DataFiles, "data file"),
 					display.Count(v.StateFiles, "state file"), display.Count(v.LogFiles, "log file"), display.Bytes(v.Bytes))
 			})
