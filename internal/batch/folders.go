@@ -6,7 +6,6 @@ import (
 
 	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/decode"
-	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/schema"
@@ -75,4 +74,3 @@ func (b *batch) addFolderColumns() {
 		}
 	}
 }
-

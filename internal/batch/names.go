@@ -2,7 +2,11 @@ package batch
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/silt/silt/internal/rows/fit"
@@ -63,4 +67,29 @@ func (b *batch) explainUnparsed(u fit.Unparsed) string {
 	return fmt.Sprintf("%s keeps nothing out of %s, whose JSON is text inside a string or bytes. To reach inside it, load with %s. "+
 		"Rows that were loaded without that have the whole text, until their files are replayed",
 		display.Command(fit.ExcludeFlag, u.Excluded), u.Field, listFlag(fit.ParseFlag, b.config.Options.Schema.ParseJSON, u.Field))
+}
+
+// matchedKey is the key of the object which notes that a name in an option, such as --exclude-columns ssn, has matched a field.
+// An excluded field is in no schema, so without the note a later load could not tell the name from a typo.
+func matchedKey(option, name string) string {
+	sum := sha256.Sum256([]byte(option + "\n" + name))
+	return fmt.Sprintf("_schemas/matched-%x", sum[:16])
+}
+
+// hasMatched reports whether noteMatch was ever called for a name.
+func (l *Loader) hasMatched(ctx context.Context, option, name string) (bool, error) {
+	_, err := l.config.Schemas.Stat(ctx, matchedKey(option, name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// noteMatch records that a name in an option has met a field.
+func (l *Loader) noteMatch(ctx context.Context, option, name string) error {
+	note, _ := json.Marshal(map[string]string{"option": option, "name": name}) // strings, which can't fail
+	if err := l.config.Schemas.Create(ctx, matchedKey(option, name), fmt.Appendf(nil, "v1\n%s\n", note)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }

@@ -1,9 +1,16 @@
 package batch
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/decode"
+	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/schema"
 )

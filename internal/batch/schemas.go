@@ -9,7 +9,6 @@ import (
 
 	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/decode"
-	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/value"
@@ -236,4 +235,3 @@ func (b *batch) addOptionColumns(ctx context.Context) error {
 		return changes, nil
 	})
 }
-

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/silt/silt/internal/stores"
 )
 
 // Settings are options as text, by the name of their flag.
@@ -203,3 +205,26 @@ func Changes(before, after Settings) []string {
 
 // Dated reports whether a file's modification time decides if it is input.
 func (f Files) Dated() bool { return !f.ModifiedAfter.IsZero() || !f.ModifiedBefore.IsZero() }
+
+// PublicLocation spells a folder so that it can be stored or shown: it has no
+// secret in it, and means the same from any working directory.
+func PublicLocation(folder string) string {
+	l, err := stores.ParseLocation(folder)
+	if err != nil {
+		return ""
+	}
+	return l.Folder().String()
+}
+
+func location(field *string) value {
+	v := checked(field, "URL", func(s string) error {
+		if s == "" {
+			return nil
+		}
+		_, err := stores.ParseLocation(s)
+		return err
+	})
+	v.get = func() string { return PublicLocation(*field) }
+	v.private = true
+	return v
+}

@@ -47,7 +47,6 @@ func ConflictOf(err error) *Conflict {
 // errLanded ends a commit that finds an earlier attempt of its own in the table.
 var errLanded = errors.New("the batch is already in the table")
 
-
 // check returns nil if the transaction may commit on a head, and otherwise a *Conflict, errLanded or a failure.
 func (c *commit) check(ctx context.Context, head *Head) error {
 	if c.landedIn(head) {

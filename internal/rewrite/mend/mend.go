@@ -34,4 +34,3 @@ func (c Config) transact(ctx context.Context, how table.OnConflict, work func(*t
 
 // filesAtOnce is how many source files a mend has in hand. Each takes a few kilobytes, and most of the memory is for decoding.
 func (c Config) filesAtOnce() int64 { return max(1, c.Pool.FileBytes/(24<<10)) }
-

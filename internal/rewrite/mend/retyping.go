@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/format/formats"
 	"github.com/silt/silt/internal/options"

@@ -189,8 +189,6 @@ func (p *Pipeline) Command(verb string, flags ...string) string {
 	return display.Command(append([]string{"silt", verb, report.Anywhere(p.typed.source), table}, flags...)...)
 }
 
-
-
 // Mending returns what compaction and the mends need of the pipeline.
 func (p *Pipeline) Mending(dryRun bool) mend.Config {
 	return mend.Config{Rewriter: rewrite.Rewriter{Table: p.Table, Options: p.Options, Pool: p.pool, DryRun: dryRun}, Schemas: p.Schemas}

@@ -2,16 +2,12 @@ package cli
 
 import (
 	"fmt"
-	"sync"
 
-	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/rewrite/mend"
-	"github.com/silt/silt/internal/service/wiring"
 	"github.com/silt/silt/internal/text/display"
 )
 
 const dryRunUsage = "Say what would be done, and write nothing"
-
 
 func printMendHeading(p *display.Printer, dryRun bool, done string, tableVersion int64) {
 	if dryRun {
