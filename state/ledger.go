@@ -9,10 +9,8 @@
 package state
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 
 	"github.com/silt/silt/storage"
@@ -38,12 +36,4 @@ func NewLedger(objects storage.Store, cache *Cache) *Ledger {
 
 func (l *Ledger) unreadable(key string, cause error) error {
 	return fmt.Errorf("%w: %s: %v", ErrUnreadable, l.objects.URL(key), cause) //nolint:errorlint // the cause must not pass for the store's
-}
-
-// create writes under a unique name, so an object that is already there is this one, from a request that was retried.
-func (l *Ledger) create(ctx context.Context, key string, data []byte) error {
-	if err := l.objects.Create(ctx, key, data); err != nil && !errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("write %s: %w", l.objects.URL(key), err)
-	}
-	return nil
 }

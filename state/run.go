@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io/fs"
 	"iter"
 	"slices"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/parquet-go/parquet-go/bloom"
 	"github.com/parquet-go/parquet-go/bloom/xxhash"
 
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/text/seqname"
 )
 
@@ -97,14 +99,8 @@ func Without(runs, others []Run) []Run {
 // Write stores entries as a run. There must be at least one, and they must be sorted by URL.
 // The names of its objects start with seq, so that clean-up can tell which were left by a transaction too old to commit.
 func (l *Ledger) Write(ctx context.Context, seq int64, sorted []Entry) (Run, error) {
-	return l.writeRun(ctx, seq, func(yield func(*row, error) bool) {
-		var r row
-		for i := range sorted {
-			if r = sorted[i].row(); !yield(&r, nil) {
-				return
-			}
-		}
-	})
+	var r row
+	return l.writeRun(ctx, seq, each.Pick(each.Of(sorted), func(e Entry) (*row, bool) { r = e.row(); return &r, true }))
 }
 
 func (l *Ledger) writeRun(ctx context.Context, seq int64, sorted iter.Seq2[*row, error]) (Run, error) {
@@ -116,8 +112,9 @@ func (l *Ledger) writeRun(ctx context.Context, seq int64, sorted iter.Seq2[*row,
 			return err
 		}
 		part.Name = seqname.New(seq)
-		if err := l.create(ctx, part.Name, data); err != nil {
-			return err
+		// The name is unique, so an object that is already there is this one, from a request that was retried.
+		if err := l.objects.Create(ctx, part.Name, data); err != nil && !errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("write %s: %w", l.objects.URL(part.Name), err)
 		}
 		l.cache.put(cacheKey{l.root, part.Name}, newIndex(part, data))
 		run.parts = append(run.parts, part)

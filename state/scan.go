@@ -8,22 +8,14 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+
+	"github.com/silt/silt/internal/each"
 )
 
 // Scan yields, in URL order, the true entries whose URL has the prefix and comes after the given one.
 // It holds one row group of each run whose range it is in.
 func (l *Ledger) Scan(ctx context.Context, runs []Run, prefix, after string) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		for r, err := range l.scan(ctx, runs, prefix, max(prefix, after+"\x00")) {
-			if err != nil {
-				yield(Entry{}, err)
-				return
-			}
-			if !yield(r.entry(), nil) {
-				return
-			}
-		}
-	}
+	return each.Pick(l.scan(ctx, runs, prefix, max(prefix, after+"\x00")), func(r *row) (Entry, bool) { return r.entry(), true })
 }
 
 func (l *Ledger) scan(ctx context.Context, runs []Run, prefix, from string) iter.Seq2[*row, error] {
@@ -171,11 +163,8 @@ func (l *Ledger) Merge(ctx context.Context, seq int64, runs []Run) (Run, error) 
 
 // Rewrite is Merge, with each entry edited.
 func (l *Ledger) Rewrite(ctx context.Context, seq int64, runs []Run, edit func(Entry) Entry) (Run, error) {
-	return l.writeRun(ctx, seq, func(yield func(*row, error) bool) {
-		for e, err := range l.Scan(ctx, runs, "", "") {
-			if e = edit(e); !yield(new(e.row()), err) {
-				return
-			}
-		}
-	})
+	return l.writeRun(ctx, seq, each.Pick(l.Scan(ctx, runs, "", ""), func(e Entry) (*row, bool) {
+		e = edit(e)
+		return new(e.row()), true
+	}))
 }

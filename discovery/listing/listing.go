@@ -12,6 +12,8 @@ import (
 
 var errStopped = errors.New("the listing's reader has stopped")
 
+func isInput(why discovery.Reason) bool { return why == "" }
+
 // Files yields the source's input files after the given key, in key order. It tells passed, if
 // that is not nil, of each object that it leaves out, and of each folder that is hidden or can't be listed.
 func Files(ctx context.Context, source *discovery.Source, after string, passed func(discovery.Reason)) iter.Seq2[discovery.File, error] {
@@ -27,8 +29,6 @@ func Heeded(ctx context.Context, source *discovery.Source, after string, passed 
 func All(ctx context.Context, source *discovery.Source) iter.Seq2[discovery.File, error] {
 	return files(ctx, newWalker(source, true), "", nil, isInput)
 }
-
-func isInput(why discovery.Reason) bool { return why == "" }
 
 func files(ctx context.Context, w *walker, after string, passed func(discovery.Reason), takes func(discovery.Reason) bool) iter.Seq2[discovery.File, error] {
 	return func(yield func(discovery.File, error) bool) {

@@ -8,9 +8,8 @@ import (
 	"math/bits"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/silt/silt/internal/decode"
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/storage"
 )
@@ -44,18 +43,10 @@ func (d *denials) judge(ctx context.Context, source storage.Store, outcomes []Ou
 	if len(denied) == 0 {
 		return
 	}
-	alone := make([]bool, len(denied))
+	var alone []bool
 	served := d.stillServed(ctx, source) || d.search(ctx, source)
 	if served {
-		var group errgroup.Group
-		group.SetLimit(checksAtOnce)
-		for i, o := range denied {
-			group.Go(func() error {
-				alone[i] = errors.Is(probe(ctx, source, o.File.Key), fs.ErrPermission)
-				return nil
-			})
-		}
-		_ = group.Wait()
+		alone = each.All(checksAtOnce, denied, func(o *Outcome) bool { return errors.Is(probe(ctx, source, o.File.Key), fs.ErrPermission) })
 		served = d.stillServed(ctx, source)
 	}
 	for i, o := range denied {

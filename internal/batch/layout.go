@@ -32,12 +32,11 @@ func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*la
 	o, head := b.config.Options.Schema, b.request.Table
 	l := &layout{}
 	// In a new table, columns first seen after the sample go after Silt's own, just as if a later batch had added them.
-	early := data.Only(func(name string) bool {
+	isLate := func(name string) bool {
 		path := schema.FormatPath([]string{name})
-		return b.request.Table.Schema != "" || !slices.ContainsFunc(b.evolved, func(c schema.Change) bool { return c.Column == path })
-	})
-
-	late := data.Only(func(name string) bool { return len(early.Fields) < len(data.Fields) && early.Index(name) < 0 })
+		return head.Schema == "" && slices.ContainsFunc(b.evolved, func(c schema.Change) bool { return c.Column == path })
+	}
+	early, late := data.Only(func(name string) bool { return !isLate(name) }), data.Only(isLate)
 	l.table, l.changes = evolve.Widen(b.table, schema.StructOf(slices.Concat(early.Fields, b.own.Fields, late.Fields)...))
 	if head.Mapping.On {
 		l.table = fieldmeta.AssignIDs(l.table, head.Mapping.LastID)

@@ -56,18 +56,14 @@ type warning struct {
 }
 
 func (b *batch) warnings() []*warning {
-	type topic struct {
-		column string
-		reason rescue.Reason
-	}
 	var all []*warning
-	byTopic := map[topic]*warning{}
+	byTopic := map[string]*warning{}
 	for _, f := range b.files {
 		if !f.Wanted || !f.loaded() {
 			continue
 		}
 		for _, finding := range f.Findings {
-			t := topic{finding.Column, finding.Reason}
+			t := decode.TopicOf(finding)
 			if sum := byTopic[t]; sum != nil {
 				sum.Add(finding.Finding)
 			} else {
@@ -144,7 +140,7 @@ func (b *batch) newStrings(columns iter.Seq[string]) []string {
 func (w *warner) reportNotices(files []*file) {
 	var texts []string
 	first, count := map[string]*file{}, map[string]int64{}
-	for _, f := range filter(files, func(f *file) bool { return f.Wanted && len(f.Notices) > 0 }) {
+	for _, f := range filter(files, func(f *file) bool { return f.Wanted }) {
 		for _, text := range f.Notices {
 			if count[text]++; first[text] == nil {
 				first[text], texts = f, append(texts, text)

@@ -9,8 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/parquet/datafile"
@@ -176,14 +175,5 @@ func InBundles[R any](ctx context.Context, pool *memory.Pool, files []table.Data
 		}
 		bundles, files = append(bundles, files[:n]), files[n:]
 	}
-	results := make([]R, len(bundles))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(int(pool.Rewrites.Size))
-	for i, bundle := range bundles {
-		group.Go(func() (err error) {
-			results[i], err = work(ctx, bundle)
-			return err
-		})
-	}
-	return results, group.Wait()
+	return each.Parallel(ctx, int(pool.Rewrites.Size), bundles, work)
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/storage"
 )
 
@@ -77,12 +78,8 @@ func (m *memory) List(ctx context.Context, q storage.Query) iter.Seq2[storage.Ob
 	return func(yield func(storage.Object, error) bool) {
 		if err := ctx.Err(); err != nil {
 			yield(storage.Object{}, err)
-			return
-		}
-		for _, o := range m.matching(q) {
-			if !yield(o, nil) {
-				return
-			}
+		} else {
+			each.Of(m.matching(q))(yield)
 		}
 	}
 }

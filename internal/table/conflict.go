@@ -82,14 +82,11 @@ func (c *commit) checkFloor(_ context.Context, head *Head) error {
 // checkAge is rule 10. The limit is at least 5 minutes, so that a table with almost no retention can still be written.
 func (c *commit) checkAge(_ context.Context, head *Head) error {
 	limit := max(head.FileRetention/2, 5*time.Minute)
-	if first := c.firstFile.Load(); first != nil && wallTimeSince(*first) > limit {
+	if first := c.firstFile.Load(); first != nil && time.Since(first.Round(0)) > limit { // Round(0) counts time spent suspended too.
 		return &Conflict{TooOld, fmt.Sprintf("the batch's files are older than %v, so a VACUUM may take them; raise delta.deletedFileRetentionDuration if this repeats", limit)}
 	}
 	return nil
 }
-
-// wallTimeSince also counts the time for which the machine was suspended.
-func wallTimeSince(t time.Time) time.Duration { return time.Since(t.Round(0)) }
 
 // checkEntries looks for the transaction's URLs in the runs that are new since the last check.
 func (c *commit) checkEntries(ctx context.Context, head *Head) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/state"
 )
 
@@ -65,13 +66,7 @@ func (t *Table) checkQuotes(ctx context.Context, head *Head) (check quoteCheck, 
 	if head.Manifest.Quotes.OtherCommits == head.otherCommits() {
 		return check, nil
 	}
-	quoting := func(yield func(state.Entry, error) bool) {
-		for e, err := range head.Scan(ctx, "", "") {
-			if (err != nil || unquoted(e) != e) && !yield(e, err) {
-				return
-			}
-		}
-	}
+	quoting := each.Pick(head.Scan(ctx, "", ""), func(e state.Entry) (state.Entry, bool) { return e, unquoted(e) != e })
 	for e, err := range quoting {
 		if err != nil {
 			return check, err

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/text/seqname"
 	"github.com/silt/silt/state"
@@ -210,21 +211,14 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64, retent
 
 // listData lists the table's own folder and its partitions, but no other folder, which may be another table.
 func listData(ctx context.Context, data storage.Store, head *Head) iter.Seq2[storage.Object, error] {
-	return func(yield func(storage.Object, error) bool) {
-		for o, err := range data.List(ctx, storage.Query{Shallow: true}) {
-			if !o.Folder {
-				if !yield(o, err) {
-					return
-				}
-			} else if strings.Contains(o.Key, "=") && len(head.PartitionBy) > 0 {
-				for o, err := range data.List(ctx, storage.Query{Prefix: o.Key}) {
-					if !yield(o, err) {
-						return
-					}
-				}
-			}
+	return each.Within(data.List(ctx, storage.Query{Shallow: true}), func(o storage.Object) iter.Seq2[storage.Object, error] {
+		if !o.Folder {
+			return each.Of([]storage.Object{o})
+		} else if strings.Contains(o.Key, "=") && len(head.PartitionBy) > 0 {
+			return data.List(ctx, storage.Query{Prefix: o.Key})
 		}
-	}
+		return each.Of[storage.Object](nil)
+	})
 }
 
 func (s *sweeper) sweepState(ctx context.Context, head *Head, floor int64, objects iter.Seq2[stateObject, error]) error {

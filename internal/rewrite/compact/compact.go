@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/silt/silt/internal/parquet/datafile"
 	"github.com/silt/silt/internal/refusal"
@@ -128,19 +129,11 @@ func (c *compactor) count(removed, added []table.DataFile) {
 
 // rewritable returns the type of the columns that are in the table's files, unless a rewrite would lose something.
 func rewritable(head *table.Head) (schema.Type, error) {
-	if err := head.CheckRewrite(false); err != nil {
-		return schema.Type{}, err
-	}
-	t, err := schema.ParseJSON(head.Schema)
-	if err != nil {
-		return t, err
-	}
-	for _, name := range head.PartitionBy {
-		if at := t.Index(name); at >= 0 {
-			t.Fields = slices.Delete(t.Fields, at, at+1)
-		}
-	}
-	return t, datafile.CheckRewrite(t)
+	t, err := rewrite.SchemaOf(head)
+	t = t.Only(func(name string) bool {
+		return !slices.ContainsFunc(head.PartitionBy, func(key string) bool { return strings.EqualFold(key, name) })
+	})
+	return t, cmp.Or(head.CheckRewrite(false), err, datafile.CheckRewrite(t))
 }
 
 // unchangedSince refuses a schema in which a column has gone or has another type: a retype passes

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
@@ -147,17 +148,6 @@ func (s *selection) prefixes() (prefixes []string) {
 
 // entries yields those that are also wanted, in order, and holds none.
 func (s *selection) entries(ctx context.Context, wanted func(state.Entry) bool) iter.Seq2[state.Entry, error] {
-	return func(yield func(state.Entry, error) bool) {
-		for _, prefix := range s.prefixes() {
-			for e, err := range s.head.Scan(ctx, prefix, "") {
-				if err != nil {
-					yield(e, err)
-					return
-				}
-				if s.picks(e.URL) && wanted(e) && !yield(e, nil) {
-					return
-				}
-			}
-		}
-	}
+	all := each.Within(each.Of(s.prefixes()), func(prefix string) iter.Seq2[state.Entry, error] { return s.head.Scan(ctx, prefix, "") })
+	return each.Pick(all, func(e state.Entry) (state.Entry, bool) { return e, s.picks(e.URL) && wanted(e) })
 }

@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/decode"
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/table"
@@ -161,16 +160,8 @@ func (r *replay) takeAll(ctx context.Context, picked *selection) error {
 
 // take loads one slice of the files.
 func (r *replay) take(ctx context.Context, slice []state.Entry) error {
-	files := make([]again, len(slice))
-	group, looking := errgroup.WithContext(ctx)
-	group.SetLimit(statsAtOnce)
-	for i, e := range slice {
-		group.Go(func() (err error) {
-			files[i], err = r.find(looking, e)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	files, err := each.Parallel(ctx, statsAtOnce, slice, r.find)
+	if err != nil {
 		return err
 	}
 	var entries []state.Entry

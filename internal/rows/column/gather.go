@@ -16,7 +16,6 @@ func View[T Number](plain []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(plain))), len(plain)/int(unsafe.Sizeof(T(0))))
 }
 
-
 // Span is the part of Data that has the values from one index up to another.
 func (l *Leaf) Span(from, to int) []byte { return l.Data[l.offset(from):l.offset(to)] }
 

@@ -7,9 +7,8 @@ import (
 	"io/fs"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/service/outage"
 	"github.com/silt/silt/internal/stores"
 )
@@ -75,19 +74,14 @@ func (n *Notifier) awaitYoung(ctx context.Context, s *survey) ([]candidate, erro
 	if err := outage.Sleep(ctx, time.Until(s.quietAt)); err != nil {
 		return nil, err
 	}
-	versions := make([]string, len(s.young))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(stores.Requests)
-	for i, c := range s.young {
-		group.Go(func() error {
-			now, err := n.Source.Stat(ctx, c.Key)
-			if versions[i] = now.Version; errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	versions, err := each.Parallel(ctx, stores.Requests, s.young, func(ctx context.Context, c candidate) (string, error) {
+		now, err := n.Source.Stat(ctx, c.Key)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+		return now.Version, err
+	})
+	if err != nil {
 		return nil, err
 	}
 	var finished []candidate

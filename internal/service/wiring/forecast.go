@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/discovery/listing"
 	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/options"
@@ -41,7 +42,7 @@ func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(batch.P
 	if err != nil {
 		return nil, err
 	}
-	if err := p.CheckCopy(ctx, head, p.Files(ctx, nil)); err != nil {
+	if err := p.CheckCopy(ctx, head, listing.Files(ctx, p.Source, "", nil)); err != nil {
 		return nil, err
 	}
 	f := &Forecast{PassedOver: map[string]int64{}}
@@ -70,7 +71,7 @@ func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(batch.P
 // countNew counts the source's files into f, and returns the first that a load would take.
 func (p *Pipeline) countNew(ctx context.Context, head *table.Head, stray func(discovery.File) bool, f *Forecast) (first []discovery.File, err error) {
 	o, find, markers := p.Options, head.Join(), p.Source.Markers()
-	for file, err := range p.Files(ctx, func(why discovery.Reason) { f.PassedOver[string(why)]++ }) {
+	for file, err := range listing.Files(ctx, p.Source, "", func(why discovery.Reason) { f.PassedOver[string(why)]++ }) {
 		if err != nil {
 			return nil, fmt.Errorf("list the source: %w", err)
 		}

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 
 	"github.com/silt/silt/discovery"
-	"github.com/silt/silt/discovery/listing"
 	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/cloud"
 	"github.com/silt/silt/internal/memory"
@@ -173,11 +172,6 @@ func (p *Pipeline) Loader(progress func(bytes int64)) (*batch.Loader, error) {
 		Options: *cmp.Or(p.kept, &p.Options), Source: p.Source.Store, Data: p.Data, Schemas: p.Schemas, BadRecords: p.BadRecords,
 		Pool: p.pool, Log: p.log, Progress: progress,
 	})
-}
-
-// Files yields the source's input files in name order, and tells passed of each object that it leaves out.
-func (p *Pipeline) Files(ctx context.Context, passed func(discovery.Reason)) iter.Seq2[discovery.File, error] {
-	return listing.Files(ctx, p.Source, "", passed)
 }
 
 // Command spells `silt verb SOURCE TABLE flags...` so that it works from any folder. Where there is no table, the word stays.

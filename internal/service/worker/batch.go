@@ -2,13 +2,13 @@ package worker
 
 import (
 	"context"
-	"iter"
 	"slices"
 	"time"
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/discovery/listing"
 	"github.com/silt/silt/internal/batch"
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/service/outage"
 	"github.com/silt/silt/internal/table"
@@ -91,7 +91,7 @@ func (w *worker) decode(ctx context.Context, r *round) (_ table.Change, err erro
 		request.Files[i] = q.file
 	}
 	// start checked this too, but the source may have been empty then, or not listable.
-	if err := w.checkCopy(ctx, r.Head, each(request.Files)); err != nil {
+	if err := w.checkCopy(ctx, r.Head, each.Of(request.Files)); err != nil {
 		return nil, err
 	}
 	request.Sample = func(ctx context.Context, limit int) ([]discovery.File, error) {
@@ -116,23 +116,12 @@ func (w *worker) decode(ctx context.Context, r *round) (_ table.Change, err erro
 func (w *worker) finish(ctx context.Context, r *round) (_ table.Change, err error) {
 	var old *rewrite.Erasure
 	if len(r.replaced) > 0 {
-		if old, err = w.rewriter().FindRows(ctx, r.Head, each(r.replaced)); err != nil {
+		if old, err = w.rewriter().FindRows(ctx, r.Head, each.Of(r.replaced)); err != nil {
 			return nil, err
 		}
 	}
 	r.change.Sources = w.own.Record(r.loaded.Format)
 	return r.change.Finish(ctx, old)
-}
-
-// each yields a slice where a listing that can fail is wanted.
-func each[T any](items []T) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for _, item := range items {
-			if !yield(item, nil) {
-				return
-			}
-		}
-	}
 }
 
 // commit does not start once the process has been asked to stop. A commit that has started gets a little longer to finish.

@@ -13,8 +13,7 @@ import (
 	"net/url"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/telemetry"
@@ -111,20 +110,11 @@ func (w *worker) recordCleaned(ctx context.Context, tx *table.Transaction, clean
 }
 
 func (w *worker) cleanAll(ctx context.Context, due []state.Entry) []error {
-	errs := make([]error, len(due))
-	var group errgroup.Group
-	group.SetLimit(stores.Requests)
+	limit := stores.Requests
 	if w.MoveTo != nil {
-		group.SetLimit(4) // each upload holds buffers
+		limit = 4 // each upload holds buffers
 	}
-	for i, e := range due {
-		group.Go(func() error {
-			errs[i] = w.clean(ctx, e)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return errs
+	return each.All(limit, due, func(e state.Entry) error { return w.clean(ctx, e) })
 }
 
 // clean touches a file only at the version that was loaded.

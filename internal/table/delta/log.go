@@ -9,8 +9,7 @@ import (
 	"io"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
@@ -104,17 +103,10 @@ func (l *Log) trustedBase(ctx context.Context, known *Snapshot, newest checkpoin
 }
 
 func (l *Log) readCommits(ctx context.Context, files []logFile) ([]commit, error) {
-	commits := make([]commit, len(files))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for i, file := range files {
-		group.Go(func() (err error) {
-			commits[i].file = file
-			commits[i].actions, err = l.readActions(ctx, file.Object)
-			return err
-		})
-	}
-	return commits, group.Wait()
+	return each.Parallel(ctx, parallelReads, files, func(ctx context.Context, file logFile) (commit, error) {
+		actions, err := l.readActions(ctx, file.Object)
+		return commit{file, actions}, err
+	})
 }
 
 // readActions reads a JSON file of the log, and only the very object that was listed (rule 4).

@@ -1,11 +1,13 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"maps"
 	"slices"
 
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/storage"
 )
 
@@ -128,15 +130,5 @@ func (s *Snapshot) FileActions(ctx context.Context) iter.Seq2[FileAction, error]
 
 // Files yields the live data files.
 func (s *Snapshot) Files(ctx context.Context) iter.Seq2[Add, error] {
-	return func(yield func(Add, error) bool) {
-		for f, err := range s.FileActions(ctx) {
-			if err != nil {
-				yield(Add{}, err)
-				return
-			}
-			if f.Add != nil && !yield(*f.Add, nil) {
-				return
-			}
-		}
-	}
+	return each.Pick(s.FileActions(ctx), func(f FileAction) (Add, bool) { return *cmp.Or(f.Add, &Add{}), f.Add != nil })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/storage"
 )
@@ -56,26 +57,11 @@ func (s tableSnapshot) DroppedSince(earlier table.Snapshot) string {
 }
 
 func (s tableSnapshot) Files(ctx context.Context) iter.Seq2[table.DataFile, error] {
-	return func(yield func(table.DataFile, error) bool) {
-		for a, err := range s.Snapshot.Files(ctx) {
-			if !yield(s.dataFile(a), err) {
-				return
-			}
-		}
-	}
+	return each.Pick(s.Snapshot.Files(ctx), func(a Add) (table.DataFile, bool) { return s.dataFile(a), true })
 }
 
 func (s tableSnapshot) FileEvents(ctx context.Context) iter.Seq2[table.FileEvent, error] {
-	return func(yield func(table.FileEvent, error) bool) {
-		for f, err := range s.FileActions(ctx) {
-			if err != nil {
-				yield(table.FileEvent{}, err)
-			}
-			if err != nil || !yield(s.event(f), nil) {
-				return
-			}
-		}
-	}
+	return each.Pick(s.FileActions(ctx), func(f FileAction) (table.FileEvent, bool) { return s.event(f), true })
 }
 
 func (s tableSnapshot) FileEventsSince(version int64) (events []table.FileEvent, ok bool) {

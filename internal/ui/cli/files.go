@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/internal/ui/report"
@@ -34,7 +35,7 @@ func filesCommand() command {
 				return err
 			}
 			return reporting(func(ctx context.Context, in *invocation, reports *report.Pipeline) error {
-				files := inStates(reports.Files(ctx), wanted)
+				files := each.Pick(reports.Files(ctx), func(f report.File) (report.File, bool) { return f, slices.Contains(wanted, f.State) })
 				if in.json {
 					return printJSONArray(in, files)
 				}
@@ -57,16 +58,6 @@ func parseStates(typed string) ([]state.State, error) {
 		states = append(states, s)
 	}
 	return states, nil
-}
-
-func inStates(files iter.Seq2[report.File, error], wanted []state.State) iter.Seq2[report.File, error] {
-	return func(yield func(report.File, error) bool) {
-		for f, err := range files {
-			if (err != nil || slices.Contains(wanted, f.State)) && !yield(f, err) {
-				return
-			}
-		}
-	}
 }
 
 // printJSONArray streams an array, one element to a line. After an error it is left open, so that it can't pass for whole.

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/service/lastrun"
 	"github.com/silt/silt/internal/service/wiring"
@@ -113,17 +112,9 @@ func statusReports(ctx context.Context, p *wiring.Pipeline, commands report.Comm
 	}
 	others := slices.DeleteFunc(slices.Clone(head.Pipelines), func(other table.Pipeline) bool { return other.Name == p.Options.State.Pipeline })
 	reports.Others = func(ctx context.Context) []report.Other {
-		described := make([]report.Other, len(others))
-		var group errgroup.Group
-		group.SetLimit(8)
-		for i, other := range others {
-			group.Go(func() error {
-				described[i] = describeOther(ctx, p, other, report.NewCommands(commands.Table, options.State{Pipeline: other.Name}))
-				return nil
-			})
-		}
-		_ = group.Wait()
-		return described
+		return each.All(8, others, func(other table.Pipeline) report.Other {
+			return describeOther(ctx, p, other, report.NewCommands(commands.Table, options.State{Pipeline: other.Name}))
+		})
 	}
 	reports.LastRun, err = lastrun.Read(ctx, p.State)
 	return reports, err

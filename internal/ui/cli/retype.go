@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"strings"
 
@@ -84,4 +85,21 @@ func printRetyped(p *display.Printer, r *mend.Retyped, commands report.Commands)
 			printRemedy(p, report.Remedy{Advice: "If so, this takes it away again", Command: commands.Line("retype", "--rename", like.From+"="+like.To)})
 		}
 	}
+}
+
+const dryRunUsage = "Say what would be done, and write nothing"
+
+func printMendHeading(p *display.Printer, dryRun bool, done string, tableVersion int64) {
+	if dryRun {
+		p.Headingf("Dry run: nothing was written. This is what would be done.")
+	} else {
+		p.Headingf("%s, in version %d of the table.", done, tableVersion)
+	}
+}
+
+func describeRewrite(r mend.Rewritten) string {
+	if r.Files == 0 {
+		return "no data file"
+	}
+	return fmt.Sprintf("%s in %s (%s)", display.Count(r.Rows, "row"), display.Count(r.Files, "data file"), display.Bytes(r.Bytes))
 }

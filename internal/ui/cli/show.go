@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/parquet/datafile"
 	"github.com/silt/silt/internal/rows/value"
@@ -65,9 +66,10 @@ func runShow(ctx context.Context, in *invocation, f showFlags) error {
 	}
 	more := false
 	reader := datafile.NewReader(p.Data, columns, metadata.Mapping)
-	records := firstRecords(allRecords(ctx, snapshot, reader), f.limit, &more)
+	all := each.Within(snapshot.Files(ctx), func(f table.DataFile) records { return reader.Records(ctx, f) })
+	records := firstRecords(all, f.limit, &more)
 	if in.json {
-		return printJSONArray(in, asJSON(records))
+		return printJSONArray(in, each.Pick(records, func(r value.Value) (json.RawMessage, bool) { return r.AppendJSON(nil), true }))
 	}
 	printer := display.NewPrinter(in.stdout)
 	if err := printRecords(printer, records, f.vertical); err != nil {
@@ -103,22 +105,6 @@ func pickColumns(all schema.Type, names []string) (schema.Type, error) {
 
 type records = iter.Seq2[value.Value, error]
 
-func allRecords(ctx context.Context, snapshot table.Snapshot, reader *datafile.Reader) records {
-	return func(yield func(value.Value, error) bool) {
-		for add, err := range snapshot.Files(ctx) {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for record, err := range reader.Records(ctx, add) {
-				if !yield(record, err) || err != nil {
-					return
-				}
-			}
-		}
-	}
-}
-
 // firstRecords ends after limit records, unless that is zero, and sets more if there was another.
 func firstRecords(all records, limit uint, more *bool) records {
 	return func(yield func(value.Value, error) bool) {
@@ -128,20 +114,6 @@ func firstRecords(all records, limit uint, more *bool) records {
 				return
 			}
 			seen++
-		}
-	}
-}
-
-func asJSON(all records) iter.Seq2[json.RawMessage, error] {
-	return func(yield func(json.RawMessage, error) bool) {
-		var encoded []byte
-		for record, err := range all {
-			if err == nil {
-				encoded = record.AppendJSON(encoded[:0])
-			}
-			if !yield(encoded, err) {
-				return
-			}
 		}
 	}
 }

@@ -118,14 +118,14 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 	a := &Audit{Since: since.UTC()}
 	a.Timeline.cover(since, time.Now())
 	rescues := tally{}
-	// replayed counts, for each mend, the files in its LeftIn that have been loaded since.
-	replayed := make([]int, len(p.mends))
+	// replayed counts, for each retype, the files in its LeftIn that have been loaded since.
+	replayed := make([]int, len(p.retypes))
 	for f, err := range p.Files(ctx) {
 		if err != nil {
 			return nil, err
 		}
 		a.Troubled.note(f)
-		for i, m := range p.mends {
+		for i, m := range p.retypes {
 			if f.firstSeq >= m.seq && slices.Contains(m.LeftIn, f.Path) {
 				replayed[i]++
 			}
@@ -143,7 +143,7 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 		a.Timeline.add(Period{f.LoadedAt, f.Rows, f.RescuedRows, f.retypedRows})
 		rescues.add(f)
 	}
-	for i, m := range p.mends {
+	for i, m := range p.retypes {
 		gone := len(m.LeftIn) > 0 && replayed[i] == len(m.LeftIn)
 		switch left := p.unmended(m.Left, m.seq); {
 		case gone:

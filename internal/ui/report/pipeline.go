@@ -26,7 +26,7 @@ type Pipeline struct {
 	// columns is an empty struct while the table has no schema.
 	columns       schema.Type
 	schemaVersion int64
-	mends         []mend
+	retypes       []pastRetype
 	// pathless reports that the table has no file-path column, without which no file's rows can be replaced.
 	pathless bool
 
@@ -35,7 +35,7 @@ type Pipeline struct {
 	Others  func(context.Context) []Other
 }
 
-type mend struct {
+type pastRetype struct {
 	rescue.Retype
 	seq  int64
 	time time.Time
@@ -61,11 +61,11 @@ func New(ctx context.Context, name string, head *table.Head, schemas *schema.Sto
 		p.schemaVersion = latest.Number
 	}
 	for _, stored := range head.Manifest.Retypes {
-		m := mend{seq: stored.Seq, time: stored.Time}
+		m := pastRetype{seq: stored.Seq, time: stored.Time}
 		if err := json.Unmarshal([]byte(stored.Detail), &m.Retype); err != nil {
 			return nil, fmt.Errorf("read the ledger's record of a retype: %w", err)
 		}
-		p.mends = append(p.mends, m)
+		p.retypes = append(p.retypes, m)
 	}
 	return p, nil
 }
@@ -138,7 +138,7 @@ func (p *Pipeline) file(e state.Entry) (File, error) {
 // unmended leaves out the findings that a retype has gone through since they were recorded: at seq, unless they say.
 func (p *Pipeline) unmended(findings []rescue.Finding, seq int64) []rescue.Finding {
 	return slices.DeleteFunc(slices.Clone(findings), func(f rescue.Finding) bool {
-		return slices.ContainsFunc(p.mends, func(m mend) bool { return m.seq > *cmp.Or(f.LoadedSeq, &seq) && m.Covers(f) })
+		return slices.ContainsFunc(p.retypes, func(m pastRetype) bool { return m.seq > *cmp.Or(f.LoadedSeq, &seq) && m.Covers(f) })
 	})
 }
 
@@ -167,11 +167,5 @@ func typeAt(columns schema.Type, column string) *schema.Type {
 	if err != nil {
 		return nil
 	}
-	t := &columns
-	for _, step := range path {
-		if t = t.Child(step); t == nil {
-			return nil
-		}
-	}
-	return t
+	return columns.At(path)
 }

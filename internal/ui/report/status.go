@@ -58,7 +58,7 @@ type Other struct {
 func (p *Pipeline) Status(ctx context.Context, since time.Time, limits Limits) (*Status, error) {
 	totals, a := p.head.Manifest.Totals, p.totals()
 	var err error
-	if len(p.mends) > 0 || !since.IsZero() || totals.Failed+totals.Changed+totals.Stuck > 0 {
+	if len(p.retypes) > 0 || !since.IsZero() || totals.Failed+totals.Changed+totals.Stuck > 0 {
 		a, err = p.Audit(ctx, since)
 	} else {
 		a.Renames, err = p.likelyRenames(ctx, since)
@@ -74,7 +74,7 @@ func (p *Pipeline) Status(ctx context.Context, since time.Time, limits Limits) (
 // Glance is Status without the ledger. It names no file, and after a retype it leaves out the rescued rows, which only the ledger can count.
 func (p *Pipeline) Glance(limits Limits) *Status {
 	a := p.totals()
-	if len(p.mends) > 0 {
+	if len(p.retypes) > 0 {
 		a.RescuedRows = 0
 	}
 	return p.StatusFrom(a, limits)
