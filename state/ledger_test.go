@@ -150,3 +150,21 @@ func TestDamagedRunNeverHidesAnEntry(t *testing.T) {
 		}
 	}
 }
+
+func TestLedgersThatShareACacheKeepEachOthersIndexes(t *testing.T) {
+	ctx, cache, entries := t.Context(), NewCache(1<<20), []Entry{{URL: "a"}, {URL: "b"}}
+	first, second := NewLedger(stores.NewMemory("first"), cache), NewLedger(stores.NewMemory("second"), cache)
+	must(first.Write(ctx, 0, entries))
+	must(second.Write(ctx, 0, entries))
+	if first.Retain(nil); len(cache.indexes) != 1 {
+		t.Errorf("%d indexes are left, want the second ledger's", len(cache.indexes))
+	}
+	if second.Retain(nil); cache.free != 1<<20 {
+		t.Errorf("%d bytes are free", cache.free)
+	}
+
+	uncached := NewLedger(stores.NewMemory("third"), NewCache(0))
+	if run := must(uncached.Write(ctx, 0, entries)); len(run.parts) != 1 || len(must(uncached.Lookup(ctx, []Run{run}, []string{"b"}))) != 1 {
+		t.Errorf("with no room for indexes, the run is %+v", run)
+	}
+}

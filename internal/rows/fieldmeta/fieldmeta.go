@@ -16,7 +16,7 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// These keys of a field's metadata are spelled as Delta's readers expect them. No other package knows them.
+// These keys of a field's metadata are spelled as Delta's readers expect them.
 const (
 	physicalNameKey = "delta.columnMapping.physicalName"
 	idKey           = "delta.columnMapping.id"

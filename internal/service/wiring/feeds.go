@@ -60,7 +60,7 @@ func (feeds Feeds) SourceOf(url string) (*discovery.Source, error) {
 	}
 }
 
-// ValuesOf returns what repair.Config.ValuesOf takes. It opens the sources only if they read values in different ways.
+// ValuesOf returns what mend.Config.ValuesOf takes. It opens the sources only if they read values in different ways.
 func (p *Pipeline) ValuesOf(ctx context.Context) (func(url string) *options.Schema, error) {
 	spellings := func(o options.Schema) string {
 		return fmt.Sprintf("%q %q %q %t %t %q", o.TimeZone, o.DateFormat, o.TimestampFormat, o.DecimalComma, o.LenientNumbers, o.ColumnFormats)

@@ -18,7 +18,7 @@ func skip(signature string) []edit {
 var mutations = []mutation{
 	{"1a", "source files are read at whatever version they have", []edit{{"stores/memory.go",
 		"o, err := m.get(ctx, key, r.Version)", `if m.name == "landing" { r.Version = "" }; o, err := m.get(ctx, key, r.Version)`}}},
-	{"1b", "an attempt that loads nothing erases the loaded version", []edit{{"table/entries.go", "e := previous\n", "e := state.Entry{}\n"}}},
+	{"1b", "an attempt that loads nothing erases the loaded version", []edit{{"table/transaction.go", "e := previous\n", "e := state.Entry{}\n"}}},
 	{"2", "a batch deletes its files when its commit reports an error", []edit{{"service/worker/batch.go",
 		"result, err := r.Commit(ctx, change)",
 		`result, err := r.Commit(ctx, change); if table.UnlessConflict(err) != nil { for _, f := range r.change.Files { w.Table.Data.Delete(ctx, f.Key, "") } }`}}},
@@ -43,7 +43,7 @@ var mutations = []mutation{
 	{"12", "a batch that began before a column was dropped or renamed may commit", skip("checkColumns(_ context.Context, head *Head)")},
 	{"race", "after a lost race, nobody looks for the batch's files in the ledger", skip("checkEntries(ctx context.Context, head *Head)")},
 	{"ack", "events are acknowledged before the commit", []edit{{"service/worker/batch.go",
-		"w.pace.began = began", "w.pace.began = began; w.inbox.dispatcher.AckAll(ctx)"}, {"service/dispatch/leases.go",
+		"w.pace.began = began", "w.pace.began = began; w.inbox.dispatcher.AckAll(ctx)"}, {"service/dispatch/dispatch.go",
 		"// ReleaseAll", `func (d *Dispatcher) AckAll(ctx context.Context) { d.send(ctx, "", d.Queue.Ack, d.drop(func(*Claim) bool { return true })) } //`}}},
 	{"backfill", "only the first listing is a full one", []edit{{"service/notifier/list.go",
 		"pause := min(every-time.Since(began), cmp.Or(p.retryIn, every))", "pause := 1000*24*time.Hour + 0*(every-time.Since(began))"}}},
