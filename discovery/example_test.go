@@ -3,7 +3,6 @@ package discovery_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"os"
 
 	"github.com/silt/silt/discovery"
@@ -16,11 +15,11 @@ func ExampleSource_CheckName() {
 	defer os.RemoveAll(dir)
 	store, err := ingest.OpenStore(ctx, dir) // or "s3://bucket/folder"
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	source, err := discovery.NewSource(store, discovery.Filter{NameGlob: "*.json"})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	for _, key := range []string{"day=1/a.json", "_tmp/b.json", "notes.txt"} {

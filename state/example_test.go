@@ -3,7 +3,6 @@ package state_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"os"
 
 	"github.com/silt/silt/ingest"
@@ -16,7 +15,7 @@ func ExampleLedger() {
 	defer os.RemoveAll(dir)
 	store, err := ingest.OpenStore(ctx, dir) // or "s3://bucket/folder"
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	ledger := state.NewLedger(store, nil)
 
@@ -28,14 +27,14 @@ func ExampleLedger() {
 	} {
 		run, err := ledger.Write(ctx, int64(seq), entries)
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		runs = append(runs, run)
 	}
 
 	for entry, err := range ledger.Scan(ctx, runs, "s3://landing/", "") {
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		fmt.Println(entry.URL, entry.State, entry.Rows)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log"
 	"os"
 
 	"github.com/silt/silt/ingest"
@@ -18,7 +17,7 @@ func ExampleStore() {
 	defer os.RemoveAll(dir)
 	store, err := ingest.OpenStore(ctx, dir) // or "s3://bucket/folder"
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	fmt.Println(store.Create(ctx, "orders/a.json", []byte("{}")))

@@ -3,7 +3,6 @@ package listing_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"os"
 
 	"github.com/silt/silt/discovery"
@@ -17,22 +16,22 @@ func ExampleFiles() {
 	defer os.RemoveAll(dir)
 	store, err := ingest.OpenStore(ctx, dir) // or "s3://bucket/folder"
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, key := range []string{"2026/b.json", "2026/a.json", "2026/_SUCCESS", "2025/z.json"} {
 		if err := store.Create(ctx, key, []byte("{}")); err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 	}
 	source, err := discovery.NewSource(store, discovery.Filter{Glob: "2026/*"})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 
 	passedOver := func(why discovery.Reason) { fmt.Println("passed over:", why) }
 	for file, err := range listing.Files(ctx, source, "", passedOver) {
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		fmt.Println(file.Key)
 	}

@@ -189,7 +189,7 @@ func (d *decoder) readInTurn(ctx, uploads context.Context) error {
 	}
 	defer d.Pool.Readers.Release(need)
 	// The format keeps its buffers for the next file, so drop it if they exceed one decoder's part of Pool.Readers.
-	if need > d.Pool.Readers.Size/int64(d.Pool.Decoders.Size) {
+	if need > d.Pool.Readers.Size/d.Pool.Decoders.Size {
 		d.opener = nil
 	}
 	return d.readRows(ctx, uploads)

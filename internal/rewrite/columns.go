@@ -44,6 +44,7 @@ type Texts struct {
 	row, value int
 }
 
+// TextsOf reads the column at a position, which may be -1 for none.
 func TextsOf(b *column.Batch, position int) *Texts {
 	if position < 0 || b.Root.Children[position].Field.Type.Kind != schema.String {
 		return nil
@@ -66,6 +67,7 @@ func (t *Texts) Next() []byte {
 // RowPaths reads each row's source file, from whichever of the file-path columns has it.
 type RowPaths []*Texts
 
+// PathsOf reads those of a column batch's columns that are among the file-path columns.
 func PathsOf(b *column.Batch, columns schema.Type) (paths RowPaths) {
 	for i, node := range b.Root.Children {
 		if columns.Index(node.Field.Name) >= 0 {
