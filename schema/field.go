@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/silt/silt/internal/text/spelling"
 )
 
 // CleanName makes a source's name into one that every Delta engine takes.
@@ -33,7 +35,7 @@ func (t *Type) Add(source string, fieldType Type, reserved ...string) *Field {
 		f.Name = clean + "_" + strconv.Itoa(n)
 	}
 	if f.Name != source {
-		f.Set(sourceNameKey, marshal(source))
+		f.Set(sourceNameKey, spelling.JSON(source))
 	}
 	t.Fields = append(t.Fields, f)
 	return &t.Fields[len(t.Fields)-1]
@@ -59,7 +61,7 @@ func (f Field) Comment() string { return f.Text(commentKey) }
 // SetComment gives the field a comment, unless the text is empty.
 func (f *Field) SetComment(text string) {
 	if text != "" {
-		f.Set(commentKey, marshal(text))
+		f.Set(commentKey, spelling.JSON(text))
 	}
 }
 

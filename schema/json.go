@@ -1,13 +1,14 @@
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/silt/silt/internal/text/spelling"
 )
 
 var jsonNames = []string{
@@ -20,17 +21,6 @@ func (t Type) jsonName() string {
 		return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
 	}
 	return jsonNames[t.Kind]
-}
-
-// marshal encodes a value of this package's own making, which can't fail.
-func marshal[T any](value T) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSpace(out.Bytes())
 }
 
 // JSON spells the type as a Delta schema string does.
@@ -63,9 +53,9 @@ func (t Type) appendJSON(dst []byte) []byte {
 func (f Field) appendJSON(dst []byte) []byte {
 	metadata := json.RawMessage("{}")
 	if len(f.Metadata) > 0 {
-		metadata = marshal(f.Metadata)
+		metadata = spelling.JSON(f.Metadata)
 	}
-	dst = f.Type.appendJSON(fmt.Appendf(dst, `{"name":%s,"type":`, marshal(f.Name)))
+	dst = f.Type.appendJSON(fmt.Appendf(dst, `{"name":%s,"type":`, spelling.JSON(f.Name)))
 	return fmt.Appendf(dst, `,"nullable":%t,"metadata":%s}`, !f.Required, metadata)
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/silt/silt/internal/text/spelling"
 )
 
 // maxNesting keeps a type's definition levels within a byte: an array or map takes two.
@@ -190,7 +192,7 @@ func (p *parser) fields() Type {
 		f := t.Add(name, p.dataType())
 		var comment string
 		if f.Required, comment = p.attributes(); comment != "" {
-			f.Set(commentKey, marshal(comment))
+			f.Set(commentKey, spelling.JSON(comment))
 		}
 	}
 	return t

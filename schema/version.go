@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/silt/silt/internal/text/spelling"
 )
 
 // Version is one entry of the schema store.
@@ -64,7 +66,7 @@ type storedVersion struct {
 }
 
 func (v Version) encode() []byte {
-	return fmt.Appendf(nil, "%s\n%s\n", formatLine, marshal(storedVersion{
+	return fmt.Appendf(nil, "%s\n%s\n", formatLine, spelling.JSON(storedVersion{
 		Data: StructOf(v.Data.Fields...).JSON(), Partition: StructOf(v.Partition.Fields...).JSON(),
 		Time: v.Time.UTC(), TableVersion: v.TableVersion, Changes: v.Changes, AddedIn: v.AddedIn, Contents: v.Contents,
 	}))

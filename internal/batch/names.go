@@ -3,7 +3,6 @@ package batch
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/internal/text/display"
+	"github.com/silt/silt/internal/text/spelling"
 )
 
 // checkNames warns of each name in --exclude-columns or --parse-json that has matched no field, or that points
@@ -87,7 +87,7 @@ func (l *Loader) hasMatched(ctx context.Context, option, name string) (bool, err
 
 // noteMatch records that a name in an option has met a field.
 func (l *Loader) noteMatch(ctx context.Context, option, name string) error {
-	note, _ := json.Marshal(map[string]string{"option": option, "name": name}) // strings, which can't fail
+	note := spelling.JSON(map[string]string{"option": option, "name": name})
 	if err := l.config.Schemas.Create(ctx, matchedKey(option, name), fmt.Appendf(nil, "v1\n%s\n", note)); !errors.Is(err, fs.ErrExist) {
 		return err
 	}

@@ -39,9 +39,9 @@ type Job struct {
 	Edit func(*column.Batch) (*column.Batch, error)
 	// Done, if set, is told of each file that has been dealt with.
 	Done func(table.DataFile)
-	// Joins merges the Files, all of one partition, into one file. From and To must then leave out the partition columns.
+	// JoinWith, if set, merges the Files, all of one partition, into one file. From and To must then leave out the partition columns.
 	// The partition values are copied from the first file unparsed, so they keep their spelling in the log.
-	Joins bool
+	JoinWith []*datafile.Reader
 }
 
 // Result is what became of a job's files. Rows counts the rows read from Removed, and Added holds them after Edit.
@@ -69,7 +69,7 @@ func (r Rewriter) Rewrite(ctx context.Context, tx *table.Transaction, job Job) (
 	}
 	o := datafile.OutputFor(r.Table.Data, job.Head.Metadata, r.Options)
 	o.Type, o.NewName, o.SinkMemory = job.To, tx.NewName, r.Pool.RewriteOutput
-	if job.Joins {
+	if job.JoinWith != nil {
 		folder, _ := path.Split(job.Files[0].Key)
 		o.NewName = func() string { return folder + tx.NewName() }
 		// It stays one file, even if it comes out a little larger than it went in.
@@ -85,7 +85,7 @@ func (r Rewriter) Rewrite(ctx context.Context, tx *table.Transaction, job Job) (
 	if err != nil {
 		w.Abort()
 	}
-	for i := 0; job.Joins && i < len(result.Added); i++ {
+	for i := 0; job.JoinWith != nil && i < len(result.Added); i++ {
 		result.Added[i].Partition = job.Files[0].Partition
 	}
 	return result, err
@@ -116,26 +116,26 @@ func (r Rewriter) copyRows(ctx context.Context, job Job, write func(*column.Batc
 		result.Removed = append(result.Removed, f)
 		return nil
 	}
-	err = r.openEach(ctx, job, func(f table.DataFile, opened *datafile.File) error {
-		err := copyFile(f, opened)
-		if err == nil && job.Done != nil {
-			job.Done(f)
-		}
-		return err
-	})
+	err = r.openEach(ctx, job, copyFile)
 	return result, err
 }
 
-// openEach visits a job's files in order. With Joins it opens several tiny files at once, since their cost is mostly request latency.
-func (r Rewriter) openEach(ctx context.Context, job Job, visit func(table.DataFile, *datafile.File) error) error {
+// ReadersToJoin returns a Job's JoinWith, which serves for any number of jobs in turn.
+// With several readers it opens several tiny files at once, since their cost is mostly request latency.
+func (r Rewriter) ReadersToJoin(head *table.Head, t schema.Type) (readers []*datafile.Reader) {
 	// Each reader holds a column batch, so a table with more than 200 leaf columns gets fewer readers.
-	const tinyFile, mostReaders, wide = 1 << 20, 8, 200
-	readers := make([]*datafile.Reader, 1)
-	if job.Joins {
-		readers = make([]*datafile.Reader, max(1, min(len(job.Files), mostReaders, mostReaders*wide/max(job.From.LeafCount(), 1))))
+	for range max(1, min(8, 8*200/max(t.LeafCount(), 1))) {
+		readers = append(readers, datafile.NewReader(r.Table.Data, t, head.Mapping))
 	}
-	for i := range readers {
-		readers[i] = datafile.NewReader(r.Table.Data, job.From, job.Head.Mapping)
+	return readers
+}
+
+// openEach visits a job's files in order.
+func (r Rewriter) openEach(ctx context.Context, job Job, visit func(table.DataFile, *datafile.File) error) error {
+	const tinyFile = 1 << 20
+	readers := job.JoinWith
+	if readers == nil {
+		readers = append(readers, datafile.NewReader(r.Table.Data, job.From, job.Head.Mapping))
 	}
 	for files := job.Files; len(files) > 0; {
 		some := files[:min(len(files), len(readers))]
@@ -155,6 +155,8 @@ func (r Rewriter) openEach(ctx context.Context, job Job, visit func(table.DataFi
 			}
 			if err := visit(f, opened[i]); err != nil {
 				return err
+			} else if job.Done != nil {
+				job.Done(f)
 			}
 		}
 		files = files[len(some):]

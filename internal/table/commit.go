@@ -96,7 +96,7 @@ func (tx *Transaction) Commit(ctx context.Context, change Change) (r Result, err
 	}
 	// Loading takes a while, so the transaction's own head is likely to be stale.
 	head, err := c.table.Head(ctx)
-	for setbacks := 0; err == nil; {
+	for setbacks, lost := 0, 0; err == nil; {
 		began := time.Now()
 		if head, err = c.waitOutHold(ctx, head); err != nil {
 			break
@@ -128,10 +128,12 @@ func (tx *Transaction) Commit(ctx context.Context, change Change) (r Result, err
 			return r, nil
 		case after.Started && !head.Started: // The pipeline has its first manifest, so the change itself comes next.
 		case after.Version > head.Version:
-			if r.LostRaces++; r.LostRaces == maxLostRaces {
+			if lost++; lost == maxLostRaces {
 				return r, errOutrun
+			} else if head.Started {
+				r.LostRaces++
+				after, err = c.backOff(ctx, after, r.LostRaces, time.Since(began))
 			}
-			after, err = c.backOff(ctx, after, r.LostRaces, time.Since(began))
 		default:
 			if setbacks++; setbacks >= maxSetbacks {
 				return r, cmp.Or(answer, errNotListed)

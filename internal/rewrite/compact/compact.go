@@ -56,7 +56,9 @@ type compactor struct {
 func (c *compactor) run(ctx context.Context, how table.OnConflict) error {
 	for more := true; more; {
 		err := c.Table.Transact(ctx, how, func(tx *table.Transaction) (err error) {
-			more, err = c.round(ctx, tx)
+			if more, err = c.round(ctx, tx); how == table.Drop && table.ConflictOf(err) != nil {
+				c.firstFault = nil // The next Tidy tells of it.
+			}
 			return err
 		})
 		if err != nil {
@@ -90,14 +92,15 @@ func (c *compactor) round(ctx context.Context, tx *table.Transaction) (more bool
 		return false, nil
 	}
 
-	change := table.Compact{Of: head, Suits: unchangedSince(t)}
+	change, readers := table.Compact{Of: head, Suits: unchangedSince(t)}, c.ReadersToJoin(head, t)
 	for _, b := range bins {
-		joined, err := c.Rewrite(ctx, tx, rewrite.Job{Head: head, Files: b.files, From: t, To: t, Joins: true})
+		joined, err := c.Rewrite(ctx, tx, rewrite.Job{Head: head, Files: b.files, From: t, To: t, JoinWith: readers})
 		if fault, ok := errors.AsType[*rewrite.UnreadableError](err); ok && ctx.Err() == nil {
 			c.unreadable[fault.Key], c.firstFault, more = true, cmp.Or(c.firstFault, err), true
 			if len(c.unreadable) < mostUnreadable {
 				continue
 			}
+			err = errors.New(err.Error()) // So many missing files are no clean-up that Transact could get past.
 		}
 		if err != nil {
 			return false, err

@@ -69,8 +69,8 @@ func (c *compactor) plan(ctx context.Context, head *table.Head, t schema.Type) (
 func (c *compactor) candidates(ctx context.Context, head *table.Head, t schema.Type) (map[string][]candidate, error) {
 	groups, small, count := map[string][]candidate{}, c.Options.Service.TargetFileSize/2, 0
 	source := ""
-	if paths := c.PathColumns(head, t).Fields; len(paths) > 0 {
-		source = fieldmeta.PhysicalName(paths[0])
+	if names := c.Options.Schema.PathColumns(); len(names) > 0 && t.Index(names[0]) >= 0 {
+		source = fieldmeta.PhysicalName(t.Fields[t.Index(names[0])])
 	}
 	for f, err := range head.Files(ctx) {
 		if err != nil {

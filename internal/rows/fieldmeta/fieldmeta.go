@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/schema"
 )
 
@@ -51,9 +52,9 @@ func AssignIDs(t schema.Type, lastUsed int) schema.Type {
 	eachField(&t, func(f *schema.Field) {
 		if _, mapped := ID(*f); !mapped {
 			lastUsed++
-			f.Set(idKey, marshal(lastUsed))
+			f.Set(idKey, spelling.JSON(lastUsed))
 			// Asking again gives the same name, so that files written meanwhile stay good. It is fresh because the id is.
-			f.Set(physicalNameKey, marshal("col-"+uuid.NewSHA1(uuid.Nil, fmt.Append(nil, lastUsed, " ", f.Name)).String()))
+			f.Set(physicalNameKey, spelling.JSON("col-"+uuid.NewSHA1(uuid.Nil, fmt.Append(nil, lastUsed, " ", f.Name)).String()))
 		}
 	})
 	return t
@@ -92,24 +93,18 @@ func RecordWidening(f *schema.Field, from, to schema.Type, fieldPath string) {
 	if json.Unmarshal(f.Metadata[typeChangesKey], &changes) != nil {
 		changes = nil
 	}
-	change := marshal(struct {
+	change := spelling.JSON(struct {
 		From      json.RawMessage `json:"fromType"`
 		To        json.RawMessage `json:"toType"`
 		FieldPath string          `json:"fieldPath,omitempty"`
 	}{[]byte(from.JSON()), []byte(to.JSON()), fieldPath})
-	f.Set(typeChangesKey, marshal(append(changes, change)))
+	f.Set(typeChangesKey, spelling.JSON(append(changes, change)))
 }
 
 // ForgetWidenings drops a field's record of type changes, once no file has an earlier type.
 func ForgetWidenings(f *schema.Field) {
 	f.Metadata = maps.Clone(f.Metadata)
 	delete(f.Metadata, typeChangesKey)
-}
-
-// marshal is for strings, numbers and parsed JSON, with which it can't fail.
-func marshal[T any](value T) json.RawMessage {
-	text, _ := json.Marshal(value)
-	return text
 }
 
 const aliasesKey = "silt.aliases"
@@ -131,7 +126,7 @@ func HasAlias(f schema.Field, source string) bool {
 // AddAlias records that a source name is read into the field.
 func AddAlias(f *schema.Field, source string) {
 	if !HasAlias(*f, source) {
-		f.Set(aliasesKey, marshal(append(Aliases(*f), source)))
+		f.Set(aliasesKey, spelling.JSON(append(Aliases(*f), source)))
 	}
 }
 

@@ -42,3 +42,10 @@ func TestWideningsAreRecordedAsDeltaSpellsThem(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAnAliasIsStoredAsItIsSpelled(t *testing.T) {
+	var f schema.Field
+	if AddAlias(&f, "R&D"); string(f.Metadata["silt.aliases"]) != `["R&D"]` || !HasAlias(f, "r&d") {
+		t.Errorf("got %s", f.Metadata["silt.aliases"])
+	}
+}

@@ -112,11 +112,12 @@ func checkSource(ctx context.Context, source *discovery.Source) error {
 // skipExisting records the source's files as skipped, in the commit that first stores the pipeline's
 // source. So a crash leaves it wholly undone, and a pipeline that has a source never does it again.
 func (w *worker) skipExisting(ctx context.Context) error {
+	started := time.Now()
 	return w.Table.Transact(ctx, table.Redo, func(tx *table.Transaction) error {
 		if len(tx.Head.Manifest.Sources) > 0 {
 			return nil
 		}
-		skipped, err := w.stageExisting(ctx, tx, time.Now())
+		skipped, err := w.stageExisting(ctx, tx, started)
 		if err != nil {
 			return err
 		}

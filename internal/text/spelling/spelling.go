@@ -2,6 +2,8 @@
 package spelling
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -50,4 +52,15 @@ func URL(path string) string {
 		b, _ := strconv.ParseUint(found[len(`\x`):], 16, 8) // escape matches only hex digits
 		return string([]byte{byte(b)})
 	})
+}
+
+// JSON spells a value of Silt's own making, which can't fail. It leaves <, > and & as they are.
+func JSON[T any](value T) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		panic(err)
+	}
+	return bytes.TrimSpace(out.Bytes())
 }

@@ -46,7 +46,7 @@ var mutations = []mutation{
 		"w.pace.began = began", "w.pace.began = began; w.inbox.dispatcher.AckAll(ctx)"}, {"service/dispatch/dispatch.go",
 		"// ReleaseAll", `func (d *Dispatcher) AckAll(ctx context.Context) { d.send(ctx, "", d.Queue.Ack, d.drop(func(*Claim) bool { return true })) } //`}}},
 	{"backfill", "only the first listing is a full one", []edit{{"service/notifier/list.go",
-		"pause := min(every-time.Since(began), cmp.Or(p.retryIn, every))", "pause := 1000*24*time.Hour + 0*(every-time.Since(began))"}}},
+		"pause := min(every-time.Since(began), cmp.Or(s.retryIn, every))", "pause := 1000*24*time.Hour + 0*(every-time.Since(began))"}}},
 	{"clean", "--clean-source deletes whatever version is there", []edit{{"service/worker/clean.go",
 		"Delete(ctx, key, version)", `Delete(ctx, key, "")`}}},
 }
