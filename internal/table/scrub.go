@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/each"
+	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/state"
 )
 
@@ -176,7 +177,7 @@ func (m PastRetype) unquoted() PastRetype {
 	}
 	if plain := withoutExamples(string(detail[leftKey])); plain != string(detail[leftKey]) {
 		detail[leftKey] = json.RawMessage(plain)
-		m.Detail = marshal(detail)
+		m.Detail = string(spelling.JSON(detail))
 	}
 	return m
 }
@@ -190,11 +191,5 @@ func withoutExamples(stored string) string {
 	for _, f := range findings {
 		delete(f, exampleKey)
 	}
-	return marshal(findings)
-}
-
-// marshal is for strings and for JSON that has been parsed, with which it can't fail.
-func marshal[T any](v T) string {
-	text, _ := json.Marshal(v)
-	return string(text)
+	return string(spelling.JSON(findings))
 }

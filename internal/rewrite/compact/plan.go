@@ -3,13 +3,13 @@ package compact
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/schema"
 )
 
@@ -84,8 +84,7 @@ func (c *compactor) candidates(ctx context.Context, head *table.Head, t schema.T
 		for limit := small / fanIn; c.tiered && tier < tiers-1 && f.Size < limit; limit /= fanIn {
 			tier++
 		}
-		partition, _ := json.Marshal(f.Partition)
-		key := fmt.Sprint(string(partition), tier)
+		key := fmt.Sprint(string(spelling.JSON(f.Partition)), tier)
 		// Past the limit only groups that are too small to join may grow, so that a round always finds work if there is any.
 		if count++; count <= mostCandidates || len(groups[key]) < fanIn {
 			first, _, _ := f.Stats.TextBounds(source)
