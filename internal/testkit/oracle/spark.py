@@ -49,7 +49,7 @@ def spark():
     os.environ.update(SPARK_HOME=str(home / "pyspark"), SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost", LC_ALL="C.UTF-8")
     os.environ["PYSPARK_PYTHON"] = sys.executable
     classes = root / "bin" / "test" / "classes"
-    source = root / "internal" / "oracle" / "LinkingLogStore.java"
+    source = root / "internal" / "testkit" / "oracle" / "LinkingLogStore.java"
     subprocess.run(["javac", "-proc:none", "-cp", home / "pyspark" / "jars" / "*", "-d", classes, source], check=True)
     settings = {"spark.driver.extraClassPath": str(classes), "spark.sql.warehouse.dir": str(root / "bin" / "test" / "warehouse")}
     return SparkSession.builder.config(map=SPARK_SETTINGS | settings).getOrCreate()

@@ -12,6 +12,9 @@ import (
 	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
+// SourceFolders are the top-level folders that the commands are built from.
+var SourceFolders = []string{"cmd", "discovery", "evolve", "internal", "rescue", "schema", "state", "storage"}
+
 var builds sync.Map // command name -> func() (string, error)
 
 // Build returns the path of cmd/<name>, built from the working tree. Processes
@@ -46,7 +49,7 @@ func build(name string) (string, error) {
 // dependOnSources reads the product's folders. The go command notes what a test
 // reads, and would otherwise reuse a cached pass after the product has changed.
 func dependOnSources() {
-	for _, dir := range []string{"cmd", "ingest", "internal"} {
+	for _, dir := range SourceFolders {
 		_ = filepath.WalkDir(Path(dir), func(string, fs.DirEntry, error) error { return nil })
 	}
 }
