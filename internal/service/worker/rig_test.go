@@ -200,6 +200,7 @@ func (r *rig) drain() Summary {
 }
 
 // start runs something until the returned function stops it, which must be cleanly.
+// It returns once the run is idle, so the test's next step never races the first listing.
 func (r *rig) start(run func(context.Context, Config) (Summary, error)) (stop func() Summary) {
 	ctx, cancel := context.WithCancel(r.Context())
 	c, done := r.config(), make(chan Summary)
@@ -212,6 +213,7 @@ func (r *rig) start(run func(context.Context, Config) (Summary, error)) (stop fu
 	}()
 	stop = sync.OnceValue(func() Summary { cancel(); return <-done })
 	r.Cleanup(func() { stop() })
+	synctest.Wait()
 	return stop
 }
 
