@@ -31,6 +31,9 @@ const (
 	ShortRow Reason = "short_row"
 	// NotJSON is text in a field of --parse-json that does not parse, or nests too deeply.
 	NotJSON Reason = "not_json"
+	// ExpressionError is a row on which Spark would raise an error, such as a bad cast. The expression's inputs are rescued,
+	// and the finding's column is the computed column, or names the filter or the expectation.
+	ExpressionError Reason = "expression_error"
 )
 
 // InRate reports whether this reason counts towards the rescued rate. Corrupt records have a rate

@@ -7,6 +7,7 @@ import (
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/decode"
+	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/rescue"
 )
@@ -57,7 +58,9 @@ type Outcome struct {
 	// Err says why a file is Failed, Deferred, Stuck or Stray.
 	Err                            error
 	Rows, RescuedRows, CorruptRows int64
-	Findings                       []rescue.Finding
+	// Shaped counts what --where and the expectations did. Rows does not count the rows that they left out.
+	Shaped   shape.Counts
+	Findings []rescue.Finding
 	// PassedMembers counts the members of an archive that were passed over.
 	PassedMembers int64
 }

@@ -147,7 +147,7 @@ func (d *decoder) open(in format.Input) (err error) {
 			return fatal{refusal.Of(err)}
 		}
 	}
-	if len(d.Options.Schema.ExcludeColumns) > 0 {
+	if d.Options.Schema.Protecting() != "" {
 		in.Excludes = d.Fit.Matches.Excludes
 	}
 	if d.reader, err = d.opener.Open(in); err != nil {

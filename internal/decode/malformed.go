@@ -50,12 +50,11 @@ func (d *decoder) corrupt(ctx context.Context, c *format.Corrupt) error {
 	u := d.unit
 	d.flaws.unparsed++
 	text := spelling.Text(string(c.Text))
-	withheld := len(d.Options.Schema.ExcludeColumns) > 0
-	if withheld {
+	if flag := d.Options.Schema.Protecting(); flag != "" {
 		if !d.knowsLine() {
 			return format.ErrBadSplit
 		}
-		text = fmt.Sprintf("(line %d, withheld by --exclude-columns)", d.reader.Line())
+		text = fmt.Sprintf("(line %d, withheld by %s)", d.reader.Line(), flag)
 	}
 	reason := c.Reason
 	if c.Spreads {
@@ -192,7 +191,7 @@ func (d *decoder) checkRecords() error {
 		// A flag would apply to the archive's other members too.
 	case u.CorruptReason == input.NotUTF8:
 		advice = "If it is Western European text (give the load the same flag): " + replay(u.file, "--encoding", "windows-1252")
-	case u.CorruptReason == format.ArrayRecord && len(d.Options.Schema.ExcludeColumns) == 0:
+	case u.CorruptReason == format.ArrayRecord && d.Options.Schema.Protecting() == "":
 		advice = "To load each line whole, in the column value (if all files are like it, give the load the same flag): " + replay(u.file, "--format", "text")
 	}
 	return fmt.Errorf("nothing in the file parses as %s (%s); in the first, %s. %s", d.Format.Name, display.Count(d.flaws.unparsed, "record"), u.CorruptReason, advice)

@@ -53,8 +53,12 @@ func flatten(node *yaml.Node, p option) (given string, plain bool) {
 	if p.name == "schema" || p.name == "schema-hints" {
 		joiner = " "
 	}
+	spell := func(text string) string { return text }
+	if p.value.indents {
+		spell = indent
+	}
 	var out strings.Builder
-	out.WriteString(node.Value)
+	out.WriteString(spell(node.Value))
 	for i, item := range node.Content {
 		switch {
 		case item.Kind != yaml.ScalarNode:
@@ -64,7 +68,7 @@ func flatten(node *yaml.Node, p option) (given string, plain bool) {
 		case i > 0:
 			out.WriteString(cmp.Or(p.value.joiner, ","))
 		}
-		out.WriteString(item.Value)
+		out.WriteString(spell(item.Value))
 	}
 	return out.String(), true
 }

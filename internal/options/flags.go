@@ -21,6 +21,7 @@ const (
 type flagValue struct {
 	placeholder string
 	joiner      string
+	indents     bool
 	typed       string
 	group       Group
 	choices     []string
@@ -31,6 +32,9 @@ func (v *flagValue) String() string { return v.typed }
 func (v *flagValue) Type() string { return cmp.Or(v.placeholder, "bool") }
 
 func (v *flagValue) Set(s string) error {
+	if v.indents {
+		s = indent(s)
+	}
 	if v.joiner != "" && v.typed != "" {
 		s = v.typed + v.joiner + s
 	}
@@ -43,7 +47,7 @@ func (v *flagValue) Set(s string) error {
 func AddFlags(flags *pflag.FlagSet, picks ...Group) {
 	for _, p := range catalogue {
 		if slices.Contains(picks, p.group) || slices.Contains(picks, Group(p.name)) {
-			flag := flags.VarPF(&flagValue{p.value.placeholder, p.value.joiner, "", p.group, p.value.choices}, p.name, "", p.usage())
+			flag := flags.VarPF(&flagValue{p.value.placeholder, p.value.joiner, p.value.indents, "", p.group, p.value.choices}, p.name, "", p.usage())
 			if p.value.placeholder == "" {
 				flag.NoOptDefVal = "true"
 			}

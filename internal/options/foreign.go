@@ -36,7 +36,6 @@ var foreignOptions = []foreign{
 	{"cloudFiles.pathRewrites", "", "events name files by their own location; silt adopt takes --path-prefix"},
 	{"cloudFiles.maxFileAge", "", "the ledger forgets no file; --modified-after leaves out old ones"},
 	{"columnNameOfCorruptRecord", "_corrupt_record", "the text of a corrupt record goes to _corrupt_record"},
-	{"singleVariantColumn", "", "Silt writes no VARIANT; --format text keeps each line whole"},
 	{"lineSep", "", "records end at a line break"},
 	{"locale", "en-US US", "use --decimal-comma, --date-format and --timestamp-format"},
 	{"timestampNTZFormat", "", "--timestamp-format covers both kinds of timestamp"},

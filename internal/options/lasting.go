@@ -11,6 +11,18 @@ func lastingNames(field *[]string) value {
 	return v
 }
 
+// Protecting names the option that keeps some fields' values out of all that Silt writes, or is empty if none does.
+// Text in which fields can't be told apart, such as a corrupt record, must then be withheld.
+func (s Schema) Protecting() string {
+	switch {
+	case len(s.ExcludeColumns) > 0:
+		return "--exclude-columns"
+	case len(s.HashColumns) > 0:
+		return "--hash-columns"
+	}
+	return ""
+}
+
 // Keeping gives each lasting option that o leaves out its value in the first of the stored settings that has one.
 func (o Options) Keeping(stored ...Settings) Options {
 	for _, p := range table(&o) {

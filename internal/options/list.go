@@ -22,12 +22,12 @@ func split(s string, sep rune) []string {
 }
 
 func list[T any](field *[]T, placeholder string, parse func(string) (T, error), spell func(T) string) value {
-	return listOf(field, placeholder, ',', parse, spell)
+	return listOf(field, placeholder, ",", func(s string) []string { return split(s, ',') }, parse, spell)
 }
 
-func listOf[T any](field *[]T, placeholder string, joiner rune, parse func(string) (T, error), spell func(T) string) value {
+func listOf[T any](field *[]T, placeholder, joiner string, cut func(string) []string, parse func(string) (T, error), spell func(T) string) value {
 	v := bind(field, placeholder, func(s string) (items []T, err error) {
-		for _, part := range split(s, joiner) {
+		for _, part := range cut(s) {
 			item, err := parse(part)
 			if err != nil {
 				return nil, err
@@ -40,9 +40,9 @@ func listOf[T any](field *[]T, placeholder string, joiner rune, parse func(strin
 		for i, item := range items {
 			parts[i] = spell(item)
 		}
-		return strings.Join(parts, string(joiner))
+		return strings.Join(parts, joiner)
 	})
-	v.joiner = string(joiner)
+	v.joiner = joiner
 	return v
 }
 
@@ -83,7 +83,7 @@ func renames(field *[]Rename) value {
 
 // lines is a list whose items may hold commas, so that each takes a flag, a YAML item or a line of its own.
 func lines[T any](field *[]T, placeholder string, parse func(string) (T, error), spell func(T) string) value {
-	return listOf(field, placeholder, '\n', parse, spell)
+	return listOf(field, placeholder, "\n", func(s string) []string { return split(s, '\n') }, parse, spell)
 }
 
 func globs(field *[]string) value {
@@ -100,7 +100,7 @@ func columnFormats(field *[]ColumnFormat) value {
 	}, func(f ColumnFormat) string { return f.Column + "=" + f.Pattern })
 }
 
-var facts = []Fact{FilePath, FileName, FileSize, FileModificationTime, IngestedAt, ArchiveMember}
+var facts = []Fact{FilePath, FileName, FileSize, FileModificationTime, IngestedAt, ArchiveMember, RowNumber}
 
 func metadataColumns(field *[]MetadataColumn) value {
 	v := list(field, "NAME=FACT", parseMetadataColumn, func(c MetadataColumn) string { return c.Name + "=" + string(c.Fact) })

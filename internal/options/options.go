@@ -10,6 +10,7 @@ type Options struct {
 	Files   Files
 	Format  Format
 	Schema  Schema
+	Shaping Shaping
 	Service Service
 }
 
@@ -25,6 +26,7 @@ type State struct {
 // Files says which files are loaded, when, and what becomes of them.
 type Files struct {
 	PathGlobFilter        string
+	PathPattern           string
 	ExcludeGlobs          []string
 	WaitFor               string
 	ModifiedAfter         time.Time
@@ -83,7 +85,12 @@ type Schema struct {
 	Renames             []Rename
 	// ExcludeColumns is nil if it was not given, and empty if it was lifted.
 	ExcludeColumns []string
-	ParseJSON      []string
+	// HashColumns is like ExcludeColumns in that. HashKey is a secret.
+	HashColumns []string
+	HashKey     string
+	ParseJSON   []string
+	// SingleVariantColumn, if set, names the one column that takes each whole record.
+	SingleVariantColumn string
 	// PartitionColumns are the key=value folders to read: nil infers them, and empty reads none.
 	PartitionColumns []string
 	PartitionBy      []string
@@ -150,6 +157,8 @@ const (
 	FileModificationTime Fact = "file_modification_time"
 	IngestedAt           Fact = "ingested_at"
 	ArchiveMember        Fact = "archive_member"
+	// RowNumber is the one fact that differs within a file.
+	RowNumber Fact = "row_number"
 )
 
 // Overwrite is what happens to a file that changes after loading.

@@ -89,12 +89,11 @@ func TestMistakesAreNamed(t *testing.T) {
 		{args: "-o cloudFiles.maxFileAge=1d", want: "not supported: the ledger forgets no file"},
 		{args: "-o ignoreCorruptFiles=false", want: "except as true"},
 		{args: "-o header", want: "needs a value"},
-		{args: "--single-variant-column x", want: "--single-variant-column is not supported"},
 		{args: "--format=jsno", want: "did you mean json?"},
 		{args: "--format=orc", want: "give json, csv"},
 		{args: "--wait-for=*.done", want: "exact name"},
-		{args: "-o where=x", want: "-o where is not an option; --help lists them"},
-		{config: "where: x\n", want: "where is not an option; --help lists them"},
+		{args: "-o having=x", want: "-o having is not an option; --help lists them"},
+		{config: "having: x\n", want: "having is not an option; --help lists them"},
 		{args: "--allow-overwrites --on-overwrite=replace", want: "disagree"},
 		{args: "--max-rescued-rate=1", want: "such as 1%"},
 		{args: "--max-rescued-rate=NaN", want: "such as 1%"},
@@ -124,7 +123,7 @@ func TestMistakesAreNamed(t *testing.T) {
 
 func TestOnlyANearNameIsSuggested(t *testing.T) {
 	for typed, want := range map[string]string{
-		"where": "", "filter-rows": "", "step": "sep", "speed": "", "port": "", "sort": "", "x": "",
+		"having": "", "filter-rows": "", "step": "sep", "speed": "", "port": "", "sort": "", "x": "",
 		"fromat": "format", "mdoe": "mode", "sheets": "sheet", "hints": "schema-hints", "exclude-column": "exclude-columns",
 	} {
 		if nearest, similar := Nearest(typed, Names()); similar != (want != "") || similar && nearest != want {

@@ -121,7 +121,7 @@ func (o Options) check() error {
 	case f.TriggerInterval == 0:
 		return Usagef("--trigger-interval must be more than zero; try 100ms")
 	}
-	return nil
+	return o.Shaping.check()
 }
 
 // PathColumns names the metadata columns that hold each row's file.
@@ -150,6 +150,10 @@ func Flags(settings Settings) (words []string) {
 		switch p, _ := find(name); {
 		case p.value.placeholder == "" && settings[name] == "true":
 			words = append(words, "--"+name)
+		case p.value.indents:
+			for _, item := range splitExpressions(settings[name]) {
+				words = append(words, "--"+name+"="+item)
+			}
 		case p.value.joiner == "\n":
 			for line := range strings.SplitSeq(settings[name], "\n") {
 				words = append(words, "--"+name+"="+line)
@@ -165,7 +169,7 @@ func (o Options) settings(wanted func(option) bool) Settings {
 	defaults := table(new(defaultsUnder(o.Schema.Pinned, o.Schema.Evolution)))
 	settings := Settings{}
 	for i, p := range table(&o) {
-		if given := p.value.get(); wanted(p) && given != defaults[i].value.get() {
+		if given := p.value.get(); wanted(p) && !p.value.secret && given != defaults[i].value.get() {
 			settings[p.name] = given
 		}
 	}
@@ -175,7 +179,7 @@ func (o Options) settings(wanted func(option) bool) Settings {
 // ReadingDifferences names the options that differ between two sets of stored settings, and that decide what a file's values become.
 func ReadingDifferences(a, b Settings) (names []string) {
 	for _, p := range catalogue {
-		reading := p.group == GroupFormat || p.group == GroupCSV || p.group == GroupSchema || p.group == GroupValues
+		reading := p.group == GroupFormat || p.group == GroupCSV || p.group == GroupSchema || p.group == GroupValues || p.group == GroupShaping
 		inA, setInA := a[p.name]
 		if inB, setInB := b[p.name]; reading && (inA != inB || setInA != setInB) {
 			names = append(names, p.name)

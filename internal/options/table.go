@@ -9,6 +9,7 @@ const (
 	GroupCSV       Group = "CSV"
 	GroupSchema    Group = "Schema"
 	GroupValues    Group = "Values"
+	GroupShaping   Group = "Shaping"
 	GroupFiles     Group = "Files"
 	GroupState     Group = "State"
 	GroupService   Group = "Service"
@@ -19,7 +20,7 @@ const (
 
 // Groups lists every group in the order of the help.
 var Groups = []Group{
-	GroupFormat, GroupCSV, GroupSchema, GroupValues, GroupFiles,
+	GroupFormat, GroupCSV, GroupSchema, GroupValues, GroupShaping, GroupFiles,
 	GroupState, GroupService, GroupLimits, GroupResources, GroupLogging,
 }
 
@@ -44,7 +45,7 @@ func (p option) stored() bool {
 
 // table binds every option to its field of o.
 func table(o *Options) []option {
-	st, fi, fo, sc, se := &o.State, &o.Files, &o.Format, &o.Schema, &o.Service
+	st, fi, fo, sc, sh, se := &o.State, &o.Files, &o.Format, &o.Schema, &o.Shaping, &o.Service
 	return []option{
 		{"format", GroupFormat, choice(&fo.Name, "json", "csv", "xml", "excel", "parquet", "avro", "text", "binaryFile"), "cloudFiles.format",
 			"The files' format; by default their extension decides"},
@@ -61,7 +62,7 @@ func table(o *Options) []option {
 		{"mode", GroupFormat, choice(&fo.Mode, Permissive, DropMalformed, FailFast), "mode",
 			"Whether a record that does not parse is kept, dropped or fatal"},
 		{"bad-records-path", GroupFormat, location(&fo.BadRecordsPath), "badRecordsPath",
-			"Folder in which to file records that do not parse"},
+			"Folder in which to file records that do not parse, and rows that an expectation drops"},
 
 		{"header", GroupCSV, boolean(&fo.Header), "header",
 			"Each file starts with its column names; with --header=false they are _c0, _c1..."},
@@ -102,6 +103,12 @@ func table(o *Options) []option {
 			"Read a field into a column of another name, such as total=amount"},
 		{"exclude-columns", GroupSchema, lastingNames(&sc.ExcludeColumns), "",
 			"Fields to keep out of the table, the rescued data and the logs, such as ssn,customer.card,**.email; it holds until '' lifts it"},
+		{"hash-columns", GroupSchema, lastingNames(&sc.HashColumns), "",
+			"Fields to store only as their HMAC-SHA256, such as email,customer.phone; it holds until '' lifts it"},
+		{"hash-key", GroupSchema, secret(&sc.HashKey, "KEY"), "",
+			"Key of --hash-columns; best given as SILT_HASH_KEY"},
+		{"single-variant-column", GroupSchema, text(&sc.SingleVariantColumn, "NAME"), "singleVariantColumn",
+			"Put each whole record in one VARIANT column of this name"},
 		{"parse-json", GroupSchema, names(&sc.ParseJSON), "",
 			"String or binary fields that hold JSON, to read as nested values"},
 		{"partition-columns", GroupSchema, optionalNames(&sc.PartitionColumns), "cloudFiles.partitionColumns",
@@ -129,6 +136,19 @@ func table(o *Options) []option {
 			"Spark pattern of timestamps, or a unit such as epoch-millis"},
 		{"time-zone", GroupValues, text(&sc.TimeZone, "ZONE"), "timeZone",
 			"Zone of timestamps that name none, such as Europe/Paris; by default UTC"},
+
+		{"path-pattern", GroupShaping, text(&fi.PathPattern, "PATTERN"), "",
+			"Load only files that match, and make a column of each capture, such as '{region}/{day:yyyy/MM/dd}/*'"},
+		{"column", GroupShaping, namedExpressions(&sh.Columns, "event_date=to_date(eventTime)"), "",
+			"Compute a column in Spark SQL, such as 'event_date=to_date(eventTime)'; may be repeated"},
+		{"where", GroupShaping, conditions(&sh.Where), "",
+			"Keep only the rows for which this is true; may be repeated"},
+		{"expect", GroupShaping, namedExpressions(&sh.Expect, "positive=amount >= 0"), "",
+			"Count the rows for which this is not true, and keep them, such as 'positive=amount >= 0'; may be repeated"},
+		{"expect-or-drop", GroupShaping, namedExpressions(&sh.ExpectOrDrop, "positive=amount >= 0"), "",
+			"Count the rows for which this is not true, and drop them, into --bad-records-path if there is one"},
+		{"expect-or-fail", GroupShaping, namedExpressions(&sh.ExpectOrFail, "positive=amount >= 0"), "",
+			"Fail a file that has a row for which this is not true"},
 
 		{"path-glob-filter", GroupFiles, glob(&fi.PathGlobFilter), "pathGlobFilter fileNamePattern",
 			"Load only files whose name matches, such as '*.json'"},

@@ -19,6 +19,10 @@ type value struct {
 	choices     []string
 	// joiner stands between the parts of a list, whose flag may be repeated. It is empty for any other value.
 	joiner string
+	// indents marks a list of expressions, whose items may span lines.
+	indents bool
+	// secret marks a value that is never stored or printed.
+	secret bool
 	// private marks a value that an error must not repeat.
 	private bool
 	// lasts marks an option that protects people, so that a run which leaves it out keeps the stored value.
@@ -49,6 +53,12 @@ func checked(field *string, placeholder string, check func(string) error) value 
 
 func text(field *string, placeholder string) value {
 	return checked(field, placeholder, func(string) error { return nil })
+}
+
+func secret(field *string, placeholder string) value {
+	v := text(field, placeholder)
+	v.secret, v.private = true, true
+	return v
 }
 
 func separator(field *string) value {
