@@ -139,7 +139,8 @@ func (c *commit) checkUntaken(ctx context.Context, head *Head, fresh []state.Run
 	return conflict
 }
 
-// checkLayout confirms that the new data files have the head's partitioning and column mapping, and that no retype has committed since.
+// checkLayout confirms that the new data files have the head's partitioning and column mapping,
+// that their rows were held to its rules, and that no retype has committed since.
 func (c *commit) checkLayout(_ context.Context, head *Head) error {
 	written := c.Head.PartitionBy
 	if c.Schema != nil {
@@ -155,6 +156,8 @@ func (c *commit) checkLayout(_ context.Context, head *Head) error {
 		return &Conflict{SchemaChanged, "the table's partitioning has changed"}
 	case c.Head.Mapping.On != head.Mapping.On || c.Head.Mapping.ByID != head.Mapping.ByID:
 		return &Conflict{SchemaChanged, "the table's column mapping has changed"}
+	case !slices.Equal(c.Head.Rules, head.Rules):
+		return &Conflict{SchemaChanged, "the table's constraints, generated columns or defaults have changed"}
 	case len(retypes) > 0 && retypes[len(retypes)-1].Seq > c.seq():
 		return &Conflict{SchemaChanged, "a retype has changed where values belong"}
 	}

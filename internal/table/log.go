@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/shape/rule"
 	"github.com/silt/silt/storage"
 )
 
@@ -54,7 +55,9 @@ type Metadata struct {
 	// PartitionBy are columns' names. ClusterBy are the dotted paths of columns that must have statistics.
 	PartitionBy, ClusterBy []string
 	Mapping                Mapping
-	Encoding               Encoding
+	// Rules are what every row that is added must meet.
+	Rules    []rule.Rule
+	Encoding Encoding
 	// FileRetention is how long a removed or uncommitted data file is safe from another engine's VACUUM.
 	// PipelineRetention is how long after a pipeline's last commit other engines may drop its record (Delta's txn action).
 	FileRetention, PipelineRetention time.Duration

@@ -23,6 +23,8 @@ type Leaf struct {
 	Type  schema.Type
 	// Guard narrows what Append takes.
 	Guard Guard
+	// Default, if set, is the stored value that a top-level column gets in the rows that leave it out.
+	Default []byte
 
 	rules        *Rules
 	repeatedRows int
@@ -136,6 +138,9 @@ func (l *Leaf) Pad(rows int) {
 }
 
 func (l *Leaf) pad(rows int) {
+	if missing := rows - len(l.Def) - l.runs.rows; l.Default != nil && missing > 0 {
+		l.AppendRun(l.Default, rows-missing, missing)
+	}
 	if l.runs.rows > 0 {
 		l.writeRuns()
 	}

@@ -33,6 +33,8 @@ type Config struct {
 	Guards map[string]column.Guard
 	// Sampling says that the types are only a guess, so a value that does not fit is also recorded in the shape.
 	Sampling bool
+	// Provisional says that rows may yet be filtered out. The batch's owner must then empty it with Settle.
+	Provisional bool
 	// Contents says, by dotted path, what the string columns hold.
 	Contents map[string]schema.Content
 	// Matches, if set, records which names of --exclude-columns and --parse-json have matched a field.
@@ -58,12 +60,13 @@ type Fitter struct {
 	evolving bool
 	// rescueColumn and corruptColumn are nil where the schema has none.
 	rescueColumn, corruptColumn *column.Leaf
-	required                    []requirement
+	required                    Required
 
 	// Of the file in hand:
 	shape     *evolve.Shape
 	observer  observer
 	tallies   []*tally
+	hits      []Hit
 	constants []*constant
 	// misfitFolders are the key=value folders whose value does not fit its column. Each is rescued in every row.
 	misfitFolders []*constant
@@ -128,7 +131,7 @@ func NewFitter(c Config) (*Fitter, error) {
 	if ft.corruptColumn, err = ft.textColumn(rescue.CorruptRecordKey); err != nil {
 		return nil, err
 	}
-	ft.required = requirements(ft.batch.Root, nil)
+	ft.required = RequiredIn(ft.batch)
 	return ft, nil
 }
 

@@ -16,6 +16,12 @@ type requirement struct {
 	repeated bool
 }
 
+// Required are the NOT NULL columns of one batch.
+type Required []requirement
+
+// RequiredIn finds them.
+func RequiredIn(b *column.Batch) Required { return requirements(b.Root, nil) }
+
 func requirements(node *column.Node, path []string) []requirement {
 	var found []requirement
 	for i, child := range node.Children {
@@ -49,21 +55,27 @@ func (e *NullError) Error() string {
 
 // CheckRequired returns a *NullError for the first of the batch's last rows that has a null in a NOT NULL column.
 func (ft *Fitter) CheckRequired(rows int) error {
-	var first *NullError
-	for _, r := range ft.required {
+	first, corrupt := ft.required.FirstNull(ft.batch, rows), ft.endsCorrupt
+	if ft.endsCorrupt = false; first == nil {
+		return nil
+	}
+	first.Corrupt = corrupt
+	return first
+}
+
+// FirstNull finds the first of their batch's last rows that has a null in one of them, or returns nil.
+func (required Required) FirstNull(b *column.Batch, rows int) (first *NullError) {
+	for _, r := range required {
 		leaf := r.node.Leaves[0]
-		leaf.Pad(ft.batch.Rows)
+		leaf.Pad(b.Rows)
 		for i, after := len(leaf.Def)-1, 0; after < rows; i-- {
 			if r.brokenBy(leaf.Def[i]) && (first == nil || after > first.RowsAfter) {
-				first = &NullError{schema.FormatPath(r.path), after, ft.endsCorrupt}
+				first = &NullError{Column: schema.FormatPath(r.path), RowsAfter: after}
 			}
 			if leaf.MaxRep == 0 || leaf.Rep[i] == 0 {
 				after++
 			}
 		}
-	}
-	if ft.endsCorrupt = false; first == nil {
-		return nil
 	}
 	return first
 }

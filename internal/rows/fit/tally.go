@@ -28,6 +28,8 @@ type tally struct {
 	// holds is a type that would take the column's misfits so far.
 	holds  schema.Type
 	rename renameSearch
+	// settled reports that the finding's example is from a row that stays. See Hit.
+	settled bool
 }
 
 // Finding is a rescue.Finding, with what only messages need.
@@ -37,6 +39,8 @@ type Finding struct {
 	Line int64
 	// ColumnType is the DDL of the column's type, if there is a column.
 	ColumnType string
+	// Cause says why an expression failed.
+	Cause string
 	// Seen is the shape of a field that has no column.
 	Seen *evolve.Shape
 }
@@ -64,10 +68,12 @@ func Example(text []byte) string {
 	return strings.ToValidUTF8(string(text[:maxExample]), "") + "…"
 }
 
-func (ft *Fitter) count(t *tally) {
+func (ft *Fitter) count(t *tally, v value.Value) {
 	if t.lastRow != ft.rows {
 		t.lastRow = ft.rows
-		t.finding.Rows++
+		if t.finding.Rows++; ft.config.Provisional {
+			ft.addHit(t, v)
+		}
 		if t.finding.Reason.InRate() {
 			ft.lastInRate = ft.rows
 		} else {
@@ -94,7 +100,7 @@ func (ft *Fitter) note(s *slot, v value.Value, reason rescue.Reason) *tally {
 		}
 		s.tallies[reason] = t
 	}
-	ft.count(t)
+	ft.count(t, v)
 	return t
 }
 
@@ -117,7 +123,7 @@ func (ft *Fitter) noteStray(s *slot, k *key, v value.Value, object uint64) {
 		t = ft.newTally(s, append(slices.Clone(s.path), string(v.Name())), v, reason)
 		t.key, t.finding.Seen, *kept = k, &evolve.Shape{}, t
 	}
-	ft.count(t)
+	ft.count(t, v)
 	if reason == rescue.NewColumn && (ft.config.Options.InferColumnTypes || ft.config.Traits.TypedCells || k.rule.leadsToJSON()) {
 		ft.observer.observe(t.finding.Seen, v, k.rule)
 	}
@@ -164,6 +170,9 @@ func (ft *Fitter) Findings() []Finding {
 				shape.RenamedFrom = f.RenamedFrom
 			}
 		}
+		if f.Rows == 0 {
+			continue // All its rows were filtered out.
+		}
 		switch f.Reason {
 		case rescue.TypeMismatch, rescue.Rounded:
 			f.Type = ft.typeForMisfits(t).String()
@@ -198,5 +207,5 @@ func (ft *Fitter) forgetTallies() {
 			t.key.stray, t.key.hollow = nil, nil
 		}
 	}
-	ft.tallies = ft.tallies[:0]
+	ft.tallies, ft.hits = ft.tallies[:0], ft.hits[:0]
 }

@@ -38,7 +38,7 @@ func (s tableSnapshot) Metadata() table.Metadata {
 	own := s.Snapshot.Metadata
 	m := table.Metadata{
 		Version: s.Version, ID: own.ID, PartitionBy: own.PartitionColumns, ClusterBy: s.ClusterBy(), Mapping: own.Mapping(), Encoding: own.Encoding(),
-		FileRetention: own.FileRetention(), PipelineRetention: own.TxnRetention(), Manifests: map[string]table.ManifestID{},
+		FileRetention: own.FileRetention(), PipelineRetention: own.TxnRetention(), Manifests: map[string]table.ManifestID{}, Rules: s.rules(),
 	}
 	if own.SchemaString != EmptySchema {
 		m.Schema = own.SchemaString
