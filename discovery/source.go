@@ -29,6 +29,8 @@ const (
 	GlobFilter   Reason = "path_glob_filter"
 	ExcludeGlob  Reason = "exclude_glob"
 	OutOfTime    Reason = "modified_time"
+	// PathPattern is a file that does not match Filter.Pattern. A listing counts a folder that can hold no match as one.
+	PathPattern Reason = "path_pattern"
 	// Waiting is a file whose folder has no marker yet.
 	Waiting Reason = "waiting"
 	// OtherFormat is a file whose extension does not fit the source's detected format. It does not apply with --format.
@@ -51,6 +53,8 @@ type Filter struct {
 	NameGlob string
 	// ExcludeGlobs are matched likewise. One that has a slash also leaves out everything in the folders that it matches.
 	ExcludeGlobs []string
+	// Pattern, if set, must match too.
+	Pattern KeyPattern
 	// Marker is the name of the file that a folder's files wait for, if they do.
 	Marker                        string
 	ModifiedAfter, ModifiedBefore time.Time
@@ -63,7 +67,7 @@ type Filter struct {
 // Source is the set of files that a pipeline loads.
 type Source struct {
 	Store storage.Store
-	// Log, if set, is warned of the folders that can't be listed.
+	// Log, if set, is warned of the folders that can't be listed, and of a pattern that matches nothing.
 	Log *slog.Logger
 
 	filter Filter
@@ -74,6 +78,7 @@ type Source struct {
 	reserved []string
 	// unlistable has the folders that Log has been warned of.
 	unlistable sync.Map
+	noMatch    sync.Once
 }
 
 // NewSource checks the filter against the store.
@@ -177,6 +182,8 @@ func (s *Source) CheckName(url string) Reason {
 		return GlobFilter
 	case s.excludes(key):
 		return ExcludeGlob
+	case s.filter.Pattern != nil && !s.filter.Pattern.Matches(key):
+		return PathPattern
 	}
 	return ""
 }
@@ -265,7 +272,7 @@ func (s *Source) Prefix() string {
 
 // Enters reports whether a folder, whose key ends in a slash, could hold input.
 func (s *Source) Enters(folder string) bool {
-	if s.isReserved(folder) {
+	if s.isReserved(folder) || s.filter.Pattern != nil && !s.filter.Pattern.Enters(folder) {
 		return false
 	}
 	for _, level := range s.levels {
@@ -294,7 +301,7 @@ func (s *Source) Prunes(prefix string) bool {
 			return true
 		}
 	}
-	return prefix == "" && len(s.levels) > 0
+	return prefix == "" && len(s.levels) > 0 || s.filter.Pattern != nil && s.filter.Pattern.Prunes(prefix)
 }
 
 // File is one version of one source object.

@@ -15,7 +15,7 @@ var errStopped = errors.New("the listing's reader has stopped")
 func isInput(why discovery.Reason) bool { return why == "" }
 
 // Files yields the source's input files after the given key, in key order. It tells passed, if
-// that is not nil, of each object that it leaves out, and of each folder that is hidden or can't be listed.
+// that is not nil, of each object that it leaves out, and of each folder that is hidden, can't match the pattern or can't be listed.
 func Files(ctx context.Context, source *discovery.Source, after string, passed func(discovery.Reason)) iter.Seq2[discovery.File, error] {
 	return files(ctx, newWalker(source, false), after, passed, isInput)
 }
@@ -33,6 +33,7 @@ func All(ctx context.Context, source *discovery.Source) iter.Seq2[discovery.File
 func files(ctx context.Context, w *walker, after string, passed func(discovery.Reason), takes func(discovery.Reason) bool) iter.Seq2[discovery.File, error] {
 	return func(yield func(discovery.File, error) bool) {
 		links, lastHidden := links{source: w.source}, ""
+		unmatched := unmatched{source: w.source}
 		err := w.walk(ctx, w.source.Prefix(), after, func(e entry) error {
 			f := w.source.File(e.Object)
 			why := w.source.Check(f)
@@ -44,23 +45,29 @@ func files(ctx context.Context, w *walker, after string, passed func(discovery.R
 				return nil // A hidden folder counts once, whether or not the listing went through it.
 			case hidden != "":
 				why, lastHidden = discovery.Hidden, hidden
+			case e.ruledOut && why != discovery.Outside: // What SOURCE or Silt's own folders rule out is Outside.
+				why = discovery.PathPattern
 			case !takes(why):
 			case e.Folder:
 				why = cmp.Or(why, discovery.FolderMarker)
 			case e.Link != nil && links.repeats(ctx, e.Object):
 				why = discovery.Linked
 			case yield(f, nil):
+				unmatched.anyMatched = true
 				return nil
 			default:
 				return errStopped
 			}
-			if why != discovery.Outside && passed != nil {
+			if !unmatched.repeats(e, why) && why != discovery.Outside && passed != nil {
 				passed(why)
 			}
 			return nil
 		})
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(discovery.File{}, err)
+		}
+		if err == nil && after == "" && !unmatched.anyMatched && unmatched.example != "" {
+			w.source.ReportNoMatch(ctx, unmatched.example)
 		}
 	}
 }

@@ -22,6 +22,8 @@ type entry struct {
 	storage.Object
 	// unlistable is why the folder could not be listed, if that was tried.
 	unlistable error
+	// ruledOut marks a folder that can hold no input.
+	ruledOut bool
 }
 
 type emit func(entry) error
@@ -39,13 +41,13 @@ func newWalker(source *discovery.Source, strict bool) *walker {
 }
 
 // walk emits everything below a prefix. It lists a bucket straight through, which costs the fewest requests,
-// unless folders can be pruned or the first page shows them large enough to be listed side by side.
+// unless folders can be pruned, the first page shows them large enough to be listed side by side, or a page is wasted.
 func (w *walker) walk(ctx context.Context, prefix, after string, out emit) error {
 	if stores.IsLocal(w.source.Store) || w.source.Prunes(prefix) {
 		return w.byFolder(ctx, prefix, after, out)
 	}
 	var count, folders int
-	var folder string
+	var folder, pageEnd string
 	for o, err := range w.source.Store.List(ctx, storage.Query{Prefix: prefix, After: after}) {
 		if errors.Is(err, fs.ErrPermission) { // Where folders have rights of their own, as on ADLS, it may be for one of them alone.
 			return w.byFolder(ctx, prefix, after, out)
@@ -55,7 +57,13 @@ func (w *walker) walk(ctx context.Context, prefix, after string, out emit) error
 		if err := out(entry{Object: o}); err != nil {
 			return err
 		}
-		if after, count = o.Key, count+1; count > page {
+		if after, count = o.Key, count+1; count%page == 0 {
+			if w.wasted(pageEnd, after) {
+				return w.byFolder(ctx, prefix, after, out)
+			}
+			pageEnd = after
+		}
+		if count > page {
 			continue
 		}
 		if f := folderOf(prefix, o.Key); f != folder && f != "" {
@@ -66,6 +74,12 @@ func (w *walker) walk(ctx context.Context, prefix, after string, out emit) error
 		}
 	}
 	return nil
+}
+
+// wasted reports whether all keys from first to last are in one folder that can hold no input.
+func (w *walker) wasted(first, last string) bool {
+	folder := ruledOutFolder(w.source, last)
+	return folder != "" && strings.HasPrefix(first, folder)
 }
 
 // byFolder lists one level, and walks each folder that is worth entering.
@@ -83,11 +97,13 @@ func (w *walker) byFolder(ctx context.Context, prefix, after string, out emit) e
 	for o, err := range w.source.Store.List(ctx, storage.Query{Prefix: prefix, After: after, Shallow: true}) {
 		switch {
 		case err != nil && ctx.Err() == nil && w.passesOver(prefix, err):
-			err = ahead.object(entry{storage.Object{Key: prefix, Folder: true}, err})
+			err = ahead.object(entry{Object: storage.Object{Key: prefix, Folder: true}, unlistable: err})
 		case err != nil:
 		case !o.Folder || o.Key == prefix || !strings.HasSuffix(o.Key, "/"):
 			err = ahead.object(entry{Object: o})
-		case o.Key == started || !w.source.Enters(o.Key):
+		case o.Key == started:
+		case !w.source.Enters(o.Key):
+			err = ahead.object(entry{Object: o, ruledOut: true})
 		case discovery.HiddenPart(o.Key) != "":
 			err = ahead.object(entry{Object: o})
 		default:

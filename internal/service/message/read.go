@@ -157,5 +157,5 @@ func (r *Reader) leave(ctx context.Context, e *Event, warning string, facts ...s
 
 // byChoice reports whether SOURCE or a filter is the cause, so that a process with others could take the file.
 func byChoice(r discovery.Reason) bool {
-	return r == discovery.Outside || r == discovery.GlobFilter || r == discovery.ExcludeGlob || r == discovery.OutOfTime
+	return r == discovery.Outside || r == discovery.GlobFilter || r == discovery.ExcludeGlob || r == discovery.PathPattern || r == discovery.OutOfTime
 }

@@ -163,6 +163,8 @@ func passedOver(counts map[string]int64) string {
 		switch reason {
 		case string(discovery.Unlistable):
 			noun, why = "folder", "can't be listed"
+		case string(discovery.PathPattern):
+			noun, why = "path", "no match for --path-pattern"
 		case worker.PassedMember:
 			noun, why = "archive member", "not input"
 		}
