@@ -135,6 +135,10 @@ func (p *Pipeline) observed(role string, store storage.Store) storage.Store {
 }
 
 func (p *Pipeline) openSource(ctx context.Context, location string) (*discovery.Source, string, error) {
+	filter, err := p.filter()
+	if err != nil {
+		return nil, "", err
+	}
 	l, err := stores.ParseLocation(location)
 	if err != nil {
 		return nil, "", options.Usagef("source: %w", err)
@@ -150,14 +154,7 @@ func (p *Pipeline) openSource(ctx context.Context, location string) (*discovery.
 	if err != nil {
 		return nil, "", err
 	}
-	files := p.Options.Files
-	filter := discovery.Filter{Glob: l.Glob, NameGlob: files.PathGlobFilter, ModifiedAfter: files.ModifiedAfter, ModifiedBefore: files.ModifiedBefore}
-	filter.ExcludeGlobs, filter.Marker, filter.HeedEmpty = files.ExcludeGlobs, files.WaitFor, files.OnOverwrite == options.OverwriteReplace
-	for _, own := range []storage.Store{p.Data, p.State, p.Schemas, p.BadRecords, p.MoveTo} {
-		if own != nil {
-			filter.Reserved = append(filter.Reserved, own)
-		}
-	}
+	filter.Glob = l.Glob
 	source, err := discovery.NewSource(store, filter)
 	if err != nil {
 		return nil, "", options.Usagef("%w", err)

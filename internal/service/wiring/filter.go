@@ -1,0 +1,31 @@
+package wiring
+
+import (
+	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/shape/pathpattern"
+	"github.com/silt/silt/storage"
+)
+
+// filter is the options' choice among a source's objects, but for the glob in SOURCE.
+// The path pattern is checked here, since package options is below the one that reads dates.
+func (p *Pipeline) filter() (discovery.Filter, error) {
+	files := p.Options.Files
+	filter := discovery.Filter{
+		NameGlob: files.PathGlobFilter, ExcludeGlobs: files.ExcludeGlobs, Marker: files.WaitFor,
+		ModifiedAfter: files.ModifiedAfter, ModifiedBefore: files.ModifiedBefore, HeedEmpty: files.OnOverwrite == options.OverwriteReplace,
+	}
+	for _, own := range []storage.Store{p.Data, p.State, p.Schemas, p.BadRecords, p.MoveTo} {
+		if own != nil {
+			filter.Reserved = append(filter.Reserved, own)
+		}
+	}
+	if files.PathPattern != "" {
+		pattern, err := pathpattern.Parse(files.PathPattern)
+		if err != nil {
+			return filter, options.Usagef("--path-pattern %q: %w", files.PathPattern, err)
+		}
+		filter.Pattern = pattern
+	}
+	return filter, nil
+}
