@@ -9,6 +9,7 @@ import (
 var ddlNames = []string{
 	String: "STRING", Boolean: "BOOLEAN", Byte: "TINYINT", Short: "SMALLINT", Integer: "INT", Long: "BIGINT",
 	Float: "FLOAT", Double: "DOUBLE", Date: "DATE", Timestamp: "TIMESTAMP", TimestampNTZ: "TIMESTAMP_NTZ", Binary: "BINARY",
+	Variant: "VARIANT",
 }
 
 // String spells the type in Spark's DDL.

@@ -74,10 +74,13 @@ func ApplyHints(t Type, hints []Hint) (Type, error) {
 			if !at.Writable() {
 				return Type{}, fmt.Errorf("hint %q: %s is %s, which Silt does not write", h, FormatPath(h.Path[:depth]), at)
 			}
+			if at.Kind == Variant {
+				return Type{}, fmt.Errorf("hint %q: %s is a VARIANT, whose parts have no types to set", h, FormatPath(h.Path[:depth]))
+			}
 			parent := at
 			at = at.descend(step, depth == 0 || impliesStruct(hints, h.Path[:depth]))
-			if at == parent.Key && (h.Type.Nested() || depth < len(h.Path)-1) {
-				return Type{}, fmt.Errorf("hint %q: a map's key can't be a struct, array or map", h)
+			if at == parent.Key && (!h.Type.Scalar() || depth < len(h.Path)-1) {
+				return Type{}, fmt.Errorf("hint %q: a map's key can't be a struct, array, map or variant", h)
 			}
 			if h.Required && depth == len(h.Path)-1 {
 				parent.requireChild(step)

@@ -14,6 +14,7 @@ import (
 var jsonNames = []string{
 	String: "string", Boolean: "boolean", Byte: "byte", Short: "short", Integer: "integer", Long: "long",
 	Float: "float", Double: "double", Date: "date", Timestamp: "timestamp", TimestampNTZ: "timestamp_ntz", Binary: "binary", Void: "void",
+	Variant: "variant",
 }
 
 func (t Type) jsonName() string {
@@ -113,7 +114,7 @@ func parseJSON(raw json.RawMessage) (Type, error) {
 	case "map":
 		key, keyErr := parseJSON(j.KeyType)
 		value, valueErr := parseJSON(j.ValueType)
-		if err := errors.Join(keyErr, valueErr); err != nil || !key.Writable() || !value.Writable() {
+		if err := errors.Join(keyErr, valueErr); err != nil || !key.Writable() || key.Kind == Variant || !value.Writable() {
 			return opaque, err
 		}
 		return Type{Kind: Map, Key: &key, Element: &value, ElementRequired: isFalse(j.ValueContainsNull)}, nil

@@ -248,8 +248,8 @@ func (p *parser) dataType() Type {
 		p.expect("<")
 		defer p.expect(">")
 		key := p.dataType()
-		if key.Nested() {
-			p.backTo(start).fail("a map's key can't be a struct, array or map")
+		if !key.Scalar() {
+			p.backTo(start).fail("a map's key can't be a struct, array, map or variant")
 		}
 		p.expect(",")
 		return MapOf(key, p.dataType())
@@ -261,7 +261,7 @@ func (p *parser) dataType() Type {
 		return Of(Kind(kind))
 	}
 	p.backTo(start).fail("%s is not a type that Silt writes (STRING, BOOLEAN, TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE, "+
-		"DECIMAL(p,s), DATE, TIMESTAMP, TIMESTAMP_NTZ, BINARY, STRUCT<…>, ARRAY<…>, MAP<…>); a name with spaces goes in `backticks`", word)
+		"DECIMAL(p,s), DATE, TIMESTAMP, TIMESTAMP_NTZ, BINARY, VARIANT, STRUCT<…>, ARRAY<…>, MAP<…>); a name with spaces goes in `backticks`", word)
 	return Type{}
 }
 

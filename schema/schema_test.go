@@ -144,8 +144,8 @@ func TestTwoSourceNamesNeverShareAColumn(t *testing.T) {
 func TestAnotherEnginesSchemaSurvives(t *testing.T) {
 	const foreign = `{"type":"struct","fields":[` +
 		`{"name":"id","type":"decimal(20,2)","nullable":false,"metadata":{"delta.columnMapping.id":7,"delta.columnMapping.physicalName":"col-x","x":{"big":12345678901234567890}}},` +
-		`{"name":"v","type":"variant","nullable":true,"metadata":{}},` +
-		`{"name":"vs","type":{"type":"array","elementType":"variant","containsNull":true},"nullable":true,"metadata":{}},` +
+		`{"name":"v","type":"interval day","nullable":true,"metadata":{}},` +
+		`{"name":"vs","type":{"type":"array","elementType":"interval day","containsNull":true},"nullable":true,"metadata":{}},` +
 		`{"name":"m","type":{"type":"map","keyType":"string","valueType":{"type":"struct","fields":[{"name":"<n>","type":"long","nullable":true,"metadata":{}}]},"valueContainsNull":false},"nullable":true,"metadata":{}}]}`
 	parsed, err := ParseJSON(foreign)
 	if err != nil || parsed.JSON() != foreign {

@@ -33,8 +33,10 @@ const (
 	Map
 	// Void has only nulls: Spark's void, or the null type of Parquet or Avro.
 	Void
-	// Opaque is a type of another engine's table that Silt keeps but never writes, such as variant.
+	// Opaque is a type of another engine's table that Silt keeps but never writes, such as an interval.
 	Opaque
+	// Variant holds any JSON value, with the type of each of its parts. It has no child types, so it is not Nested.
+	Variant
 )
 
 // Type is a column's type. A whole schema is a Struct. Types are treated as immutable: Clone before changing one.
@@ -61,6 +63,9 @@ type Field struct {
 
 // Nested reports whether the type holds other types.
 func (t Type) Nested() bool { return t.Kind == Struct || t.Kind == Array || t.Kind == Map }
+
+// Scalar reports whether the type is one plain value, as a map's key and a partition column must be.
+func (t Type) Scalar() bool { return !t.Nested() && t.Kind != Variant }
 
 // MaxPrecision is the most digits that a decimal can have.
 const MaxPrecision = 38
@@ -145,6 +150,8 @@ func (t Type) LeafCount() int {
 		return t.Key.LeafCount() + t.Element.LeafCount()
 	case Void, Opaque:
 		return 0
+	case Variant:
+		return 2 // its metadata and its value
 	}
 	return 1
 }

@@ -34,9 +34,9 @@ func CanWiden(from, to Type) bool {
 // BIGINT and DOUBLE give DOUBLE, as they do in JSON. The rare integer that this rounds is also kept in the rescued data.
 func Widest(a, b Type) Type {
 	switch {
-	case a.Equal(b), CanWiden(b, a):
+	case a.Equal(b), CanWiden(b, a), a.Kind == Variant:
 		return a
-	case CanWiden(a, b):
+	case CanWiden(a, b), b.Kind == Variant:
 		return b
 	case a.fitsDouble() && b.floating(), b.fitsDouble() && a.floating():
 		return Of(Double)

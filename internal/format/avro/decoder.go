@@ -155,4 +155,5 @@ func (d *decoder) scalar(s *shape, name []byte) {
 		kind, d.spelled = column.Spell(d.spelled[:0], s.column, raw)
 	}
 	d.record.Add(name, kind, d.record.Keep(d.spelled))
+	d.record.Declare(d.record.Len()-1, column.TypedAs(s.column.Kind))
 }

@@ -164,6 +164,9 @@ func (f *filler) value(p *place, b []byte, i int, rep uint8, depth int) int {
 	var end int
 	switch c := at(b, i); {
 	case c == 'n':
+		if p.node.Field.Type.Kind == schema.Variant {
+			return declined // There null is a value.
+		}
 		p.node.AppendNull(p.node.Def-1, rep)
 		return scanWord(b, i, "null")
 	case c <= ' ':

@@ -118,12 +118,14 @@ func (r *reader) declare(t *schema.Type, leaf *int) (unit string) {
 			}
 		}
 	case schema.Map:
-		if unit = r.declare(t.Key, leaf); t.Key.Nested() || t.Key.Kind == schema.Void {
+		if unit = r.declare(t.Key, leaf); !t.Key.Scalar() || t.Key.Kind == schema.Void {
 			*t.Key = schema.Of(schema.String)
 		}
 		return cmp.Or(r.declare(t.Element, leaf), unit)
 	case schema.Array:
 		return r.declare(t.Element, leaf)
+	case schema.Variant:
+		*leaf += t.LeafCount()
 	default:
 		// TIMESTAMP_NTZ raises a table's protocol, so it takes a hint.
 		if t.Kind == schema.TimestampNTZ {

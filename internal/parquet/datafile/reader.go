@@ -81,6 +81,7 @@ func (f *File) relate() error {
 	r := f.reader
 	root := r.own.Root
 	r.found = map[*column.Node]bool{}
+	var shredded error
 	match := func(parent *column.Node, field schema.Field) *column.Node {
 		n := r.member(parent, field)
 		if n == nil {
@@ -89,6 +90,9 @@ func (f *File) relate() error {
 		if _, partition := f.file.Partition[fieldmeta.PhysicalName(n.Field)]; partition && parent == root {
 			return nil
 		}
+		if isShredded(field.Type, n.Field.Type) {
+			shredded = parquetin.Shredded(n.Field.Name)
+		}
 		r.found[n] = true
 		return n
 	}
@@ -96,6 +100,9 @@ func (f *File) relate() error {
 	f.projection = reshape.New(r.file.Batch(), root, reshape.Table, func(parent *column.Node, field schema.Field) (*column.Node, bool) {
 		return match(parent, field), true
 	})
+	if shredded != nil {
+		return shredded
+	}
 
 	children := slices.Clone(root.Children)
 	for i, at := range f.projection.Columns {
@@ -113,6 +120,14 @@ func (f *File) relate() error {
 		}
 	}
 	return nil
+}
+
+// isShredded reports that a file keeps parts of a table's variant, alone or in arrays and maps, in typed columns.
+func isShredded(inFile, inTable schema.Type) bool {
+	if inFile.Element != nil && inTable.Element != nil {
+		return isShredded(*inFile.Element, *inTable.Element)
+	}
+	return inTable.Kind == schema.Variant && inFile.Index(parquetin.ShreddedPart) >= 0
 }
 
 // member finds the table's field for a file's: by id under that kind of column mapping, and else by name in any case.
@@ -192,6 +207,9 @@ func (f *File) read(ctx context.Context) error {
 	}
 	if f.projection.Update(); len(f.projection.Declined) > 0 {
 		return errors.New("it has values that do not fit the table's schema")
+	}
+	if err := f.projection.CheckVariants(limits.RowBytes); err != nil {
+		return fmt.Errorf("it has %w", err)
 	}
 	f.batch.Rows = f.projection.View.Rows
 	for _, leaf := range f.reader.own.Root.Leaves {

@@ -28,6 +28,7 @@ const (
 	_
 	asUUID
 	asFloat16
+	asVariant
 )
 
 // These are no members of it. They are negative so that no file's member is taken for one.

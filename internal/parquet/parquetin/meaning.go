@@ -86,6 +86,8 @@ func sparkLeaves(sparkSchema string) (leaves []logical) {
 	for _, match := range sparkLeafType.FindAllStringSubmatch(sparkSchema, -1) {
 		switch name := match[1]; {
 		case name == "struct", name == "array", name == "map", name == "udt":
+		case name == "variant":
+			leaves = append(leaves, logical{}, logical{})
 		case strings.HasPrefix(name, "interval year"), name == "interval month":
 			leaves = append(leaves, logical{annotation: asMonths})
 		case strings.HasPrefix(name, "interval "):

@@ -102,14 +102,14 @@ func (r *Reader) Select(wanted func(*column.Node) bool) {
 }
 
 func (r *Reader) adopt(elements []element) error {
-	t, plans, err := readSchema(elements, r.limits.Depth)
+	t, plans, err := readSchema(elements, r.limits.Depth, r.Source != nil)
 	if err != nil {
 		return err
 	}
 	r.batch, r.columns = column.NewBatch(t, nil), make([]columnReader, len(plans))
 	for i, leaf := range r.batch.Root.Leaves {
 		values := valueReader{plan: &plans[i], scratch: r.scratch, limit: int(r.limits.RowBytes), dictionary: dictionary{entries: *leaf}}
-		r.columns[i] = columnReader{file: r, index: i, plan: &plans[i], leaf: leaf, surplus: *leaf, values: values}
+		r.columns[i] = columnReader{file: r, index: plans[i].chunk, plan: &plans[i], leaf: leaf, surplus: *leaf, values: values}
 	}
 	return nil
 }
@@ -199,6 +199,11 @@ func (r *Reader) Read() error {
 	for _, top := range r.tops {
 		if !agree(top) {
 			return damaged("the parts of column %s disagree about its nulls or its lengths", top.Field.Name)
+		}
+		if err := top.CheckVariants(r.limits.RowBytes); errors.Is(err, column.ErrVariantTooLong) {
+			return ErrTooLong
+		} else if err != nil {
+			return damaged("column %s has %v", top.Field.Name, err)
 		}
 	}
 	r.batch.Rows = rows

@@ -29,7 +29,9 @@ func FieldID(f schema.Field) (int, bool) {
 // leafPlan says how one of the file's columns becomes a batch's leaf.
 type leafPlan struct {
 	element
-	path    string
+	path string
+	// chunk is the column's position in the file.
+	chunk   int
 	convert converter
 	// unconvertible, if set, says why convert would fail.
 	unconvertible error
@@ -49,7 +51,7 @@ type position struct {
 	// steps has, for each of the batch's definition levels above zero, the file's level that reaches it.
 	steps    []int
 	entryDef []uint8
-	// nullKeys are the file's levels at which a map has an entry with no key.
+	// nullKeys are the file's levels at which a map has an entry with no key, or a variant lacks a part.
 	nullKeys []int
 }
 
@@ -71,14 +73,20 @@ type schemaWalk struct {
 	rest     []element
 	maxDepth int
 	leaves   []leafPlan
+	// shredded is the path of the first variant that is shredded.
+	shredded string
 	err      error
 }
 
-func readSchema(elements []element, maxDepth int) (schema.Type, []leafPlan, error) {
+// readSchema refuses a shredded variant in a source. In a table's file it is a struct, so that the other columns can be read.
+func readSchema(elements []element, maxDepth int, source bool) (schema.Type, []leafPlan, error) {
 	w := schemaWalk{rest: elements[1:], maxDepth: maxDepth}
 	t := w.structOf(elements[0], position{depth: 1, entryDef: []uint8{0}})
 	if w.err == nil && len(w.rest) > 0 {
 		w.err = damaged("its schema has columns that belong to no group")
+	}
+	if w.err == nil && source && w.shredded != "" {
+		w.err = Shredded(w.shredded)
 	}
 	return t, w.leaves, w.err
 }
@@ -137,6 +145,8 @@ func (w *schemaWalk) content(e element, p position) schema.Type {
 		return w.scalar(e, p)
 	case (e.annotation == asList || e.annotation == asMap) && e.children == 1 && len(w.rest) > 0 && w.rest[0].repetition == format.Repeated:
 		return w.collection(e, w.next(), p.repeat())
+	case e.annotation == asVariant:
+		return w.variant(e, p)
 	default:
 		return w.structOf(e, p)
 	}
@@ -165,7 +175,7 @@ func (w *schemaWalk) collection(outer, entry element, p position) schema.Type {
 }
 
 func (w *schemaWalk) scalar(e element, p position) schema.Type {
-	plan := leafPlan{element: e, path: p.path, maxDef: uint8(p.def), entryDef: p.entryDef}
+	plan := leafPlan{element: e, path: p.path, chunk: len(w.leaves), maxDef: uint8(p.def), entryDef: p.entryDef}
 	for def := range plan.levels {
 		reached, _ := slices.BinarySearch(p.steps, def+1)
 		if plan.levels[def] = uint8(reached); def > p.def || slices.Contains(p.nullKeys, def) {

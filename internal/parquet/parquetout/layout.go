@@ -56,6 +56,8 @@ func (l *layout) addGroup(e format.SchemaElement, n *column.Node, path []string)
 		case kind == schema.Struct:
 			id, _ := fieldmeta.ID(child.Field)
 			member.Name, member.FieldID = fieldmeta.PhysicalName(child.Field), int32(id)
+		case kind == schema.Variant:
+			member.Name, member.RepetitionType = child.Field.Name, thrift.New(format.Required)
 		case kind == schema.Array:
 			member.Name = "element"
 		case i == 0:
@@ -72,6 +74,10 @@ func (l *layout) add(e format.SchemaElement, n *column.Node, path []string) {
 	entries := format.SchemaElement{Name: "list", RepetitionType: thrift.New(format.Repeated)}
 	switch n.Field.Type.Kind {
 	case schema.Struct:
+		l.addGroup(e, n, path)
+		return
+	case schema.Variant:
+		e.LogicalType.Value = &format.VariantType{SpecificationVersion: 1}
 		l.addGroup(e, n, path)
 		return
 	case schema.Array:
@@ -136,7 +142,7 @@ func annotate(e *format.SchemaElement, converted deprecated.ConvertedType, logic
 
 func extend(path []string, name string) []string { return append(slices.Clip(path), name) }
 
-// statsPicker marks the leaves that Delta's statistics cover. An array or map counts as one column.
+// statsPicker marks the leaves that Delta's statistics cover. An array, map or variant counts as one column.
 type statsPicker struct {
 	StatsOptions
 	// leaves are those not yet visited.

@@ -107,8 +107,10 @@ func (o *outline) reaches(rescued value.Value) bool {
 // Otherwise the two are different values, as when a record repeats a key.
 func (o *outline) explains(stored, rescued value.Value, rules *column.Rules) bool {
 	switch {
-	case stored.Kind() == value.Null:
+	case stored.IsMissing():
 		return true
+	case o.typ.Kind == schema.Variant:
+		return yieldsVariant(stored, rescued, rules)
 	case !o.typ.Nested():
 		return o.yields(stored, rescued, rules)
 	case o.typ.Kind == schema.Struct:
@@ -141,7 +143,7 @@ func (o *outline) explains(stored, rescued value.Value, rules *column.Rules) boo
 }
 
 func (o *outline) explainedByAPart(stored, rescued value.Value, rules *column.Rules) bool {
-	if stored.Kind() == value.Null || !rescued.Nested() {
+	if stored.IsMissing() || !rescued.Nested() {
 		return o.explains(stored, rescued, rules)
 	}
 	for part := range rescued.Items() {
@@ -150,6 +152,16 @@ func (o *outline) explainedByAPart(stored, rescued value.Value, rules *column.Ru
 		}
 	}
 	return false
+}
+
+// yieldsVariant reports whether a rescued value gives the stored variant. They are compared as JSON, which is all that rescued data keeps of types.
+func yieldsVariant(stored, rescued value.Value, rules *column.Rules) bool {
+	probe := column.NewBatch(schema.StructOf(schema.Field{Type: schema.Of(schema.Variant)}), rules)
+	if new(column.VariantEncoder).Append(probe.Root.Children[0], rules, rescued, 0) == column.VariantTooLarge {
+		return false
+	}
+	again := probe.Cursor().Record(new(value.Builder), 0)[1:]
+	return bytes.Equal(again.AppendJSON(nil), stored.AppendJSON(nil))
 }
 
 func (o *outline) yields(stored, rescued value.Value, rules *column.Rules) bool {

@@ -100,6 +100,7 @@ func (t *retyping) newRefitter() (*refitter, error) {
 	}
 
 	o.Evolution, o.RescuedDataColumn, o.ExcludeColumns, o.Renames = options.RescueNewColumns, spareRescueColumn, nil, nil
+	o.SingleVariantColumn = "" // A restored record has its columns' names already.
 	after.Fields = append(after.Fields, schema.Field{Name: spareRescueColumn})
 	var err error
 	if f.fitter, err = fit.NewFitter(fit.Config{Type: after, Options: o, Rules: t.rules, Traits: t.traits, PartitionBy: t.head.PartitionBy}); err != nil {
@@ -138,6 +139,7 @@ func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
 	}
 	misfits := fitted.Root.Leaves[len(fitted.Root.Leaves)-1]
 	cursor, rescues, paths := old.Columns(f.involved).Cursor(), rewrite.TextsOf(old, f.oldRescue), rewrite.PathsOf(old, f.pathFields)
+	cursor.KeepsVariants = true
 	for row := range old.Rows {
 		text, path := rescues.Next(), paths.Next()
 		if err := f.follow(path); err != nil {

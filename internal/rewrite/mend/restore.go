@@ -60,7 +60,7 @@ func (r *restorer) object(name []byte, s site, stored, rescued value.Value) {
 		i := 0
 		for member := range stored.Items() {
 			field := s.before.fields[i]
-			if i++; member.Kind() == value.Null {
+			if i++; member.IsMissing() {
 				continue
 			}
 			if partner := r.partner(s.before, field, rescued); partner != nil {
@@ -139,8 +139,13 @@ func (r *restorer) isOriginal(field *outline, stored, rescued value.Value) bool 
 
 // stored adds a column's value under the source's names.
 func (r *restorer) stored(name []byte, s site, v value.Value) {
+	toVariant := s.after != nil && s.after.typ.Kind == schema.Variant
 	switch {
-	case v.Kind() == value.Number && s.after != nil:
+	case s.before.typ.Kind == schema.Variant:
+		r.copy(name, v)
+	case toVariant && v.Kind() == value.String:
+		r.copy(name, r.asLoaded(v))
+	case v.Kind() == value.Number && s.after != nil && !toVariant:
 		r.record.Add(name, value.Number, r.record.Keep(column.Respell(s.before.typ.Kind, s.after.typ.Kind, v.Text())))
 	case !v.Nested():
 		r.plain(name, s.after, v)
@@ -169,7 +174,17 @@ func (r *restorer) plain(name []byte, after *outline, v value.Value) {
 	r.copy(name, v)
 }
 
+// asLoaded is the JSON object, array, number or boolean that a load stores in a string column as this text, or else the text itself.
+func (r *restorer) asLoaded(text value.Value) value.Value {
+	parsed, err := r.parser.Parse(text.Text())
+	if err != nil || parsed.Kind() == value.String || parsed.Kind() == value.Null || parsed.Kind() == value.Number && value.NonFinite(parsed.Text()) {
+		return text
+	}
+	return parsed
+}
+
 func (r *restorer) copy(name []byte, v value.Value) {
+	defer r.record.Declare(r.record.Len(), v[0].Typed)
 	if !v.Nested() {
 		r.record.Add(name, v.Kind(), r.record.Keep(v.Text()))
 		return

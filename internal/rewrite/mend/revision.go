@@ -90,8 +90,8 @@ func (r *revision) set(h schema.Hint) error {
 			next, _ = at.child(step)
 			added = true
 		}
-		if at.typ.Key == next.typ && h.Type.Nested() {
-			return options.Usagef("%s: a map's key can't be a struct, array or map", h)
+		if at.typ.Key == next.typ && !h.Type.Scalar() {
+			return options.Usagef("%s: a map's key can't be a struct, array, map or variant", h)
 		}
 		at = next
 	}

@@ -6,8 +6,8 @@ import "github.com/silt/silt/schema"
 
 // Node is one place in a batch's schema.
 //
-// Levels are those of a Parquet file in which everything but a map's key is
-// optional and lists and maps have three levels.
+// Levels are those of a Parquet file in which everything but a map's key and a variant's
+// parts is optional and lists and maps have three levels.
 type Node struct {
 	// Field is the struct member that the node stands for. An element, key or value has only a Type.
 	Field schema.Field
@@ -16,7 +16,8 @@ type Node struct {
 	Def uint8
 	// Rep is the repetition level of an array's or map's entries after the first.
 	Rep uint8
-	// Children are a struct's fields, an array's element, or a map's key and value. Fields that are not Writable have no node.
+	// Children are a struct's fields, an array's element, a map's key and value, or a variant's metadata and value.
+	// Fields that are not Writable have no node.
 	Children []*Node
 	// Leaf is set for a scalar.
 	Leaf *Leaf
@@ -55,6 +56,11 @@ func newNode(field schema.Field, def, rep uint8, rules *Rules) *Node {
 			n.adopt(newNode(schema.Field{Type: *t.Key, Required: true}, def+1, n.Rep, rules))
 		}
 		n.adopt(newNode(schema.Field{Type: *t.Element, Required: t.ElementRequired}, def+2, n.Rep, rules))
+	case schema.Variant:
+		// Both parts are there whenever the variant is, so they add no level.
+		for _, part := range VariantParts {
+			n.adopt(newNode(schema.Field{Name: part, Type: schema.Of(schema.Binary)}, def, rep, rules))
+		}
 	default:
 		n.Leaf = newLeaf(t, def, rep, rules)
 		n.Leaves = []*Leaf{n.Leaf}

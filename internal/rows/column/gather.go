@@ -96,6 +96,9 @@ type Cursor struct {
 	places []place
 	row    int
 	text   []byte
+	// KeepsVariants has Record attach each variant's bytes to its value, and a variant column then stores those.
+	// It is only for records that nothing edits inside a variant: the bytes would undo an exclusion.
+	KeepsVariants bool
 }
 
 // place is where a row starts in a leaf's levels and among its values.

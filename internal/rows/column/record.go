@@ -33,6 +33,9 @@ func (c *Cursor) build(b *value.Builder, name []byte, n *Node, places []place) {
 	case n.Leaf != nil:
 		kind, text := c.scalar(b, n.Leaf, &places[0])
 		b.Add(name, kind, text)
+		b.Declare(b.Len()-1, TypedAs(n.Leaf.Type.Kind))
+	case n.Field.Type.Kind == schema.Variant:
+		c.variant(b, name, n, places)
 	case n.Field.Type.Kind == schema.Struct:
 		c.members(b, name, n, places)
 	default:

@@ -61,6 +61,10 @@ type Fitter struct {
 	// rescueColumn and corruptColumn are nil where the schema has none.
 	rescueColumn, corruptColumn *column.Leaf
 	required                    Required
+	// single is the column of --single-variant-column, or nil.
+	single     *slot
+	singleName []byte
+	variants   column.VariantEncoder
 
 	// Of the file in hand:
 	shape     *evolve.Shape
@@ -115,7 +119,7 @@ func NewFitter(c Config) (*Fitter, error) {
 	ft := &Fitter{
 		config: c, batch: column.NewBatch(c.Type, c.Rules), slots: map[*column.Node]*slot{}, screen: screen,
 		foldsCase: c.Traits.FoldNames || !c.Options.ReaderCaseSensitive,
-		evolving:  c.Sampling || mode != options.RescueNewColumns && mode != options.NoEvolution,
+		evolving:  c.Sampling || mode != options.RescueNewColumns && mode != options.NoEvolution && c.Options.SingleVariantColumn == "",
 	}
 	ft.root = ft.newSlot(ft.batch.Root, nil, nil, names)
 	for _, s := range ft.root.children {
@@ -132,6 +136,9 @@ func NewFitter(c Config) (*Fitter, error) {
 		return nil, err
 	}
 	ft.required = RequiredIn(ft.batch)
+	if name := c.Options.SingleVariantColumn; name != "" {
+		ft.single, ft.singleName = ft.root.named(name), []byte(name)
+	}
 	return ft, nil
 }
 
@@ -201,7 +208,7 @@ func (ft *Fitter) Declare(t schema.Type) {
 
 // Fill lets a format's fast path append rows, and returns how many it did.
 func (ft *Fitter) Fill(f format.Filler) int {
-	if len(ft.misfitFolders) > 0 {
+	if len(ft.misfitFolders) > 0 || ft.single != nil {
 		return 0
 	}
 	rows := f.Fill(ft)
@@ -239,7 +246,11 @@ func (ft *Fitter) Row(record value.Value) (misfit string) {
 	record = ft.Visible(record)
 	ft.rows++
 	ft.misfit = ""
-	ft.object(ft.root, record, 0)
+	if ft.single != nil {
+		ft.wholeRecord(record)
+	} else {
+		ft.object(ft.root, record, 0)
+	}
 	if ft.misfit != "" && ft.corruptColumn != nil {
 		ft.text = record.AppendJSON(ft.text[:0])
 		ft.appendText(ft.corruptColumn, ft.text)

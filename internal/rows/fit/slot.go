@@ -52,6 +52,9 @@ func (ft *Fitter) newSlot(node *column.Node, parent *slot, path []string, names 
 		node.Leaf.Guard = ft.config.Guards[schema.FormatPath(path)]
 	}
 	kind := node.Field.Type.Kind
+	if kind == schema.Variant {
+		return s
+	}
 	if kind == schema.Struct {
 		s.keys, s.exact, s.folded = map[string]*key{}, map[string]*slot{}, map[string]*slot{}
 	}

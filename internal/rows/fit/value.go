@@ -23,9 +23,13 @@ func (ft *Fitter) value(s *slot, v value.Value, rep uint8) bool {
 	}
 	kind, markup := node.Field.Type.Kind, ft.config.Traits.Markup
 	switch {
+	case kind == schema.Variant && v.IsJSONNull():
+		return ft.variant(s, v, rep)
 	case v.Kind() == value.Null, v.Kind() == value.Text && len(bytes.TrimSpace(v.Text())) == 0:
 		node.AppendNull(node.Def-1, rep)
 		return true
+	case kind == schema.Variant:
+		return ft.variant(s, v, rep)
 	case kind == schema.Struct && v.Kind() == value.Object:
 		ft.rescued.Enter(v.Name())
 		whole := ft.object(s, v, rep)

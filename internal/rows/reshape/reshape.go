@@ -36,6 +36,8 @@ type Projection struct {
 	origin Origin
 	match  Match
 	steps  []func()
+	// bareVariants are the nodes of the view that are variants, and structs in the batch.
+	bareVariants []*column.Node
 }
 
 // New relates a batch to the root of another. The rules and guards of that one's leaves decide what fits.
@@ -99,7 +101,10 @@ func (p *Projection) project(from, to *column.Node) *column.Node {
 	case from.Leaf != nil && to.Leaf != nil:
 		n.Leaf = p.leaf(from.Leaf, to.Leaf)
 		n.Leaves = []*column.Leaf{n.Leaf}
-	case a.Kind != b.Kind, a.Kind == schema.Map && p.origin == Source && (a.Key.Nested() || !a.Key.Equal(*b.Key)):
+	case p.origin == Table && b.Kind == schema.Variant && isBareVariant(a):
+		return p.bareVariant(from, to)
+	// A source's variant is encoded again by the general path, which knows the limits and the types that Spark reads.
+	case a.Kind != b.Kind, p.origin == Source && (a.Kind == schema.Variant || a.Kind == schema.Map && (a.Key.Nested() || !a.Key.Equal(*b.Key))):
 		p.declineDefined(from, from.Def)
 		return p.nulls(to, from.Leaves[0], from.Def-1, repAbove(from))
 	case a.Kind == schema.Struct:

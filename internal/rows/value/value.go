@@ -39,6 +39,8 @@ type Node struct {
 	Name []byte
 	// Text is a scalar's spelling. For an object or array it is the source's JSON text, if it had one.
 	Text []byte
+	// Typed is nil unless the source declared more of the value than its kind says. Only a variant column looks at it.
+	Typed *Typed
 	// Size counts this node and all below it.
 	Size int32
 	Kind Kind
@@ -125,6 +127,9 @@ func (b *Builder) Keep(text []byte) []byte {
 
 // Truncate drops all but the first n nodes.
 func (b *Builder) Truncate(n int) { b.nodes = b.nodes[:n] }
+
+// Declare sets Node.Typed for the node that was added at a length.
+func (b *Builder) Declare(at int, t *Typed) { b.nodes[at].Typed = t }
 
 // Len is the number of nodes so far.
 func (b *Builder) Len() int { return len(b.nodes) }

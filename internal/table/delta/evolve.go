@@ -60,6 +60,9 @@ func (s *Snapshot) evolved(tx Transaction) (Protocol, Metadata, error) {
 	if slices.ContainsFunc(after, func(c column) bool { return c.Type.Name == "timestamp_ntz" }) && !p.has("timestampNtz") {
 		p = p.with("timestampNtz")
 	}
+	if slices.ContainsFunc(after, func(c column) bool { return c.Type.Name == "variant" }) && !p.has("variantType") && !p.has("variantType-preview") {
+		p = p.with("variantType")
+	}
 	if countTypeChanges(after) > countTypeChanges(before) {
 		m.Configuration["delta.enableTypeWidening"] = "true"
 		if !p.has("typeWidening") && !p.has("typeWidening-preview") {

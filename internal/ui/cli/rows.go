@@ -55,7 +55,7 @@ func (g *grid) add(record value.Value) {
 
 func cell(v value.Value) string {
 	switch {
-	case v.Kind() == value.Null:
+	case v.IsMissing():
 		return "NULL"
 	case v.Nested() || v.Kind() == value.Binary:
 		return strings.Trim(string(v.AppendJSON(nil)), `"`)
