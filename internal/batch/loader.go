@@ -77,6 +77,9 @@ func New(c Config) (*Loader, error) {
 	} else if l.given, err = schema.ApplyHints(schema.StructOf(), l.hints); err != nil {
 		return nil, options.Usagef("--schema-hints: %v", err)
 	}
+	if err := l.addVariantColumn(); err != nil {
+		return nil, err
+	}
 	l.required, l.given = l.given, fieldmeta.Nullable(l.withoutOwn(l.given))
 	l.notedMatches = map[fit.Name]bool{}
 	if l.matches, err = fit.NewMatches(o); err != nil {

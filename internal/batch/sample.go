@@ -31,7 +31,7 @@ const (
 // chooseSample returns no files if there is a schema already.
 func (b *batch) chooseSample(ctx context.Context) ([]*file, error) {
 	o := b.config.Options.Schema
-	if b.stored != nil || o.Pinned != "" {
+	if b.stored != nil || !b.infers() {
 		return nil, nil
 	}
 	listed := b.request.Files

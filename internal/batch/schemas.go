@@ -194,11 +194,12 @@ func (b *batch) update(ctx context.Context, step func() ([]schema.Change, error)
 
 // awaitsFirstColumn reports that the schema is to be inferred, and that no file has shown a column yet.
 func (b *batch) awaitsFirstColumn() bool {
-	return b.stored == nil && b.inferred == nil && b.config.Options.Schema.Pinned == ""
+	return b.stored == nil && b.inferred == nil && b.infers()
 }
 
 // addOptionColumns adds the columns of a first sample, of --schema or the hints, and of --partition-columns.
 func (b *batch) addOptionColumns(ctx context.Context) error {
+	b.reserveVariantColumn()
 	return b.update(ctx, func() ([]schema.Change, error) {
 		if b.inferred != nil && b.stored == nil {
 			b.data, _ = evolve.Union(b.data, b.inferred.Type)
