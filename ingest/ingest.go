@@ -21,8 +21,8 @@ type Config struct {
 	// Source and Table are local paths or URLs. Source may hold a glob.
 	Source, Table string
 	// Options are keyed by a flag's name without its dashes, or by Auto Loader's name:
-	// {"infer-column-types": "true"}. SILT_* variables are not read. The limits that only set an
-	// exit code, such as "max-failed-files", have no effect: the Result has the counts to judge by.
+	// {"infer-column-types": "true"}. SILT_* variables are not read, so the key of "hash-columns" is "hash-key".
+	// The limits that only set an exit code, such as "max-failed-files", have no effect: the Result has the counts to judge by.
 	Options map[string]string
 	// Logger may be nil, for no logs.
 	Logger *slog.Logger

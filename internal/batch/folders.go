@@ -45,7 +45,9 @@ func (b *batch) folderColumns(files []*file) schema.Type {
 	for i, s := range seen.Fields {
 		if !b.matches.Excludes(s.Name) {
 			t, formatted := column.FormattedType(o.ColumnFormats, []string{s.Name})
-			if !formatted {
+			if b.matches.Hashes(s.Name) {
+				t = schema.Of(schema.String)
+			} else if !formatted {
 				t = classes[i].Type()
 			}
 			columns.Add(s.Name, t, b.policy.Reserved...)

@@ -31,6 +31,9 @@ func (b *batch) chooseFormat(ctx context.Context) (err error) {
 		}
 		b.warnOfIdleOptions()
 	}
+	if err := b.checkHashedTypes(); err != nil {
+		return err
+	}
 	b.policy = fit.Policy(b.config.Options.Schema, b.kind.Traits, append(names(b.own), rescue.CorruptRecordKey)...)
 	return nil
 }

@@ -41,10 +41,11 @@ type Loader struct {
 	given schema.Type
 	// required is given before NOT NULL and Silt's own columns are taken out. NOT NULL comes from the options, and is never stored.
 	required schema.Type
-	// matches tracks which names of --exclude-columns and --parse-json have matched a field. notedMatches are those that
-	// the schema store already has a note of (see matchedKey).
+	// matches tracks which names of --exclude-columns, --hash-columns and --parse-json have matched a field. notedMatches are
+	// those that the schema store already has a note of (see matchedKey).
 	matches      *fit.Matches
 	notedMatches map[fit.Name]bool
+	hashKey      *HashKey
 	// own are the columns that Silt adds to every row: first the rescue column, if any, and then the metadata columns.
 	// newLayout and decode's appendConstants rely on that order.
 	own     schema.Type
@@ -81,6 +82,9 @@ func New(c Config) (*Loader, error) {
 		return nil, err
 	}
 	l.required, l.given = l.given, fieldmeta.Nullable(l.withoutOwn(l.given))
+	if l.hashKey, err = NewHashKey(o, c.Schemas); err != nil {
+		return nil, err
+	}
 	l.notedMatches = map[fit.Name]bool{}
 	if l.matches, err = fit.NewMatches(o); err != nil {
 		return nil, err
@@ -129,7 +133,7 @@ func (l *Loader) Load(ctx context.Context, request Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := b.run(ctx); err != nil {
+	if err := l.hashKey.guard(ctx, b.run); err != nil {
 		datafile.Discard(ctx, b.config.Data, dataFiles(b.written))
 		return nil, err
 	}

@@ -13,12 +13,13 @@ import (
 	"github.com/silt/silt/internal/text/spelling"
 )
 
-// checkNames warns of each name in --exclude-columns or --parse-json that has matched no field, or that points
+// checkNames warns of each name in --exclude-columns, --hash-columns or --parse-json that has matched no field, or that points
 // inside JSON text that is not parsed. It notes in the schema store the names that have matched.
 func (b *batch) checkNames(ctx context.Context) {
+	b.warnOfHashedFolders()
 	unparsed := b.matches.TakeUnparsed()
 	for _, u := range unparsed {
-		if b.warner.firstTime("unparsed " + u.Field + " " + u.Excluded) {
+		if b.warner.firstTime("unparsed " + u.Field + " " + u.Name.Flag + " " + u.Name.Path) {
 			b.config.Log.Warn(b.explainUnparsed(u))
 		}
 	}
@@ -38,7 +39,7 @@ func (b *batch) checkNames(ctx context.Context) {
 		return
 	}
 	for _, name := range unmatched {
-		explained := slices.ContainsFunc(unparsed, func(u fit.Unparsed) bool { return name.Name == fit.Name{Flag: fit.ExcludeFlag, Path: u.Excluded} })
+		explained := slices.ContainsFunc(unparsed, func(u fit.Unparsed) bool { return name.Name == u.Name })
 		if explained || !b.warner.firstTime("unmatched "+name.Flag+" "+name.Path) {
 			continue
 		}
@@ -54,8 +55,8 @@ func (b *batch) checkNames(ctx context.Context) {
 
 func explainUnmatched(name fit.Unmatched) string {
 	what, remedy := "nothing was parsed", "A nested field is named by its whole path, such as customer.details"
-	if name.Flag == fit.ExcludeFlag {
-		what, remedy = "nothing was kept out", "A nested field is named by its whole path, such as customer.email, or at any depth by **.email"
+	if verb, protects := map[string]string{fit.ExcludeFlag: "kept out", fit.HashFlag: "hashed"}[name.Flag]; protects {
+		what, remedy = "nothing was "+verb, "A nested field is named by its whole path, such as customer.email, or at any depth by **.email"
 	}
 	if name.Nearest != "" {
 		remedy = "The nearest field is " + name.Nearest
@@ -64,9 +65,13 @@ func explainUnmatched(name fit.Unmatched) string {
 }
 
 func (b *batch) explainUnparsed(u fit.Unparsed) string {
-	return fmt.Sprintf("%s keeps nothing out of %s, whose JSON is text inside a string or bytes. To reach inside it, load with %s. "+
+	effect := "keeps nothing out of"
+	if u.Name.Flag == fit.HashFlag {
+		effect = "hashes nothing in"
+	}
+	return fmt.Sprintf("%s %s %s, whose JSON is text inside a string or bytes. To reach inside it, load with %s. "+
 		"Rows that were loaded without that have the whole text, until their files are replayed",
-		display.Command(fit.ExcludeFlag, u.Excluded), u.Field, listFlag(fit.ParseFlag, b.config.Options.Schema.ParseJSON, u.Field))
+		display.Command(u.Name.Flag, u.Name.Path), effect, u.Field, listFlag(fit.ParseFlag, b.config.Options.Schema.ParseJSON, u.Field))
 }
 
 // matchedKey is the key of the object which notes that a name in an option, such as --exclude-columns ssn, has matched a field.

@@ -148,7 +148,7 @@ func (d *decoder) open(in format.Input) (err error) {
 		}
 	}
 	if d.Options.Schema.Protecting() != "" {
-		in.Excludes = d.Fit.Matches.Excludes
+		in.Protects = d.Fit.Matches.Protects
 	}
 	if d.reader, err = d.opener.Open(in); err != nil {
 		return err

@@ -105,7 +105,7 @@ func (p *Plan) knows(columns schema.Type, name string) bool {
 			return true
 		}
 	}
-	return columns.Index(schema.CleanName(name)) >= 0 || p.Fit.Matches.Excludes(name)
+	return columns.Index(schema.CleanName(name)) >= 0 || p.Fit.Matches.Protects(name)
 }
 
 // cellColumns are the source's names for the columns that a file's cells fill.
@@ -126,16 +126,17 @@ func (d *decoder) nameCells(headed format.Headed, cells []string) error {
 		d.unit.notice("the file's rows have fewer cells than those of other files, and there is no header to say which are missing; check that it is whole")
 	case o.Pinned != "" || len(columns) == 0 || slices.ContainsFunc(cells, func(name string) bool { return d.knows(d.Known.Committed, name) }):
 		// Keep the names: --schema gave them, the table has no columns yet, or it already has names such as _c0.
-	case len(o.ExcludeColumns) > 0:
-		return errors.New("with no header, the cells that --exclude-columns is to keep out can't be found by name; " +
-			"write the file again with a header, or add their positions to --exclude-columns, where _c0 is the first cell")
-	case len(columns) == len(cells):
+	case len(columns) == len(cells) && len(o.ExcludeColumns) == 0:
+		// A hashed field, unlike an excluded one, has a column to be named by.
 		headed.NameCells(columns)
+	case o.Protecting() != "":
+		return fmt.Errorf("with no header, the cells that %s names can't be found by name; "+
+			"write the file again with a header, or add their positions to %[1]s, where _c0 is the first cell", o.Protecting())
 	}
 	return nil
 }
 
-// headerless is the error for a file that has lost its header. It quotes no cell, since --exclude-columns may be meant to keep one out.
+// headerless is the error for a file that has lost its header. It quotes no cell, since one may be meant to be excluded or hashed.
 func (p *Plan) headerless(f *File, inArchive, asWide bool) error {
 	o := p.Options.Schema
 	advice := "write the file again with one. Under --header=false and silt replay, its cells would be named _c0, _c1..."

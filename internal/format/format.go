@@ -39,8 +39,8 @@ type Input struct {
 	// Notice tells the user of something passed over. The text is the same for
 	// every file of its kind, so that it is said once, with a count.
 	Notice func(text string)
-	// Excludes, if set, says whether a top-level name is kept out of the table. A format must not give such a field another name.
-	Excludes func(name string) bool
+	// Protects, if set, says whether a top-level name is excluded or hashed. A format must not give such a field another name.
+	Protects func(name string) bool
 	// Room is nil if there is always room.
 	Room Room
 }
@@ -140,6 +140,14 @@ type Target interface {
 // Excluder is a Target that can say which names a fast path may simply leave out.
 type Excluder interface {
 	Excludes(parent *column.Node, name []byte) bool
+}
+
+// Hasher is a Target that lets a fast path store the top-level fields of --hash-columns.
+type Hasher interface {
+	// Hashed returns the STRING column that takes the hashes of a name's scalars, or nil.
+	Hashed(name []byte) *column.Node
+	// Hash returns what is stored for a scalar's spelling. It lasts until the next call.
+	Hash(text []byte) []byte
 }
 
 // Corrupt is a record that does not parse.

@@ -14,6 +14,12 @@ type binding struct {
 	version int
 	// leaves has a leaf for each of the header's names, up to the first that needs the general path.
 	leaves []*column.Leaf
+	// hashed are the positions of the leaves that take a cell's hash.
+	hashed []int
+	hasher format.Hasher
+	// cells are the row in hand with those cells hashed, and hashes is the memory for them.
+	cells  [][]byte
+	hashes value.Builder
 }
 
 func (r *reader) bind(t format.Target) []*column.Leaf {
@@ -23,9 +29,16 @@ func (r *reader) bind(t format.Target) []*column.Leaf {
 		return b.leaves
 	}
 	b.target, b.version, b.leaves = t, version, b.leaves[:0]
+	b.hasher, _ = t.(format.Hasher)
+	b.hashed = b.hashed[:0]
 	bound := map[*column.Node]bool{}
-	for _, name := range names {
+	for i, name := range names {
 		node := t.Child(t.Batch().Root, name)
+		if node == nil && b.hasher != nil {
+			if node = b.hasher.Hashed(name); node != nil {
+				b.hashed = append(b.hashed, i)
+			}
+		}
 		if node == nil || node.Leaf == nil || node.Field.Required || bound[node] {
 			break
 		}
@@ -55,6 +68,9 @@ func (r *reader) Fill(t format.Target) int {
 				break
 			}
 		}
+		if len(r.binding.hashed) > 0 {
+			cells = r.withHashes(cells)
+		}
 		// In a W3C log, the row may be the first under new names.
 		if r.directives && r.bindingIsStale() || !r.appendRow(cells, leaves, batch.Rows) {
 			batch.Truncate(batch.Rows)
@@ -64,6 +80,19 @@ func (r *reader) Fill(t format.Target) int {
 		r.take()
 	}
 	return batch.Rows - first
+}
+
+// withHashes leaves the scanner's cells alone, since the general path may yet have to read them.
+func (r *reader) withHashes(cells [][]byte) [][]byte {
+	b := &r.binding
+	b.cells = append(b.cells[:0], cells...)
+	b.hashes.Reset()
+	for _, i := range b.hashed {
+		if i < len(cells) && !r.IsNull(cells[i]) {
+			b.cells[i] = b.hashes.Keep(b.hasher.Hash(cells[i]))
+		}
+	}
+	return b.cells
 }
 
 func (r *reader) appendRow(cells [][]byte, leaves []*column.Leaf, row int) bool {

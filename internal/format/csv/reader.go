@@ -23,8 +23,8 @@ type reader struct {
 	options options.Format
 	// given is the dialect as far as the options state it.
 	given dialect
-	// excludes: some column is to be kept out, so a row whose cells may have shifted can't be loaded.
-	excludes bool
+	// protecting is the flag, if any, that excludes or hashes some column. A row whose cells may have shifted can't then be loaded.
+	protecting string
 
 	url      string
 	sketches grid.Sample
@@ -45,7 +45,7 @@ func New(o options.Options) (format.Format, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{options: o.Format, given: given, excludes: len(o.Schema.ExcludeColumns) > 0}
+	r := &reader{options: o.Format, given: given, protecting: o.Schema.Protecting()}
 	if given.null != "" {
 		o.Format.NullValue = ""
 	}
@@ -127,7 +127,7 @@ func (r *reader) take() {
 
 // isRegular reports whether the scanned row has as many cells as the file's rows should.
 func (r *reader) isRegular() bool {
-	return len(r.cells) >= r.Named() && (len(r.cells) <= r.Width() || r.trailing && !r.excludes)
+	return len(r.cells) >= r.Named() && (len(r.cells) <= r.Width() || r.trailing && r.protecting == "")
 }
 
 func (r *reader) Next() (value.Value, error) {
@@ -137,9 +137,9 @@ func (r *reader) Next() (value.Value, error) {
 	r.text = bytes.TrimRight(r.buf[r.window.Pos:r.end], "\r\n")
 	r.take()
 	switch {
-	case r.excludes && !r.isRegular():
+	case r.protecting != "" && !r.isRegular():
 		return nil, &format.Corrupt{Text: r.text, Reason: fmt.Sprintf(
-			"the row has %d cells in place of %d, so the one that --exclude-columns keeps out can't be told from the others", len(r.cells), r.Width())}
+			"the row has %d cells in place of %d, so the one that %s names can't be told from the others", len(r.cells), r.Width(), r.protecting)}
 	case len(r.cells) > r.Width():
 		r.doubtWideRow()
 	}

@@ -26,8 +26,8 @@ type Grid struct {
 
 	tell    func(string)
 	noticed []Notice
-	// excludes is nil if no name is.
-	excludes func(name string) bool
+	// protects is nil if no name is.
+	protects func(name string) bool
 	// afterTotals: the last data row started as a row of totals does.
 	afterTotals bool
 	// hollow: the header looks like data and has no row beneath it, so it declares no column.
@@ -56,7 +56,7 @@ func positionalNames(o options.Schema) (names [][]byte) {
 
 // Start forgets the last file.
 func (g *Grid) Start(in format.Input) {
-	g.tell, g.excludes, g.noticed, g.afterTotals, g.hollow = in.Notice, in.Excludes, g.noticed[:0], false, false
+	g.tell, g.protects, g.noticed, g.afterTotals, g.hollow = in.Notice, in.Protects, g.noticed[:0], false, false
 }
 
 // HeaderIndex guesses at a title only where the user has said nothing of the first rows.
@@ -83,7 +83,7 @@ func (g *Grid) FindHeader(rows Sample) int {
 
 // ReadHeader names the cells by a row of the file.
 func (g *Grid) ReadHeader(cells [][]byte) {
-	g.header.read(cells, g.excludes)
+	g.header.read(cells, g.protects)
 	g.width = len(cells)
 }
 

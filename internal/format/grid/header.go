@@ -32,7 +32,7 @@ func trim(cell []byte) []byte {
 	return bytes.TrimSpace(bytes.TrimPrefix(cell, []byte("\uFEFF")))
 }
 
-func (h *header) read(cells [][]byte, excludes func(string) bool) {
+func (h *header) read(cells [][]byte, protects func(string) bool) {
 	if slices.EqualFunc(cells, h.spelled, func(cell, spelled []byte) bool { return bytes.Equal(trim(cell), spelled) }) {
 		return
 	}
@@ -46,8 +46,8 @@ func (h *header) read(cells [][]byte, excludes func(string) bool) {
 	}
 	h.name(h.spelled)
 	for i, name := range h.spelled {
-		// As ssn_2, the second ssn would get past --exclude-columns ssn.
-		if excludes != nil && len(name) > 0 && !bytes.Equal(name, h.names[i]) && excludes(string(name)) {
+		// As ssn_2, the second ssn would get past --exclude-columns ssn or --hash-columns ssn.
+		if protects != nil && len(name) > 0 && !bytes.Equal(name, h.names[i]) && protects(string(name)) {
 			h.names[i] = name
 		}
 	}

@@ -37,6 +37,7 @@ type reader struct {
 type fastPath struct {
 	from       *column.Batch
 	target     format.Target
+	hashing    *hashing
 	projection *reshape.Projection
 	// columns are the target's that the file fills.
 	columns *column.Batch
@@ -167,13 +168,18 @@ func (r *reader) Fill(t format.Target) int {
 	}
 	f, from, to := &r.fast, r.file.Batch(), t.Batch()
 	if f.from != from || f.target != t {
-		projection := reshape.New(from, to.Root, reshape.Source, func(parent *column.Node, field schema.Field) (*column.Node, bool) {
+		hashing := newHashing(from, t)
+		projection := reshape.New(hashing.view, to.Root, reshape.Source, func(parent *column.Node, field schema.Field) (*column.Node, bool) {
+			if hashed := hashing.targets[field.Name]; hashed != nil && parent == to.Root {
+				return hashed, false
+			}
 			excluder, ok := t.(format.Excluder)
 			return t.Child(parent, []byte(field.Name)), ok && excluder.Excludes(parent, []byte(field.Name))
 		})
-		*f = fastPath{from: from, target: t, projection: projection, columns: to.Columns(projection.Columns)}
+		*f = fastPath{from: from, target: t, hashing: hashing, projection: projection, columns: to.Columns(projection.Columns)}
 	}
 	if f.cursor == nil {
+		f.hashing.update()
 		f.projection.Update()
 		f.cursor = f.projection.View.Cursor()
 	}

@@ -101,6 +101,7 @@ func (t *retyping) newRefitter() (*refitter, error) {
 
 	o.Evolution, o.RescuedDataColumn, o.ExcludeColumns, o.Renames = options.RescueNewColumns, spareRescueColumn, nil, nil
 	o.SingleVariantColumn = "" // A restored record has its columns' names already.
+	o.HashColumns = nil        // The stored values are hashes already.
 	after.Fields = append(after.Fields, schema.Field{Name: spareRescueColumn})
 	var err error
 	if f.fitter, err = fit.NewFitter(fit.Config{Type: after, Options: o, Rules: t.rules, Traits: t.traits, PartitionBy: t.head.PartitionBy}); err != nil {

@@ -36,6 +36,8 @@ type Retyped struct {
 	SchemaVersion int64            `json:"schema_version"`
 	// Lookalikes are new columns that got no value, and may be misspellings of the sibling in To.
 	Lookalikes []options.Rename `json:"-"`
+	// MaybeClear are columns of --hash-columns that may have been given values from before the hashing began.
+	MaybeClear []string `json:"-"`
 }
 
 // Rewritten counts the data files that a mend replaces.
@@ -186,6 +188,9 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 	}
 	if result.Mended+result.Rescued == 0 {
 		result.Lookalikes = t.lookalikes
+	}
+	if result.Mended+result.Rescued > 0 || len(r.request.Renames) > 0 {
+		result.MaybeClear = t.hashed
 	}
 	record.Left, record.LeftIn = result.Left, leftIn.paths
 	detail, _ := json.Marshal(record) // plain fields, which can't fail

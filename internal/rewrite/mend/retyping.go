@@ -28,6 +28,8 @@ type retyping struct {
 	traits format.Traits
 	// pathFields are the file-path columns.
 	pathFields schema.Type
+	// hashed are the columns of --hash-columns that the retype involves.
+	hashed []string
 	// unrewritable says why no file may be replaced. Such a table can still be given a column that has no values yet.
 	unrewritable error
 }
@@ -58,7 +60,7 @@ func (c Config) newRetyping(head *table.Head, request RetypeRequest) (*retyping,
 	if kind, err := formats.Lookup(c.Options.Format.Name); err == nil {
 		t.traits = kind.Traits
 	}
-	return t, nil
+	return t, t.findHashed()
 }
 
 // ownColumn reports whether Silt fills a column itself.

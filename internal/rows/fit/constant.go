@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/silt/silt/internal/rows/column"
@@ -32,6 +33,9 @@ func (ft *Fitter) setConstants(given []Constant) error {
 	for _, g := range given {
 		node := ft.column(g.Column)
 		g.Value.Size = 1
+		if g.Value.Name != nil && g.Value.Kind != value.Null && ft.root.names.child(g.Value.Name).isHashed() {
+			g.Value.Kind, g.Value.Text = value.String, bytes.Clone(ft.Hash(g.Value.Text))
+		}
 		c := &constant{value: value.Value{g.Value}, slot: ft.slots[node], leaf: node.Leaf}
 		ft.constants = append(ft.constants, c)
 		fits := c.leaf != nil && c.convert()

@@ -37,7 +37,7 @@ type Config struct {
 	Provisional bool
 	// Contents says, by dotted path, what the string columns hold.
 	Contents map[string]schema.Content
-	// Matches, if set, records which names of --exclude-columns and --parse-json have matched a field.
+	// Matches, if set, records which names of --exclude-columns, --hash-columns and --parse-json have matched a field.
 	Matches *Matches
 	// NewParser makes the parser for --parse-json; if it is nil, no field is parsed. MaxDepth bounds
 	// how deeply the parsed JSON may nest, counted from the top of the record.
@@ -104,7 +104,7 @@ func NewFitter(c Config) (*Fitter, error) {
 		c.Options.Renames = append(c.Options.Renames, options.Rename{From: from, To: to})
 	})
 
-	screen := screen{maxDepth: c.MaxDepth, matches: c.Matches}
+	screen := newScreen(c)
 	if c.NewParser != nil {
 		screen.parser = c.NewParser()
 	} else {
@@ -265,7 +265,7 @@ func (ft *Fitter) RescuedRows() int64 { return ft.rescuedRows }
 // RowsInRate counts the rows for the rescued rate: RescuedRows, less those that had nothing rescued but empty objects.
 func (ft *Fitter) RowsInRate() int64 { return ft.rescuedRows - ft.hollowRows }
 
-// Visible returns a record with its JSON fields parsed, less its excluded fields. It lasts until the next call.
+// Visible returns a record with its JSON fields parsed and its hashed ones hashed, less its excluded fields. It lasts until the next call.
 func (ft *Fitter) Visible(record value.Value) value.Value {
 	if !ft.root.names.reachesInside() {
 		return record

@@ -59,11 +59,26 @@ func (s *slot) named(name string) *slot {
 // Child returns the node that a fast path may fill from a source name, or nil if that name needs the general path.
 func (ft *Fitter) Child(parent *column.Node, name []byte) *column.Node {
 	k := ft.key(ft.slots[parent], name)
-	if k.slot == nil || k.wrongCase || k.slot.folder || k.rule.alters() {
+	if !k.fillsColumn() || k.rule.alters() {
 		return nil
 	}
 	return k.slot.node
 }
+
+// fillsColumn reports that the key's values have a column, and that no folder's value takes it.
+func (k *key) fillsColumn() bool { return k.slot != nil && !k.wrongCase && !k.slot.folder }
+
+// Hashed implements format.Hasher.
+func (ft *Fitter) Hashed(name []byte) *column.Node {
+	k := ft.key(ft.root, name)
+	if !k.fillsColumn() || !k.rule.isHashed() || k.rule.isParsed() || k.slot.node.Field.Type.Kind != schema.String {
+		return nil
+	}
+	return k.slot.node
+}
+
+// Hash implements format.Hasher.
+func (ft *Fitter) Hash(text []byte) []byte { return ft.screen.hasher.sum(text) }
 
 // Excludes reports whether --exclude-columns names a struct's member.
 func (ft *Fitter) Excludes(parent *column.Node, name []byte) bool {

@@ -17,14 +17,14 @@ const (
 	maxUnparsed = 20
 )
 
-// Matches keeps account of what the names in --exclude-columns and --parse-json have met.
+// Matches keeps account of what the names in --exclude-columns, --hash-columns and --parse-json have met.
 // The fitters of a pipeline share one. It is safe for concurrent use.
 type Matches struct {
 	mutex    sync.Mutex
 	names    []Name
 	searches map[Name]*search
 	unparsed []Unparsed
-	// top is the rule for a record, for Excludes. Its own book has no Matches, so it takes no lock.
+	// top is the rule for a record, for Excludes and its like. Its own book has no Matches, so it takes no lock.
 	top *nameRule
 }
 
@@ -42,10 +42,10 @@ type Unmatched struct {
 	Nearest string
 }
 
-// Unparsed is a field of JSON text that an exclusion would reach into, if only it were parsed.
+// Unparsed is a field of JSON text that a protecting name would reach into, if only it were parsed.
 type Unparsed struct {
-	Field    string
-	Excluded string
+	Field string
+	Name  Name
 }
 
 // NewMatches also checks the names.
@@ -70,11 +70,19 @@ func (m *Matches) Add(name Name) {
 }
 
 // Excludes reports whether a top-level name from outside the records, such as a folder's key, is excluded. That counts as a match.
-func (m *Matches) Excludes(name string) bool {
+func (m *Matches) Excludes(name string) bool { return m.says(name, (*nameRule).isExcluded) }
+
+// Hashes is Excludes for a name that is hashed.
+func (m *Matches) Hashes(name string) bool { return m.says(name, (*nameRule).isHashed) }
+
+// Protects is Excludes for a name that is excluded or hashed.
+func (m *Matches) Protects(name string) bool { return m.says(name, (*nameRule).isProtected) }
+
+func (m *Matches) says(name string, is func(*nameRule) bool) bool {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	rule := m.top.child([]byte(name))
-	if !rule.isExcluded() {
+	if !is(rule) {
 		return false
 	}
 	for _, s := range rule.steps {

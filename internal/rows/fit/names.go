@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/schema"
 )
 
 // maxCachedNames bounds the memory spent on keys that never repeat.
 const maxCachedNames = 8192
 
-// nameRule is what --exclude-columns, --parse-json and --rename say of one place in a record.
+// nameRule is what --exclude-columns, --hash-columns, --parse-json and --rename say of one place in a record.
 // Paths pass through arrays, and match whatever their case. A nil rule says nothing.
 //
 // A rule is the set of steps that the options' paths have come to. With `a.b` and `**.c`, the
@@ -21,9 +22,9 @@ type nameRule struct {
 	steps []*step
 	cache map[string]*nameRule
 
-	excluded, parsed bool
-	// excludesBelow and parsesBelow report a path that goes on inside.
-	excludesBelow, parsesBelow bool
+	excluded, hashed, parsed bool
+	// protectsBelow and parsesBelow report a path that goes on inside: the first, to an excluded or hashed field.
+	protectsBelow, parsesBelow bool
 	// inJSON marks a parsed field and all that is inside it.
 	inJSON   bool
 	renameTo string
@@ -56,7 +57,9 @@ func (b *ruleBook) rule(steps []*step, inJSON bool) *nameRule {
 		numbers = append(numbers, s.number)
 		switch ends := s.next == nil; s.path.Flag {
 		case ExcludeFlag:
-			r.excluded, r.excludesBelow = r.excluded || ends, r.excludesBelow || !ends
+			r.excluded, r.protectsBelow = r.excluded || ends, r.protectsBelow || !ends
+		case HashFlag:
+			r.hashed, r.protectsBelow = r.hashed || ends, r.protectsBelow || !ends
 		case ParseFlag:
 			r.parsed, r.parsesBelow = r.parsed || ends, r.parsesBelow || !ends
 		default:
@@ -175,7 +178,19 @@ func (r *nameRule) survey(t schema.Type) {
 
 func (r *nameRule) isExcluded() bool { return r != nil && r.excluded }
 
-func (r *nameRule) hasExclusions() bool { return r != nil && r.excludesBelow }
+// isHashed is false for a field that is excluded as well.
+func (r *nameRule) isHashed() bool { return r != nil && r.hashed && !r.excluded }
+
+func (r *nameRule) isProtected() bool { return r != nil && (r.excluded || r.hashed) }
+
+func (r *nameRule) protectsInside() bool { return r != nil && r.protectsBelow }
+
+// protectsOwnText reports a path such as email._VALUE at the place of email.
+func (r *nameRule) protectsOwnText() bool {
+	return r != nil && slices.ContainsFunc(r.steps, func(s *step) bool {
+		return s.path.protects() && s.left() == 1 && strings.EqualFold(s.name, evolve.TextField)
+	})
+}
 
 func (r *nameRule) isParsed() bool { return r != nil && r.parsed }
 
@@ -185,10 +200,10 @@ func (r *nameRule) leadsToJSON() bool { return r != nil && (r.parsed || r.parses
 // touchesJSON is leadsToJSON, or being inside a parsed field.
 func (r *nameRule) touchesJSON() bool { return r != nil && (r.inJSON || r.parsesBelow) }
 
-func (r *nameRule) reachesInside() bool { return r != nil && (r.excludesBelow || r.parsesBelow) }
+func (r *nameRule) reachesInside() bool { return r != nil && (r.protectsBelow || r.parsesBelow) }
 
 // alters reports that a value may not be stored just as the file has it, which only the general path can see to.
-func (r *nameRule) alters() bool { return r.isExcluded() || r.isParsed() || r.reachesInside() }
+func (r *nameRule) alters() bool { return r.isProtected() || r.isParsed() || r.reachesInside() }
 
 // columnFor is the name under which a source field is looked up.
 func (r *nameRule) columnFor(source string) string {

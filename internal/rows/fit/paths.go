@@ -11,15 +11,19 @@ import (
 // The options that name fields.
 const (
 	ExcludeFlag = "--exclude-columns"
+	HashFlag    = "--hash-columns"
 	ParseFlag   = "--parse-json"
 	renameFlag  = "--rename"
 )
 
-// anyDepth is the step of an exclusion that stands for any number of levels, or none.
+// anyDepth is the step of a protecting name that stands for any number of levels, or none.
 const anyDepth = "**"
 
 // Name is a dotted path as it was typed in an option.
 type Name struct{ Flag, Path string }
+
+// protects reports a name whose field's clear value must be kept out of all that Silt writes.
+func (n Name) protects() bool { return n.Flag == ExcludeFlag || n.Flag == HashFlag }
 
 // namePath is one way to read a Name.
 type namePath struct {
@@ -59,8 +63,8 @@ func newNameRules(o options.Schema, book ruleBook) (*nameRule, error) {
 		if err != nil {
 			return nil, options.Usagef("%s: %v", path.Flag, err)
 		}
-		if path.Flag == ExcludeFlag && !slices.ContainsFunc(typed, func(name string) bool { return name != anyDepth }) {
-			return nil, options.Usagef("%s %s would exclude every field: name one, as in **.email", path.Flag, path.Path)
+		if path.protects() && !slices.ContainsFunc(typed, func(name string) bool { return name != anyDepth }) {
+			return nil, options.Usagef("%s %s would match every field: name one, as in **.email", path.Flag, path.Path)
 		}
 		for _, names := range spellings(typed) {
 			first = append(first, newSteps(&namePath{path.Name, names, path.renameTo}, number))
@@ -76,6 +80,9 @@ func listedNames(o options.Schema) []Name {
 	var names []Name
 	for _, path := range o.ExcludeColumns {
 		names = append(names, Name{ExcludeFlag, path})
+	}
+	for _, path := range o.HashColumns {
+		names = append(names, Name{HashFlag, path})
 	}
 	for _, path := range o.ParseJSON {
 		names = append(names, Name{ParseFlag, path})
@@ -97,7 +104,7 @@ func spellings(path []string) [][]string {
 func newSteps(path *namePath, firstNumber int) *step {
 	s := &step{path: path, index: len(path.names), number: firstNumber + len(path.names)}
 	for i, name := range slices.Backward(path.names) {
-		s = &step{path: path, index: i, number: firstNumber + i, name: strings.ToLower(name), anyDepth: name == anyDepth && path.Flag == ExcludeFlag, next: s}
+		s = &step{path: path, index: i, number: firstNumber + i, name: strings.ToLower(name), anyDepth: name == anyDepth && path.protects(), next: s}
 	}
 	return s
 }

@@ -9,20 +9,25 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// withheld stands for text that could not be parsed, and so may hold an excluded field anywhere.
-const withheld = "(withheld by " + ExcludeFlag + ")"
+// withheldExample stands in a message for JSON text that is not parsed, and so may hold a protected field anywhere.
+const withheldExample = "(withheld: it may hold a protected field)"
 
 // JSONParser reads the text of a field that --parse-json names. A value lasts until the next call.
 type JSONParser interface {
 	Parse(text []byte) (value.Value, error)
 }
 
-// screen is the first thing that the general path does to a record: it parses the fields
-// of --parse-json and drops those of --exclude-columns, so that nothing later can see them.
+// screen is the first thing that the general path does to a record: it parses the fields of --parse-json,
+// drops those of --exclude-columns and hashes those of --hash-columns, so that nothing later can see their values.
 type screen struct {
 	parser   JSONParser
 	maxDepth int
 	matches  *Matches
+	markup   bool
+	// hasher is nil without --hash-columns.
+	hasher *hasher
+	// withheld takes the place of text that could not be parsed, and so may hold a protected field anywhere.
+	withheld []byte
 
 	// Of the record in hand:
 	result value.Value
@@ -30,6 +35,15 @@ type screen struct {
 	parsed value.Value
 	texts  value.Builder
 	path   [][]byte
+}
+
+// newScreen returns a screen that has no parser yet.
+func newScreen(c Config) screen {
+	s := screen{maxDepth: c.MaxDepth, matches: c.Matches, markup: c.Traits.Markup, withheld: []byte("(withheld by " + c.Options.Protecting() + ")")}
+	if len(c.Options.HashColumns) > 0 {
+		s.hasher = newHasher(c.Options.HashKey)
+	}
+	return s
 }
 
 // record returns a record that lasts until the next call.
@@ -42,17 +56,29 @@ func (s *screen) record(v value.Value, rule *nameRule) value.Value {
 
 // value appends a value that may nest depth levels, and reports whether it has changed. With parses set, its text is JSON.
 func (s *screen) value(v value.Value, rule *nameRule, parses bool, depth int) (changed bool) {
-	switch kind := v.Kind(); {
-	case kind == value.String, kind == value.Text, kind == value.Binary:
-		if parses {
-			s.parse(v, rule, depth)
-			return true
-		}
+	kind := v.Kind()
+	isText := kind == value.String || kind == value.Text || kind == value.Binary
+	// An XML element with no attributes is bare text, and yet goes into the _VALUE of a column that has some.
+	if s.markup && isText && !rule.isHashed() && rule.protectsOwnText() {
+		rule = rule.child(textField)
+		rule.countMatch()
+	}
+	switch {
+	case rule.isExcluded():
+		s.result = append(s.result, value.Node{Name: v.Name(), Size: 1})
+		return true
+	case isText && parses:
+		s.parse(v, rule, depth)
+		return true
+	case rule.isHashed() && s.hashesWhole(v):
+		s.result = append(s.result, s.hashed(v))
+		return true
+	case isText:
 		node := v[0]
-		node.HidesExcluded = rule.hasExclusions() && looksLikeJSON(v.Text()) && s.noteUnparsed(v.Text(), rule)
+		node.HidesProtected = rule.protectsInside() && looksLikeJSON(v.Text()) && s.noteUnparsed(v.Text(), rule)
 		s.result = append(s.result, node)
 		return false
-	case v.Nested() && (parses || rule.reachesInside()):
+	case v.Nested() && (parses || rule.isHashed() || rule.reachesInside()):
 		return s.items(v, rule, parses, depth)
 	}
 	s.result = append(s.result, v...)
@@ -72,6 +98,9 @@ func (s *screen) items(v value.Value, rule *nameRule, parses bool, depth int) (c
 			changed = true
 			continue
 		}
+		if rule.isHashed() {
+			inner = rule
+		}
 		s.path = append(s.path, item.Name())
 		changed = s.value(item, inner, inner.isParsed(), depth-1) || changed
 		s.path = s.path[:len(s.path)-1]
@@ -87,12 +116,15 @@ func (s *screen) parse(v value.Value, rule *nameRule, depth int) {
 	parsed, err := s.parser.Parse(withoutMark(v.Text()))
 	if err != nil || nestsDeeper(parsed, depth) {
 		node := v[0]
-		node.NotJSON = true
-		if rule.hasExclusions() {
-			node.Kind, node.Text = value.String, []byte(withheld)
-		} else if utf8.Valid(node.Text) {
+		switch {
+		case rule.isHashed():
+			node = s.hashed(v)
+		case rule.protectsInside():
+			node.Kind, node.Text = value.String, s.withheld
+		case utf8.Valid(node.Text):
 			node.Kind = value.String
 		}
+		node.NotJSON = true
 		s.result = append(s.result, node)
 		return
 	}
@@ -134,12 +166,12 @@ func nestsDeeper(v value.Value, levels int) bool {
 	return false
 }
 
-// noteUnparsed reports, and records, JSON text that an exclusion was meant to reach into. A path such as
+// noteUnparsed reports, and records, JSON text that a protecting name was meant to reach into. A path such as
 // Body.ssn says so itself. **.ssn is due in every field, so there the text must have the name.
 func (s *screen) noteUnparsed(text []byte, rule *nameRule) (found bool) {
 	lower := bytes.ToLower(text)
 	for _, due := range rule.steps {
-		if due.path.Flag != ExcludeFlag || due.anyDepth || due.next == nil {
+		if !due.path.protects() || due.anyDepth || due.next == nil {
 			continue
 		}
 		if quoted := `"` + due.name; due.followsAnyDepth() && !bytes.Contains(lower, []byte(quoted+`"`)) && !bytes.Contains(lower, []byte(quoted+`\`)) {
@@ -149,7 +181,7 @@ func (s *screen) noteUnparsed(text []byte, rule *nameRule) (found bool) {
 		for i, name := range s.path {
 			path[i] = string(name)
 		}
-		s.matches.addUnparsed(Unparsed{Field: schema.FormatPath(path), Excluded: due.path.Path})
+		s.matches.addUnparsed(Unparsed{Field: schema.FormatPath(path), Name: due.path.Name})
 		found = true
 	}
 	return found

@@ -25,7 +25,7 @@ func Policy(o options.Schema, traits format.Traits, reserved ...string) evolve.P
 
 // declare records in a shape a type that a file states.
 func declare(s *evolve.Shape, t schema.Type, names *nameRule) {
-	switch t.Kind {
+	switch t = names.afterHashing(t); t.Kind {
 	case schema.Struct:
 		s.Object, s.Declared = true, true
 		for _, f := range t.Fields {

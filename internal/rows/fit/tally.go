@@ -54,8 +54,8 @@ func (ft *Fitter) newTally(s *slot, path []string, v value.Value, reason rescue.
 }
 
 func example(v value.Value) string {
-	if slices.ContainsFunc(v, func(n value.Node) bool { return n.HidesExcluded }) {
-		return strconv.Quote(withheld)
+	if slices.ContainsFunc(v, func(n value.Node) bool { return n.HidesProtected }) {
+		return strconv.Quote(withheldExample)
 	}
 	return Example(v.AppendJSON(nil))
 }

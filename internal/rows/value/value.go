@@ -48,8 +48,8 @@ type Node struct {
 	Surplus bool
 	// NotJSON marks text that --parse-json could not read, which is rescued and has no say in a type.
 	NotJSON bool
-	// HidesExcluded marks JSON text that is not parsed, although an exclusion is meant to reach inside. No message may quote it.
-	HidesExcluded bool
+	// HidesProtected marks JSON text that is not parsed, although a field inside is to be excluded or hashed. No message may quote it.
+	HidesProtected bool
 }
 
 // Value is a node followed by everything below it, depth first. It points into

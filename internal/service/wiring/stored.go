@@ -154,6 +154,16 @@ func (p *Pipeline) OptionsToAdopt(ctx context.Context, prefixes []mend.Prefix, g
 	return p.Recall(r.sources), nil
 }
 
+// HashKey returns the key under which the feeds' files would be read. It is nil if none of them hashes anything.
+func (feeds Feeds) HashKey() (*batch.HashKey, error) {
+	for _, f := range feeds {
+		if key, err := batch.NewHashKey(f.Options.Schema, f.Schemas); key != nil || err != nil {
+			return key, err
+		}
+	}
+	return nil, nil
+}
+
 // findState learns from the table where the pipeline keeps its state, and its name if the table has only one.
 func (p *Pipeline) findState(ctx context.Context) error {
 	var known []table.Pipeline

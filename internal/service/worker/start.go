@@ -47,6 +47,11 @@ func (w *worker) start(ctx context.Context) (err error) {
 		if err := w.recall(sources); err != nil {
 			return err
 		}
+		if checker, ok := w.loader.(batch.KeyChecker); ok {
+			if err := checker.CheckHashKey(ctx); err != nil {
+				return err
+			}
+		}
 		w.own = batch.NewOrigin(w.Options, w.SourceName, sources)
 		w.own.Service = w.lifetime != oneOff
 		if last := w.own.Stored(sources); last != nil && w.own.Outdates(sources) {

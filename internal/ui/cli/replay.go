@@ -14,7 +14,7 @@ import (
 
 func replayCommand() command {
 	var request mend.ReplayRequest
-	var dryRun bool
+	var dryRun, changeKey bool
 	return command{
 		use: "replay TABLE [GLOB...]", section: mending,
 		short: "Load files again, in place of their rows",
@@ -28,14 +28,17 @@ silt replay ./sales 'paris/*.csv' --encoding windows-1252 --dry-run`,
 		flags: func(flags *pflag.FlagSet) {
 			flags.BoolVar(&request.OnlyFailed, "failed", false, "Replay the files that failed")
 			flags.StringVar(&request.OnlyRescued, "rescued", "", "Replay the files in which values of this `COLUMN` did not fit, or _corrupt_record, or _not_utf8")
+			flags.BoolVar(&changeKey, "change-hash-key", false, "Make SILT_HASH_KEY the pipeline's key for --hash-columns; files that are not replayed keep their old hashes")
 			flags.BoolVar(&dryRun, "dry-run", false, dryRunUsage)
 		},
-		run: func(ctx context.Context, in *invocation) error { return runReplay(ctx, in, request, dryRun) },
+		run: func(ctx context.Context, in *invocation) error { return runReplay(ctx, in, request, dryRun, changeKey) },
 	}
 }
 
-func runReplay(ctx context.Context, in *invocation, request mend.ReplayRequest, dryRun bool) error {
-	if request.Globs = in.args[1:]; len(request.Globs) == 0 && !request.OnlyFailed && request.OnlyRescued == "" {
+func runReplay(ctx context.Context, in *invocation, request mend.ReplayRequest, dryRun, changeKey bool) error {
+	request.Globs = in.args[1:]
+	namesFiles := len(request.Globs) > 0 || request.OnlyFailed || request.OnlyRescued != ""
+	if !namesFiles && !changeKey {
 		return options.Usagef("give the files to replay, as a GLOB or with --failed or --rescued")
 	}
 	p, err := in.openStored(ctx)
@@ -47,7 +50,36 @@ func runReplay(ctx context.Context, in *invocation, request mend.ReplayRequest, 
 		return err
 	}
 	request.Sources, request.SourceOf, request.NewLoader = feeds.Sources(), feeds.SourceOf, feeds.NewLoader
-	result, err := mend.Replay(ctx, p.Mending(dryRun), request)
+	replay := func(dryRun bool) (*mend.Replayed, error) {
+		if namesFiles {
+			return mend.Replay(ctx, p.Mending(dryRun), request)
+		}
+		head, err := p.Table.Head(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return &mend.Replayed{DryRun: dryRun, NewColumns: []string{}, Failures: []mend.Failure{}, TableVersion: head.Version}, nil
+	}
+	key, err := feeds.HashKey()
+	switch {
+	case err != nil:
+	case !changeKey:
+		err = key.Check(ctx)
+	case key == nil:
+		err = options.Usagef("--change-hash-key has no key to change: the pipeline has no --hash-columns")
+	case !dryRun:
+		// A replay that would be refused leaves the key as it is.
+		if _, err = replay(true); err == nil {
+			err = key.Replace(ctx)
+		}
+		if err == nil {
+			in.log.Info("The hash key is changed. Give every load and worker the new one. Files that are not replayed keep the old key's hashes.")
+		}
+	}
+	if err != nil {
+		return err
+	}
+	result, err := replay(dryRun)
 	if err == nil {
 		for i := range result.Failures {
 			result.Failures[i].Reason = in.commands.Fill(result.Failures[i].Reason)

@@ -60,6 +60,10 @@ func runRetype(ctx context.Context, in *invocation, dryRun bool) error {
 	if stopProgress(); err != nil {
 		return err
 	}
+	if len(result.MaybeClear) > 0 {
+		in.log.Warn(fmt.Sprintf("--hash-columns names %s, and a retype hashes nothing, so a value that was loaded in clear stays so when it is moved there. "+
+			"To hash such values, replay their files: %s", display.Some(result.MaybeClear, listed), in.commands.Line("replay", "**")))
+	}
 	return in.print(result, func(p *display.Printer) { printRetyped(p, result, in.commands) })
 }
 
