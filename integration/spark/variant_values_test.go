@@ -37,9 +37,10 @@ func (s *site) arrive(name string, lines []string) {
 
 // duckReadsVariants leaves the ids of the rows that DuckDB reads otherwise than Python reads their JSON. Numbers are compared as doubles.
 const duckReadsVariants = `
-import json
+import json, re
 table, values = args
-read = lambda text: json.loads({"inf": "Infinity"}.get(text, text), parse_int=float)
+# DuckDB spells the decimal 0.5 as .5, even in JSON.
+read = lambda text: json.loads(re.sub(r"^(-?)\.", r"\g<1>0.", text), parse_int=float)
 got = dict(duck_with_delta().execute("select id, coalesce(v::json::varchar, 'null') from delta_scan(?)", [table]).fetchall())
 result = [i for i, text in enumerate(values) if read(got[i]) != read(text)]`
 
@@ -56,5 +57,38 @@ func TestDuckDBReadsVariants(t *testing.T) {
 	oracle.Python(t, duckReadsVariants, []any{s.table, values}, &differ)
 	for _, id := range differ {
 		t.Errorf("DuckDB misreads %.80s", values[id])
+	}
+}
+
+// typedSources writes one record as Parquet or as Avro.
+const typedSources = `
+import datetime, decimal, fastavro, pyarrow as pa, pyarrow.parquet as pq
+format, path = args
+at = datetime.datetime(2026, 3, 4, 5, 6, 7)
+columns = [
+    ("f", 1.5, pa.float32(), "float"), ("d", 2.0, pa.float64(), "double"), ("b", b"\xff", pa.binary(), "bytes"), ("s", "12", pa.string(), "string"),
+    ("n", decimal.Decimal(7), pa.decimal128(5, 0), {"type": "bytes", "logicalType": "decimal", "precision": 5}),
+    ("day", at.date(), pa.date32(), {"type": "int", "logicalType": "date"}),
+    ("at", at.replace(tzinfo=datetime.UTC), pa.timestamp("us", "UTC"), {"type": "long", "logicalType": "timestamp-micros"}),
+    ("local", at, pa.timestamp("us"), {"type": "long", "logicalType": "local-timestamp-micros"})]
+if format == "parquet":
+    pq.write_table(pa.table({name: pa.array([v], t) for name, v, t, _ in columns}), path)
+else:
+    with open(path, "wb") as file:
+        fastavro.writer(file, {"type": "record", "name": "r", "fields": [{"name": name, "type": ["null", t]} for name, _, _, t in columns]}, [{c[0]: c[1] for c in columns}])`
+
+func TestTypedSourcesKeepTheirTypesInAVariant(t *testing.T) {
+	const typesByDuckDB = `
+types = ", ".join(f"variant_typeof(variant_extract(data, '{name}'))" for name in "f d b s n day at local".split())
+result = " | ".join(duck_with_delta().execute(f"select {types} from delta_scan(?)", [args]).fetchone())`
+	for _, format := range []string{"parquet", "avro"} {
+		s := newSite(t, "--single-variant-column", "data")
+		oracle.Python(t, typedSources, []string{format, filepath.Join(s.source, "a."+format)}, nil)
+		s.load()
+		var got string
+		oracle.Python(t, typesByDuckDB, s.table, &got)
+		if want := "FLOAT | DOUBLE | BLOB | VARCHAR | DECIMAL(1, 0) | DATE | TIMESTAMP_MICROS_TZ | TIMESTAMP_MICROS"; got != want {
+			t.Errorf("%s gives %s", format, got)
+		}
 	}
 }

@@ -156,3 +156,15 @@ func FuzzVariant(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkVariantEncoder(b *testing.B) {
+	const event = `{"event_id":"f24ac1bc-9799-41b7-b853-149eaea90f06","ts":"2026-03-01T00:00:01.403Z","user_id":683129967,"event_type":"scroll",` +
+		`"url":"https://shop.example.com/garden/garden-4196","referrer":null,"country":"US","device":"ios","status":200,"duration_ms":324,"amount":12.5,"is_bot":false}`
+	batch, n := variantBatch()
+	v, encoder := parsed(b, event), new(column.VariantEncoder)
+	b.SetBytes(int64(len(event)))
+	for b.Loop() {
+		batch.Truncate(0)
+		encoder.Append(n, nil, v, 0)
+	}
+}

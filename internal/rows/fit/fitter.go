@@ -114,7 +114,10 @@ func NewFitter(c Config) (*Fitter, error) {
 	if err != nil {
 		return nil, err
 	}
-	names.survey(c.Type)
+	// The columns of a table that holds whole records say nothing of their fields.
+	if c.Options.SingleVariantColumn == "" {
+		names.survey(c.Type)
+	}
 	mode := c.Options.Evolution
 	ft := &Fitter{
 		config: c, batch: column.NewBatch(c.Type, c.Rules), slots: map[*column.Node]*slot{}, screen: screen,
