@@ -31,6 +31,10 @@ type Config struct {
 // Result is what one run committed.
 type Result struct {
 	Files, Rows, RescuedRows, CorruptRows int64
+	// FilteredRows were left out by "where", and DroppedRows by "expect-or-drop". Rows counts neither.
+	FilteredRows, DroppedRows int64
+	// Broken counts, by each expectation's name, the rows that broke it. It is nil if the options have none.
+	Broken map[string]int64
 	// FailedFiles could not be read. They added no row, and are not an error.
 	FailedFiles int64
 	// FailedInAll counts the files that are still failed, those of earlier runs included.
@@ -59,8 +63,16 @@ func Run(ctx context.Context, c Config) (Result, error) {
 	} else if s.Interrupted && !o.Service.Watch {
 		err = ctx.Err()
 	}
+	var broken map[string]int64
+	for _, e := range s.Expectations {
+		if broken == nil {
+			broken = map[string]int64{}
+		}
+		broken[e.Name] = e.FailedRows
+	}
 	return Result{
 		Files: s.Files, Rows: s.Rows, RescuedRows: s.RescuedRows, CorruptRows: s.CorruptRows, FailedFiles: s.FailedFiles,
+		FilteredRows: s.FilteredRows, DroppedRows: s.DroppedRows, Broken: broken,
 		FailedInAll: s.FailedInAll, NewColumns: s.NewColumns, TableVersion: s.TableVersion, SchemaVersion: s.SchemaVersion,
 	}, err
 }

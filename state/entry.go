@@ -38,6 +38,8 @@ type Entry struct {
 	Modified, Time  time.Time
 	// Digest is that version's storage.Object.Digest.
 	Digest string
+	// FailedBy counts the rows that broke each --expect-or-fail, if that is why the attempt failed.
+	FailedBy Counts
 
 	// What the table holds of the file. LoadedVersion is empty if it holds nothing.
 	LoadedVersion                  string
@@ -45,6 +47,8 @@ type Entry struct {
 	LoadedSeq                      int64
 	Rows, RescuedRows, CorruptRows int64
 	SchemaVersion                  int64
+	// Shaped counts what was done to the rows as they were loaded.
+	Shaped Shaped
 	// Appended reports that the table also has the rows of earlier versions, the first of them loaded at FirstSeq.
 	Appended bool
 	FirstSeq int64
@@ -124,11 +128,14 @@ type Totals struct {
 	Rows        int64 `json:"rows"`
 	RescuedRows int64 `json:"rescued_rows"`
 	CorruptRows int64 `json:"corrupt_rows"`
+	// Shaped.Broken has the entries' FailedBy too.
+	Shaped Shaped `json:"shaped,omitzero"`
 }
 
 // Totals are those of a ledger with only this entry.
 func (e Entry) Totals() Totals {
-	t := Totals{Rows: e.Rows, RescuedRows: e.RescuedRows, CorruptRows: e.CorruptRows}
+	t := Totals{Rows: e.Rows, RescuedRows: e.RescuedRows, CorruptRows: e.CorruptRows, Shaped: e.Shaped}
+	t.Shaped.Broken = t.Shaped.Broken.Plus(e.FailedBy, 1)
 	switch e.State {
 	case Loaded:
 		t.Loaded, t.Bytes = 1, e.Size
@@ -158,4 +165,5 @@ func (t *Totals) Add(other Totals, times int64) {
 	t.Rows += times * other.Rows
 	t.RescuedRows += times * other.RescuedRows
 	t.CorruptRows += times * other.CorruptRows
+	t.Shaped.Add(other.Shaped, times)
 }

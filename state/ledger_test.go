@@ -46,6 +46,10 @@ func TestLedgerEqualsAMap(t *testing.T) {
 			if random.IntN(2) == 0 {
 				e.Findings, e.Modified = "[]", time.UnixMicro(random.Int64N(1<<50)).UTC()
 			}
+			if seq%3 == 0 && random.IntN(30) == 0 {
+				e.Shaped = Shaped{random.Int64N(3), random.Int64N(3), random.Int64N(3), CountsOf(map[string]int64{"a": random.Int64N(3)})}
+				e.FailedBy = CountsOf(map[string]int64{"b": random.Int64N(2)})
+			}
 			entries[e.URL] = e
 		}
 		maps.Copy(model, entries)

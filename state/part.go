@@ -22,7 +22,7 @@ type partReader struct {
 	// group is the row group that is open, and left counts its rows that decoder has yet to give.
 	group   int
 	left    int64
-	decoder *parquet.GenericReader[row]
+	decoder rowReader
 	page    []row
 }
 
@@ -73,7 +73,7 @@ func (r *partReader) openGroup(ctx context.Context, i int, readAhead int64) erro
 		}
 		r.held[1] = fetched
 	}
-	r.group, r.left, r.decoder = i, group.NumRows, parquet.NewGenericRowGroupReader[row](r.file.RowGroups()[i])
+	r.group, r.left, r.decoder = i, group.NumRows, newRowReader(r.file.RowGroups()[i])
 	return nil
 }
 

@@ -27,10 +27,13 @@ type row struct {
 	Appended      bool   `parquet:"appended,optional"`
 	FirstSeq      int64  `parquet:"first_seq,optional"`
 	Former        string `parquet:"former_paths,optional"`
+
+	// counts is nil if there are none. It is no column: see shapedRow.
+	counts *rowCounts
 }
 
 func (e *Entry) row() row {
-	return row{
+	r := row{
 		URL: e.URL, State: string(e.State), Version: e.Version, Reason: e.Reason, Size: e.Size,
 		Modified: micros(e.Modified), Time: micros(e.Time),
 		LoadedVersion: e.LoadedVersion, LoadedAt: micros(e.LoadedAt), LoadedSeq: e.LoadedSeq,
@@ -38,10 +41,14 @@ func (e *Entry) row() row {
 		Findings: e.Findings, CleanedAt: micros(e.CleanedAt), Batch: e.Transaction, Seq: e.Seq, Digest: e.Digest,
 		Appended: e.Appended, FirstSeq: e.FirstSeq, Former: e.Former,
 	}
+	if e.hasCounts() {
+		r.counts = &rowCounts{e.Shaped, e.FailedBy}
+	}
+	return r
 }
 
 func (r *row) entry() Entry {
-	return Entry{
+	e := Entry{
 		URL: r.URL, State: State(r.State), Version: r.Version, Reason: r.Reason, Size: r.Size,
 		Modified: instant(r.Modified), Time: instant(r.Time),
 		LoadedVersion: r.LoadedVersion, LoadedAt: instant(r.LoadedAt), LoadedSeq: r.LoadedSeq,
@@ -49,6 +56,10 @@ func (r *row) entry() Entry {
 		Findings: r.Findings, CleanedAt: instant(r.CleanedAt), Transaction: r.Batch, Seq: r.Seq, Digest: r.Digest,
 		Appended: r.Appended, FirstSeq: r.FirstSeq, Former: r.Former,
 	}
+	if r.counts != nil {
+		e.Shaped, e.FailedBy = r.counts.shaped, r.counts.failedBy
+	}
+	return e
 }
 
 func micros(t time.Time) int64 {

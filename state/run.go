@@ -28,7 +28,7 @@ const (
 )
 
 // formatVersion is written in each part's footer, but never read: Silt checks the format of the manifest that names the run.
-const formatVersion = 2
+const formatVersion, shapedFormatVersion = 2, 3
 
 // Run is a stored list of entries in URL order, no URL twice. Its JSON is all that is needed to find it again.
 type Run struct{ parts []part }
@@ -100,12 +100,14 @@ func Without(runs, others []Run) []Run {
 // The names of its objects start with seq, so that clean-up can tell which were left by a transaction too old to commit.
 func (l *Ledger) Write(ctx context.Context, seq int64, sorted []Entry) (Run, error) {
 	var r row
-	return l.writeRun(ctx, seq, each.Pick(each.Of(sorted), func(e Entry) (*row, bool) { r = e.row(); return &r, true }))
+	shaped := slices.ContainsFunc(sorted, func(e Entry) bool { return e.hasCounts() })
+	return l.writeRun(ctx, seq, shaped, each.Pick(each.Of(sorted), func(e Entry) (*row, bool) { r = e.row(); return &r, true }))
 }
 
-func (l *Ledger) writeRun(ctx context.Context, seq int64, sorted iter.Seq2[*row, error]) (Run, error) {
+// writeRun gives its parts the columns for counts from the start if shaped is set, and else from the first row that has any.
+func (l *Ledger) writeRun(ctx context.Context, seq int64, shaped bool, sorted iter.Seq2[*row, error]) (Run, error) {
 	var run Run
-	b := newPartBuilder()
+	b := newPartBuilder(shaped)
 	store := func() error {
 		part, data, err := b.finish()
 		if err != nil {
@@ -121,8 +123,14 @@ func (l *Ledger) writeRun(ctx context.Context, seq int64, sorted iter.Seq2[*row,
 		return nil
 	}
 	for r, err := range sorted {
-		if err == nil && b.fills(l.cache) {
+		widens := err == nil && r.counts != nil && !shaped
+		if err == nil && (b.fills(l.cache) || widens && len(b.hashes) > 0) {
 			err = store()
+		}
+		if widens {
+			last := b.last
+			shaped, b = true, newPartBuilder(true)
+			b.last = last
 		}
 		if err == nil {
 			err = b.add(r)
@@ -137,23 +145,26 @@ func (l *Ledger) writeRun(ctx context.Context, seq int64, sorted iter.Seq2[*row,
 
 type partBuilder struct {
 	file        bytes.Buffer
-	writer      *parquet.GenericWriter[row]
+	writer      rowWriter
 	pending     []row
 	hashes      []uint64
 	first, last string
 }
 
-func newPartBuilder() *partBuilder {
-	b := new(partBuilder)
+func newPartBuilder(shaped bool) *partBuilder {
+	b, format := new(partBuilder), formatVersion
+	if shaped {
+		format = shapedFormatVersion
+	}
 	options := []parquet.WriterOption{
 		parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain), parquet.Compression(&parquet.Snappy),
 		parquet.MaxRowsPerRowGroup(groupRows), parquet.PageBufferSize(32 << 10), parquet.DataPageStatistics(false),
-		parquet.KeyValueMetadata("silt.format", fmt.Sprint(formatVersion)),
+		parquet.KeyValueMetadata("silt.format", fmt.Sprint(format)),
 	}
 	for _, text := range []string{"version", "reason", "loaded_version", "findings", "batch", "former_paths"} {
 		options = append(options, parquet.SkipPageBounds(text))
 	}
-	b.writer = parquet.NewGenericWriter[row](&b.file, options...)
+	b.writer = newRowWriter(&b.file, shaped, options)
 	return b
 }
 

@@ -158,12 +158,12 @@ func NextMerge(runs []Run) []Run {
 
 // Merge writes one run with the newest entry for each URL in the given runs. seq is as for Write.
 func (l *Ledger) Merge(ctx context.Context, seq int64, runs []Run) (Run, error) {
-	return l.writeRun(ctx, seq, l.scan(ctx, runs, "", ""))
+	return l.writeRun(ctx, seq, false, l.scan(ctx, runs, "", ""))
 }
 
 // Rewrite is Merge, with each entry edited.
 func (l *Ledger) Rewrite(ctx context.Context, seq int64, runs []Run, edit func(Entry) Entry) (Run, error) {
-	return l.writeRun(ctx, seq, each.Pick(l.Scan(ctx, runs, "", ""), func(e Entry) (*row, bool) {
+	return l.writeRun(ctx, seq, false, each.Pick(l.Scan(ctx, runs, "", ""), func(e Entry) (*row, bool) {
 		e = edit(e)
 		return new(e.row()), true
 	}))

@@ -10,6 +10,7 @@ import (
 	"github.com/silt/silt/discovery/listing"
 	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/decode"
+	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/display"
@@ -20,6 +21,7 @@ import (
 
 // FileLoader is a Loader, or a test's wrapper around one.
 type FileLoader interface {
+	Expectations() []options.Expectation
 	Load(context.Context, Request) (*Result, error)
 	Record(context.Context, Table) (version int64, err error)
 }
@@ -31,9 +33,13 @@ type Builder struct {
 	tx *table.Transaction
 	// next is the table as the loads so far would leave it.
 	next Table
-	// schemaVersion is that of the last load.
+	// schemaVersion and expectations are those of the last load.
 	schemaVersion int64
+	expectations  []options.Expectation
 }
+
+// Expectations are those that an Outcome's Shaped.Broken counts, in its order.
+func (l *Loader) Expectations() []options.Expectation { return l.config.Options.Shaping.Expectations() }
 
 // NewBuilder starts a change that a transaction is to commit.
 func NewBuilder(tx *table.Transaction) *Builder { return &Builder{tx: tx, next: TableOf(tx.Head)} }
@@ -53,6 +59,7 @@ func (b *Builder) Load(ctx context.Context, loader FileLoader, request Request) 
 		return nil, err
 	}
 	b.Files, b.schemaVersion = append(b.Files, result.Data...), result.SchemaVersion
+	b.expectations = loader.Expectations()
 	if written := result.Schema; written != "" {
 		if written != b.next.Schema {
 			// No version of the table has this schema yet, so the schema store must not record it as that of the head's version.
@@ -107,7 +114,9 @@ func Attempt(f discovery.File, s state.State, reason string) state.Entry {
 // replaces says that this version is to replace the old rows. The caller must then remove them, unless the result is Failed.
 func (b *Builder) Entry(o Outcome, old state.Entry, replaces bool) state.Entry {
 	if o.Status == decode.Failed {
-		return Attempt(o.File, state.Failed, o.Err.Error())
+		e := Attempt(o.File, state.Failed, o.Err.Error())
+		e.FailedBy = b.broken(o, options.Fail)
+		return e
 	}
 	e := Attempt(o.File, state.Skipped, string(discovery.Empty))
 	if o.Status == decode.Loaded {
@@ -117,17 +126,44 @@ func (b *Builder) Entry(o Outcome, old state.Entry, replaces bool) state.Entry {
 		}
 		e.State, e.Reason, e.Findings = state.Loaded, "", rescue.Encode(findings)
 		e.Rows, e.RescuedRows, e.CorruptRows, e.SchemaVersion = o.Rows, o.RescuedRows, o.CorruptRows, b.schemaVersion
+		e.Shaped = b.shaped(o)
 	}
 	// A file that was emptied loses its old rows. One that only seems empty, being all malformed or read with wrong options, keeps them.
+	// One whose records are all filtered or dropped has been read as the user asked, and loses them.
 	const keeps = ", so it keeps the rows that it had"
 	switch {
-	case !replaces || e.Rows > 0 || old.Rows == 0:
+	case !replaces || e.Rows+e.Shaped.FilteredRows+e.Shaped.DroppedRows > 0 || old.Rows == 0:
 	case e.CorruptRows > 0:
 		e.State, e.Reason = state.Failed, "all of it is malformed ("+display.Count(e.CorruptRows, "record")+")"+keeps
 	case e.Version == old.LoadedVersion:
 		e.State, e.Reason = state.Failed, "it has not changed, but these options find no record in it"+keeps
 	}
 	return e
+}
+
+// shaped is the ledger's form of a loaded file's counts.
+func (b *Builder) shaped(o Outcome) state.Shaped {
+	s := state.Shaped{FilteredRows: o.Shaped.Filtered, DroppedRows: o.Shaped.Dropped, Broken: b.broken(o, options.Keep, options.Drop)}
+	for _, f := range o.Findings {
+		if f.Reason == rescue.ExpressionError {
+			s.ExpressionErrors += f.Rows
+		}
+	}
+	return s
+}
+
+// broken counts the rows that broke the expectations of some actions. It goes by name, since a later run may have others.
+func (b *Builder) broken(o Outcome, actions ...options.Action) state.Counts {
+	if len(o.Shaped.Broken) == 0 {
+		return ""
+	}
+	byName := map[string]int64{}
+	for i, rows := range o.Shaped.Broken {
+		if e := b.expectations[i]; slices.Contains(actions, e.Action) {
+			byName[e.Name] = rows
+		}
+	}
+	return state.CountsOf(byName)
 }
 
 // carriedFindings returns the findings of a file's earlier versions, whose rows stay when a new version is appended.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,7 +23,7 @@ import (
 
 const (
 	// formatVersion is the newest that this release reads. It covers manifests and the runs that they name.
-	formatVersion = 2
+	formatVersion = 3
 	randomBits    = 20
 	// idAttempts bounds the tries at an unused manifest id. So many collisions in a row mean a faulty store, not bad luck.
 	idAttempts = 8
@@ -89,10 +90,15 @@ type storedManifest struct {
 func (m Manifest) stored() storedManifest {
 	s := storedManifest{Manifest: m}
 	s.Sources = respelled(m.Sources, spelling.Path)
-	if s.Format = 1; len(m.Sources) > 1 || m.Totals.Stuck > 0 {
+	switch {
+	case m.Totals.Shaped != state.Shaped{} || slices.ContainsFunc(m.Sources, Source.shapes):
+		s.Format = 3
+	case len(m.Sources) > 1 || m.Totals.Stuck > 0:
 		s.Format = 2
-	} else if len(m.Sources) == 1 {
-		s.Settings = settingsOf(m.Sources[0])
+	case len(m.Sources) == 1:
+		s.Format, s.Settings = 1, settingsOf(m.Sources[0])
+	default:
+		s.Format = 1
 	}
 	return s
 }

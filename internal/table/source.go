@@ -32,6 +32,15 @@ type Rival struct {
 	BatchesSince int `json:"batches_since,omitempty"`
 }
 
+// shapingOptions came with format 3. A release that lacks them would load rows that should be left out, or values that should be hashed.
+var shapingOptions = []string{"path-pattern", "column", "where", "expect", "expect-or-drop", "expect-or-fail", "hash-columns", "single-variant-column"}
+
+// shapes reports whether the source has one of shapingOptions in force, or the fact row_number.
+func (s Source) shapes() bool {
+	return slices.ContainsFunc(shapingOptions, func(name string) bool { return s.Options[name] != "" }) ||
+		strings.Contains(s.Options["metadata-columns"], "="+string(options.RowNumber))
+}
+
 // respelled copies sources with convert applied to each location: spelling.Path to write JSON, which must be UTF-8,
 // and spelling.URL to read it back.
 func respelled(sources []Source, convert func(string) string) []Source {

@@ -181,12 +181,13 @@ func (tx *Transaction) recorded(attempt, previous state.Entry, replaces bool, no
 			e.Rows += previous.Rows
 			e.RescuedRows += previous.RescuedRows
 			e.CorruptRows += previous.CorruptRows
+			e.Shaped.Add(previous.Shaped, 1)
 		}
 	}
 	e.URL, e.State, e.Version, e.Reason, e.Size, e.Modified = attempt.URL, attempt.State, attempt.Version, attempt.Reason, attempt.Size, attempt.Modified
 	// Former paths are kept even after a replay has given the rows the file's own path, since a RESTORE may bring the old rows back.
 	e.Former = cmp.Or(attempt.Former, previous.Former)
-	e.Digest, e.Time, e.Transaction, e.Seq = attempt.Digest, now, tx.id, tx.seq()
+	e.Digest, e.FailedBy, e.Time, e.Transaction, e.Seq = attempt.Digest, attempt.FailedBy, now, tx.id, tx.seq()
 	return e
 }
 

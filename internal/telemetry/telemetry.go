@@ -33,6 +33,8 @@ const (
 	Rows
 	RescuedRows
 	CorruptRows
+	FilteredRows
+	DroppedRows
 	Commits
 	LostRaces
 	UnreadableMessages
@@ -67,6 +69,8 @@ var counters = [...]definition{
 	Rows:               {"silt.rows", "Rows committed"},
 	RescuedRows:        {"silt.rows.rescued", "Rows with rescued data"},
 	CorruptRows:        {"silt.rows.corrupt", "Records that did not parse"},
+	FilteredRows:       {"silt.rows.filtered", "Rows that --where left out"},
+	DroppedRows:        {"silt.rows.dropped", "Rows that --expect-or-drop left out"},
 	Commits:            {"silt.commits", "Batches committed"},
 	LostRaces:          {"silt.races.lost", "Commits that another writer made first"},
 	UnreadableMessages: {"silt.messages.unreadable", "Queue messages left for the dead-letter queue"},
@@ -85,12 +89,12 @@ var gauges = [...]definition{
 
 // Recorder holds the instruments.
 type Recorder struct {
-	health                     health
-	tracer                     trace.Tracer
-	counters                   [len(counters)]metric.Int64Counter
-	gauges                     [len(gauges)]metric.Int64Gauge
-	skipped, errors, requests  metric.Int64Counter
-	arrivalToCommit, batchTime metric.Float64Histogram
+	health                            health
+	tracer                            trace.Tracer
+	counters                          [len(counters)]metric.Int64Counter
+	gauges                            [len(gauges)]metric.Int64Gauge
+	skipped, broken, errors, requests metric.Int64Counter
+	arrivalToCommit, batchTime        metric.Float64Histogram
 }
 
 // New makes the instruments, and starts the counters at zero so that their first rise shows as one.
@@ -117,6 +121,7 @@ func New(ctx context.Context, meters metric.MeterProvider, tracers trace.TracerP
 		r.gauges[i], errs = g, append(errs, err)
 	}
 	r.skipped = counter(definition{"silt.files.skipped", "Files passed over, by reason"})
+	r.broken = counter(definition{"silt.expectation.failed_rows", "Rows that broke an expectation, by its name and action"})
 	r.errors = counter(definition{"silt.errors", "Failures that will be tried again, by stage"})
 	r.requests = counter(definition{"silt.store.requests", "Requests to stores, by store, operation and result"})
 	r.arrivalToCommit = seconds(definition{"silt.arrival_to_commit", "Time from a file's arrival to the commit of its rows"})
@@ -142,6 +147,13 @@ func (r *Recorder) Set(ctx context.Context, g Gauge, n int64) {
 func (r *Recorder) Skipped(ctx context.Context, reason string, n int64) {
 	if r != nil && n > 0 {
 		r.skipped.Add(ctx, n, metric.WithAttributes(attribute.String("reason", reason)))
+	}
+}
+
+// Broken counts rows that broke an expectation. With none, it starts the expectation's counter at zero.
+func (r *Recorder) Broken(ctx context.Context, name, action string, rows int64) {
+	if r != nil {
+		r.broken.Add(ctx, rows, metric.WithAttributes(attribute.String("name", name), attribute.String("action", action)))
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rewrite"
+	"github.com/silt/silt/internal/shape/account"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/rescue"
@@ -41,6 +42,7 @@ type Replayed struct {
 	Rows        int64 `json:"rows"`
 	RescuedRows int64 `json:"rescued_rows"`
 	CorruptRows int64 `json:"corrupt_rows"`
+	account.Shaping
 	Rewritten
 	NewColumns []string `json:"new_columns"`
 	// Failures are the first files that could not be read, and keep the rows that they had.
@@ -69,6 +71,7 @@ func Replay(ctx context.Context, c Config, request ReplayRequest) (result *Repla
 	err = c.transact(ctx, table.RedoHolding, func(tx *table.Transaction) error {
 		r := &replay{Config: c, ReplayRequest: request, tx: tx, change: batch.NewBuilder(tx), loaders: map[*discovery.Source]batch.FileLoader{}}
 		r.result, result = Replayed{DryRun: c.DryRun, NewColumns: []string{}, Failures: []Failure{}, TableVersion: tx.Head.Version}, &r.result
+		result.Shaping = account.New(c.Options.Shaping.Expectations())
 		return r.run(ctx)
 	})
 	return result, err
@@ -217,10 +220,12 @@ func (r *replay) load(ctx context.Context, source *discovery.Source, files []*ag
 			return nil, err
 		}
 	}
+	r.result.Expect(r.loaders[source].Expectations())
 	request := batch.Request{Files: make([]discovery.File, len(files)), Sample: batch.SampleOf(source)}
 	for i, f := range files {
 		request.Files[i] = f.now
 	}
+	warnOfUnmatched(source, request.Files)
 	result, err := r.change.Load(ctx, r.loaders[source], request)
 	if err != nil {
 		return nil, err
@@ -234,6 +239,15 @@ func (r *replay) load(ctx context.Context, source *discovery.Source, files []*ag
 	return entries, nil
 }
 
+// warnOfUnmatched tells of files that were loaded under another --path-pattern, or under none.
+func warnOfUnmatched(source *discovery.Source, files []discovery.File) {
+	unmatched := slices.DeleteFunc(slices.Clone(files), func(f discovery.File) bool { return source.CheckName(f.URL) != discovery.PathPattern })
+	if len(unmatched) > 0 && source.Log != nil {
+		source.Log.Warn("Files do not match --path-pattern, so its columns are null in their new rows. To fill those, replay them with a --path-pattern that they match.",
+			"files", len(unmatched), "first", unmatched[0].URL)
+	}
+}
+
 // note counts what became of a file, and returns its entry.
 func (r *replay) note(old state.Entry, o batch.Outcome) (e state.Entry, err error) {
 	switch o.Status {
@@ -245,6 +259,7 @@ func (r *replay) note(old state.Entry, o batch.Outcome) (e state.Entry, err erro
 		return e, o.Err
 	}
 	e = r.change.Entry(o, old, true)
+	r.result.Shaping.Add(e.Totals().Shaped)
 	if e.State == state.Failed {
 		if r.result.FailedFiles++; r.result.FailedFiles <= mostFailures {
 			r.result.Failures = append(r.result.Failures, Failure{spelling.Path(e.URL), e.Reason})

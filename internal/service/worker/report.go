@@ -24,9 +24,11 @@ const mostFailures, mostFindings = 20, 200
 // report tells the summary, the metrics and the log of a batch that is committed.
 func (w *worker) report(ctx context.Context, r *round, head *table.Head, began time.Time) {
 	var sum Summary
+	var shaped state.Shaped
 	var empty int64
 	var firstChanged, firstMissing string
 	for _, e := range r.change.Entries {
+		shaped.Add(e.Totals().Shaped, 1)
 		switch e.State {
 		case state.Loaded:
 			sum.Files, sum.Bytes, sum.Rows = sum.Files+1, sum.Bytes+e.Size, sum.Rows+e.Rows
@@ -68,7 +70,8 @@ func (w *worker) report(ctx context.Context, r *round, head *table.Head, began t
 		return
 	}
 	w.measure(ctx, sum, began)
-	w.logBatch(ctx, sum, head.Version)
+	w.logBatch(ctx, sum, shaped, head.Version)
+	w.reportShaped(ctx, shaped)
 	if firstChanged != "" {
 		w.Log.Warn("Files changed after they were loaded, and their new content is not in the table. To load it: --on-overwrite append or replace.",
 			"files", sum.ChangedFiles, "first", firstChanged)
@@ -151,12 +154,16 @@ func (w *worker) measure(ctx context.Context, sum Summary, began time.Time) {
 }
 
 // logBatch says little in a one-off load, whose summary says the rest.
-func (w *worker) logBatch(ctx context.Context, sum Summary, version int64) {
+func (w *worker) logBatch(ctx context.Context, sum Summary, shaped state.Shaped, version int64) {
 	news, trouble := slog.LevelInfo, slog.LevelWarn
 	if w.lifetime == oneOff {
 		news, trouble = slog.LevelDebug, slog.LevelDebug
 	}
-	w.Log.Log(ctx, news, "Committed a batch.", "files", sum.Files, "rows", sum.Rows, "rescued_rows", sum.RescuedRows,
+	log := w.Log
+	if shaped.FilteredRows+shaped.DroppedRows > 0 {
+		log = log.With("filtered_rows", shaped.FilteredRows, "dropped_rows", shaped.DroppedRows)
+	}
+	log.Log(ctx, news, "Committed a batch.", "files", sum.Files, "rows", sum.Rows, "rescued_rows", sum.RescuedRows,
 		"corrupt_rows", sum.CorruptRows, "failed_files", sum.FailedFiles, "table_version", version)
 	for _, f := range sum.Failures {
 		next := "New content under its name will be tried."

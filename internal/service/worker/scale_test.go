@@ -39,6 +39,8 @@ func (s imaginary) List(_ context.Context, q storage.Query) iter.Seq2[storage.Ob
 // rowless loads every file without reading it.
 type rowless struct{ batch.FileLoader }
 
+func (rowless) Expectations() []options.Expectation { return nil }
+
 func (rowless) Load(_ context.Context, r batch.Request) (*batch.Result, error) {
 	result := &batch.Result{Files: make([]batch.Outcome, len(r.Files))}
 	for i, f := range r.Files {

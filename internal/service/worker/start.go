@@ -23,6 +23,7 @@ import (
 // start finds out, before any file is read, whatever would stop the run.
 func (w *worker) start(ctx context.Context) (err error) {
 	w.Table.Pin()
+	w.measureShaped(ctx, state.Shaped{}) // A counter that starts at zero shows its first rise.
 	if w.loader, err = w.NewLoader(w.tally.read); err != nil {
 		return err
 	}

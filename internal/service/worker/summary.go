@@ -7,6 +7,7 @@ import (
 
 	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/service/notifier"
+	"github.com/silt/silt/internal/shape/account"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/rescue"
 )
@@ -18,6 +19,7 @@ type Summary struct {
 	Rows        int64 `json:"rows"`
 	RescuedRows int64 `json:"rescued_rows"`
 	CorruptRows int64 `json:"corrupt_rows"`
+	account.Shaping
 	// ShortRows had fewer cells than their header, and were padded with nulls.
 	ShortRows int64 `json:"short_rows"`
 
@@ -70,7 +72,7 @@ type Failure struct {
 func NewSummary() Summary {
 	return Summary{
 		PassedOver: map[string]int64{}, NewColumns: []string{}, Failures: []Failure{}, Findings: []rescue.Finding{},
-		TableVersion: -1, SchemaVersion: -1,
+		Shaping: account.New(nil), TableVersion: -1, SchemaVersion: -1,
 	}
 }
 

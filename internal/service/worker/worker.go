@@ -95,6 +95,7 @@ type worker struct {
 	// own is this run's source and options, as its commits store them in the manifest.
 	own            batch.Origin
 	warnedOutdated bool
+	untold         untold
 	// stuck has the error of each file that this run has held back, by URL.
 	stuck map[string]error
 	// committed wakes the upkeep.
@@ -121,6 +122,7 @@ func newWorker(c Config, life lifetime, events queue.Receiver) *worker {
 		Config: c, lifetime: life, tally: newTally(c.Progress), stuck: map[string]error{}, committed: make(chan struct{}, 1),
 		outage: Outage(c.Options.Service, life == continuous, c.Log, c.Telemetry),
 	}
+	w.tally.summary.Expect(c.Options.Shaping.Expectations())
 	w.inbox = newInbox(c, life, events)
 	return w
 }
@@ -134,6 +136,7 @@ func (w *worker) run(ctx context.Context) (err error) {
 		}
 		fail(nil)
 	}()
+	defer w.warnOfBroken()
 	defer w.inbox.dispatcher.ReleaseAll(ctx)
 	beside, stop := context.WithCancel(ctx)
 	var running, upkeep sync.WaitGroup

@@ -78,6 +78,20 @@ func printJSONArray[T any](in *invocation, items iter.Seq2[T, error]) error {
 	return out.Flush()
 }
 
+// notesOn says what the columns of the list do not.
+func notesOn(f report.File) (notes []string) {
+	if f.Reason != "" {
+		notes = append(notes, f.Reason)
+	}
+	if f.FilteredRows > 0 {
+		notes = append(notes, display.Count(f.FilteredRows, "row")+" filtered")
+	}
+	for _, e := range f.Broken() {
+		notes = append(notes, e.Name+" "+e.Outcome())
+	}
+	return notes
+}
+
 // printFiles has fixed widths, because the ledger may be too long to measure first.
 func printFiles(p *display.Printer, files iter.Seq2[report.File, error]) error {
 	layout := display.Layout{7, 20, 8, 11, 9, 0}
@@ -90,8 +104,8 @@ func printFiles(p *display.Printer, files iter.Seq2[report.File, error]) error {
 			p.Headingf("%s", layout.Line([]string{"STATE", "TIME", "SIZE", "ROWS", "RESCUED", "PATH"}))
 			none = false
 		}
-		if f.Reason != "" {
-			f.Path += "  (" + f.Reason + ")"
+		if notes := notesOn(f); len(notes) > 0 {
+			f.Path += "  (" + strings.Join(notes, "; ") + ")"
 		}
 		p.Linef("%s", layout.Line([]string{
 			string(f.State), display.Time(f.Time), display.Bytes(f.Size), display.Number(f.Rows), display.Number(f.RescuedRows), f.Path,

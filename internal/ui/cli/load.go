@@ -72,7 +72,7 @@ func (in *invocation) needsAttention(s worker.Summary) (found attention) {
 		found = append(found, fmt.Sprintf("%s failed and added no row\nTo try again, with any option that is needed: %s",
 			display.Count(s.FailedFiles, "file"), in.commands.Line("replay", "--failed")))
 	}
-	counts := report.Counts{Rows: s.Rows, RescuedRows: s.RescuedRows, CorruptRows: s.CorruptRows, FailedFiles: s.FailedInAll}
+	counts := report.Counts{Rows: s.Rows, RescuedRows: s.RescuedRows, CorruptRows: s.CorruptRows, LeftOut: s.LeftOut(), FailedFiles: s.FailedInAll}
 	return append(found, report.LimitsOf(in.options).Passed(counts)...)
 }
 
@@ -115,6 +115,9 @@ func printSummary(p *display.Printer, s worker.Summary, took time.Duration, comm
 	facts.addf(len(s.NewColumns) > 0, "New columns", "%s", display.Some(s.NewColumns, listed))
 	facts.addf(s.RescuedRows > 0, "Rescued", "%s (%s)", display.Count(s.RescuedRows, "row"), display.Percent(report.Rate(s.RescuedRows, s.Rows)))
 	facts.addf(s.CorruptRows > 0, "Corrupt", "%s", display.Count(s.CorruptRows, "record"))
+	if s.Files+s.FailedFiles > 0 {
+		facts.addShaping(s.Shaping)
+	}
 	facts.addf(s.ShortRows > 0, "Short", "%s with fewer cells than the header, padded with nulls", display.Count(s.ShortRows, "row"))
 	facts.addf(s.ChangedFiles > 0, "Changed", "%s, not loaded again (see --on-overwrite)", display.Count(s.ChangedFiles, "file"))
 	facts.addf(s.StuckFiles > 0, "Held back", "%s", display.Count(s.StuckFiles, "file"))

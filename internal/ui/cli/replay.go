@@ -81,6 +81,7 @@ func runReplay(ctx context.Context, in *invocation, request mend.ReplayRequest, 
 	}
 	result, err := replay(dryRun)
 	if err == nil {
+		result.Warn(in.log)
 		for i := range result.Failures {
 			result.Failures[i].Reason = in.commands.Fill(result.Failures[i].Reason)
 		}
@@ -106,6 +107,9 @@ func printReplayed(p *display.Printer, r *mend.Replayed) {
 	facts.addf(len(r.NewColumns) > 0, "New columns", "%s", display.Some(r.NewColumns, listed))
 	facts.addf(r.RescuedRows > 0, "Rescued", "%s", display.Count(r.RescuedRows, "row"))
 	facts.addf(r.CorruptRows > 0, "Corrupt", "%s", display.Count(r.CorruptRows, "record"))
+	if r.Files+r.FailedFiles > 0 && !r.DryRun {
+		facts.addShaping(r.Shaping)
+	}
 	facts.addf(r.Rewritten.Files > 0, "Copied", "%s, which had other files' rows too", describeRewrite(r.Rewritten))
 	facts.addf(r.MissingFiles > 0, "Missing", "%s, gone from the source", display.Count(r.MissingFiles, "file"))
 	p.Table("  ", nil, facts)

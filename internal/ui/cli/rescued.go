@@ -77,7 +77,11 @@ func printRescue(p *display.Printer, r report.Rescue) {
 	var facts facts
 	facts.addf(r.Files > 0, "Rows", "%s, in %s", display.Number(r.Rows), display.Count(r.Files, "file"))
 	facts.addf(r.Files == 0, "Rows", "%s, left by a retype", display.Number(r.Rows))
-	facts.addf(r.Lost(), "Dropped", "there is no rescue column, so the values are only in the files")
+	why := "there is no rescue column"
+	if r.Reason == rescue.ExpressionError {
+		why = "the rows were left out or " + why
+	}
+	facts.addf(r.Lost(), "Dropped", "%s, so the values are only in the files", why)
 	first, last := display.Time(r.FirstSeen), display.Time(r.LastSeen)
 	facts.addf(first == last, "Seen", "%s", first)
 	facts.addf(first != last, "Seen", "%s to %s", first, last)

@@ -107,6 +107,8 @@ func printTotals(p *display.Printer, s *report.Status) {
 	facts.addf(!s.Since.IsZero(), "Loaded", "%s since %s", loaded, display.Time(s.Since))
 	facts.addf(true, "Rescued", "%s (%s)", display.Count(s.RescuedRows, "row"), display.Percent(s.RescuedRate))
 	facts.addf(s.CorruptRows > 0, "Corrupt", "%s (%s)", display.Count(s.CorruptRows, "record"), display.Percent(s.CorruptRate))
+	facts.addShaping(s.Shaping)
+	facts.addf(s.ExpressionErrors > 0, "Errors", "%s, each of an expression on a row", display.Number(s.ExpressionErrors))
 	facts.addf(s.EarlierRows > 0, "Before then", "%s rescued or corrupt", display.Count(s.EarlierRows, "row"))
 	facts.addf(s.MissingFiles > 0, "Missing", "%s", display.Count(s.MissingFiles, "file"))
 	facts.addf(s.SkippedFiles > 0, "Skipped", "%s", display.Count(s.SkippedFiles, "file"))

@@ -38,6 +38,7 @@ type Audit struct {
 
 	Timeline Timeline `json:"-"`
 	Troubled Troubled `json:"-"`
+	shaped   state.Shaped
 }
 
 // Rescue is all the rescues from one column for one reason.
@@ -125,6 +126,9 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 			return nil, err
 		}
 		a.Troubled.note(f)
+		if !f.Time.Before(since) {
+			a.shaped.Add(state.Shaped{Broken: f.failedBy}, 1)
+		}
 		for i, m := range p.retypes {
 			if f.firstSeq >= m.seq && slices.Contains(m.LeftIn, f.Path) {
 				replayed[i]++
@@ -140,6 +144,7 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 		a.Rows += f.Rows
 		a.RescuedRows += f.RescuedRows
 		a.CorruptRows += f.CorruptRows
+		a.shaped.Add(f.shaped, 1)
 		a.Timeline.add(Period{f.LoadedAt, f.Rows, f.RescuedRows, f.retypedRows})
 		rescues.add(f)
 	}

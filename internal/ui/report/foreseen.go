@@ -25,6 +25,8 @@ func (f *Foreseen) Rescues(columns schema.Type) []Rescue {
 	for i := range rescues {
 		r := &rescues[i]
 		switch words, complete := advice.FlagWords(r.flag); {
+		case r.Reason == rescue.ExpressionError:
+			r.Advice = mendExpression
 		case r.castable && r.Reason == rescue.TypeMismatch:
 			r.Advice = "To convert such values: --cast"
 		case r.RenamedFrom != "":

@@ -140,6 +140,12 @@ func (s *Status) news() string {
 	if s.CorruptRows > 0 {
 		news = append(news, display.Count(s.CorruptRows, "corrupt record"))
 	}
+	if s.ExpressionErrors > 0 {
+		news = append(news, display.Count(s.ExpressionErrors, "expression error"))
+	}
+	if broken := s.Broken(); len(broken) > 0 {
+		news = append(news, display.Count(len(broken), "broken expectation"))
+	}
 	if s.EarlierRows > 0 {
 		news = append(news, display.Count(s.EarlierRows, "older row")+" rescued or corrupt")
 	}

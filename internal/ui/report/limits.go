@@ -22,6 +22,8 @@ func LimitsOf(o options.Options) Limits { return Limits{options: &o} }
 // Counts are what is held to the limits: of one run, or of a pipeline.
 type Counts struct {
 	Rows, RescuedRows, CorruptRows int64
+	// LeftOut are the records that a filter or an expectation kept out of Rows. They did parse.
+	LeftOut int64
 	// FailedFiles are all that are still failed, whichever run met them.
 	FailedFiles int64
 }
@@ -35,7 +37,7 @@ func (l Limits) Passed(c Counts) (passed []string) {
 	if rate := Rate(c.RescuedRows, c.Rows); above(rate, most.MaxRescuedRate) {
 		passed = append(passed, fmt.Sprintf("%s of rows have rescued data, and --max-rescued-rate is %s", display.Percent(rate), display.Percent(most.MaxRescuedRate)))
 	}
-	if rate := l.corruptRate(c.CorruptRows, c.Rows); above(rate, most.MaxCorruptRate) {
+	if rate := l.corruptRate(c.CorruptRows, c.Rows+c.LeftOut); above(rate, most.MaxCorruptRate) {
 		passed = append(passed, fmt.Sprintf("%s of records are corrupt, and --max-corrupt-rate is %s", display.Percent(rate), display.Percent(most.MaxCorruptRate)))
 	}
 	if most.MaxFailedFiles >= 0 && c.FailedFiles > int64(most.MaxFailedFiles) {

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/service/lastrun"
+	"github.com/silt/silt/internal/shape/account"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/rescue"
@@ -27,6 +29,7 @@ type Pipeline struct {
 	columns       schema.Type
 	schemaVersion int64
 	retypes       []pastRetype
+	expectations  []options.Expectation
 	// pathless reports that the table has no file-path column, without which no file's rows can be replaced.
 	pathless bool
 
@@ -44,6 +47,7 @@ type pastRetype struct {
 // New reads what every report needs from the table's head and the schema store.
 func New(ctx context.Context, name string, head *table.Head, schemas *schema.Store, commands Commands) (*Pipeline, error) {
 	p := &Pipeline{name: name, head: head, schemas: schemas, commands: commands, columns: schema.StructOf()}
+	p.expectations = expectationsOf(head.Manifest.Sources)
 	p.Others = func(context.Context) []Other { return []Other{} }
 	if head.Schema != "" {
 		var err error
@@ -87,10 +91,14 @@ type File struct {
 	RescuedRows   int64       `json:"rescued_rows"`
 	CorruptRows   int64       `json:"corrupt_rows"`
 	SchemaVersion int64       `json:"schema_version"`
+	account.Shaping
 
 	// url is the name itself, where Path is how the table spells it.
 	url      string
 	findings []rescue.Finding
+	// shaped is of the rows in the table, and failedBy of the last attempt.
+	shaped   state.Shaped
+	failedBy state.Counts
 	// firstSeq is when its oldest rows were loaded.
 	firstSeq  int64
 	canReread bool
@@ -119,6 +127,7 @@ func (p *Pipeline) file(e state.Entry) (File, error) {
 		Time: e.Time.UTC(), LoadedAt: e.LoadedAt.UTC(), CleanedAt: e.CleanedAt.UTC(),
 		Rows: e.Rows, RescuedRows: e.RescuedRows, CorruptRows: e.CorruptRows, SchemaVersion: e.SchemaVersion,
 		url: e.URL, firstSeq: e.LoadedSeq, canReread: e.CanReread(),
+		Shaping: p.accountOf(e.Totals().Shaped), shaped: e.Shaped, failedBy: e.FailedBy,
 	}
 	if e.Appended {
 		f.firstSeq = e.FirstSeq

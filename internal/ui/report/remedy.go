@@ -47,6 +47,8 @@ func explanation(reason rescue.Reason, columnType string) string {
 		return "is null in rows that have fewer cells than the header"
 	case rescue.NotJSON:
 		return "is not JSON, which --parse-json expects"
+	case rescue.ExpressionError:
+		return "could not be computed"
 	}
 	return strings.ReplaceAll(string(reason), "_", " ")
 }
@@ -92,6 +94,8 @@ func (r *Rescue) steps() []step {
 		return []step{{advice: "If the files were cut short, have them written again in full, and then", reread: true}}
 	case rescue.NotJSON:
 		return []step{{advice: "The text is in the rescued data; only the files' producer can mend it, unless it is just deeper than --max-depth"}}
+	case rescue.ExpressionError:
+		return []step{{advice: mendExpression + ", and run the load with it. Then, to read these files again", reread: true}}
 	case rescue.NewColumn:
 		if r.ColumnType == "" {
 			retype.advice = "To give it a column"
@@ -158,6 +162,8 @@ func (p *Pipeline) spell(r *Rescue, s step) Remedy {
 	}
 	switch obstacle := p.obstacleToReplay(r); {
 	case !reread:
+	case obstacle != "" && r.Reason == rescue.ExpressionError:
+		remedy.Advice = mendExpression + ", for files to come (these can't be read again, because " + obstacle + ")"
 	case obstacle != "" && s.reread:
 		remedy.Advice = "These files can't be read again, because " + obstacle
 	case obstacle != "":

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/silt/silt/internal/shape/account"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/internal/text/spelling"
 )
@@ -28,6 +29,9 @@ type Status struct {
 	RescuedRate   float64   `json:"rescued_rate"`
 	CorruptRows   int64     `json:"corrupt_rows"`
 	CorruptRate   float64   `json:"corrupt_rate"`
+	account.Shaping
+	// ExpressionErrors counts the times that an expression failed on a row.
+	ExpressionErrors int64 `json:"expression_errors"`
 	// EarlierRows are the rescued and corrupt rows that Since leaves out.
 	EarlierRows  int64 `json:"earlier_rows,omitempty"`
 	StuckFiles   int64 `json:"stuck_files"`
@@ -58,7 +62,7 @@ type Other struct {
 func (p *Pipeline) Status(ctx context.Context, since time.Time, limits Limits) (*Status, error) {
 	totals, a := p.head.Manifest.Totals, p.totals()
 	var err error
-	if len(p.retypes) > 0 || !since.IsZero() || totals.Failed+totals.Changed+totals.Stuck > 0 {
+	if len(p.retypes) > 0 || !since.IsZero() || totals.Failed+totals.Changed+totals.Stuck+totals.Shaped.ExpressionErrors > 0 {
 		a, err = p.Audit(ctx, since)
 	} else {
 		a.Renames, err = p.likelyRenames(ctx, since)
@@ -82,7 +86,7 @@ func (p *Pipeline) Glance(limits Limits) *Status {
 
 func (p *Pipeline) totals() *Audit {
 	t := p.head.Manifest.Totals
-	return &Audit{Files: t.Loaded + t.Changed, Rows: t.Rows, RescuedRows: t.RescuedRows, CorruptRows: t.CorruptRows}
+	return &Audit{Files: t.Loaded + t.Changed, Rows: t.Rows, RescuedRows: t.RescuedRows, CorruptRows: t.CorruptRows, shaped: t.Shaped}
 }
 
 // StatusFrom is Status for a caller that already has an audit. It reads nothing, and so leaves out the other pipelines.
@@ -96,12 +100,17 @@ func (p *Pipeline) StatusFrom(a *Audit, limits Limits) *Status {
 		MissingFiles: m.Totals.Missing, SkippedFiles: m.Totals.Skipped, StuckFiles: m.Totals.Stuck, Disagreements: disagreements(m.Sources),
 		Troubled: Troubled{append([]File{}, a.Troubled.Stuck...), append([]File{}, a.Troubled.Failed...), append([]File{}, a.Troubled.Changed...)},
 		Sources:  p.sources(), Stop: stopOf(p.LastRun, p.commands), EarlierRows: a.EarlierRows,
-		CorruptRate: limits.corruptRate(a.CorruptRows, a.Rows),
+		Shaping: p.accountOf(a.shaped),
 	}
-	counts := Counts{Rows: a.Rows, RescuedRows: a.RescuedRows, CorruptRows: a.CorruptRows, FailedFiles: s.FailedFiles}
+	s.CorruptRate = limits.corruptRate(a.CorruptRows, a.Rows+s.LeftOut())
+	faults := a.expressionErrors()
+	for _, r := range faults {
+		s.ExpressionErrors += r.Rows
+	}
+	counts := Counts{Rows: a.Rows, RescuedRows: a.RescuedRows, CorruptRows: a.CorruptRows, LeftOut: s.LeftOut(), FailedFiles: s.FailedFiles}
 	s.Attention = append(append([]string{}, limits.Passed(counts)...), limits.passedAge(m.LastLoad)...)
 	s.Verdict = s.judge(p.totals().Files > 0 || !m.LastLoad.IsZero())
-	s.Next = p.next(s, a.Renames)
+	s.Next = p.next(s, a.Renames, faults)
 	return s
 }
 
@@ -119,7 +128,7 @@ func (p *Pipeline) sources() []string {
 	return sources
 }
 
-func (p *Pipeline) next(s *Status, renames []Rename) []Remedy {
+func (p *Pipeline) next(s *Status, renames []Rename, faults []Rescue) []Remedy {
 	next := []Remedy{}
 	if s.Stop != nil {
 		next = append(next, s.Stop.remedy())
@@ -143,7 +152,10 @@ func (p *Pipeline) next(s *Status, renames []Rename) []Remedy {
 		advice := "To swap the rows of " + display.Count(len(changed), "changed file") + " for the new ones (--on-overwrite replace always does)"
 		next = append(next, Remedy{advice, p.commands.Line("replay", globsOf(changed)...)})
 	}
-	if s.RescuedRows+s.CorruptRows+s.EarlierRows > 0 {
+	for _, r := range faults {
+		next = append(next, Remedy{r.Column + " " + r.Explanation + " (" + display.Count(r.Rows, "row") + "). " + r.Advice, r.Command})
+	}
+	if s.RescuedRows+s.CorruptRows+s.ExpressionErrors+s.EarlierRows > 0 {
 		next = append(next, Remedy{"To see what was rescued, and what mends it", p.commands.Line("rescued")})
 	}
 	for _, r := range renames {

@@ -1,0 +1,37 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/shape/account"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/rescue"
+	"github.com/silt/silt/state"
+)
+
+// mendExpression is the remedy for rescue.ExpressionError. No retype helps, since the fault is not in a column's type.
+const mendExpression = "Mend the expression, such as with try_cast or a format"
+
+// expectationsOf lists those in the stored options of some sources.
+func expectationsOf(sources []table.Source) (all []options.Expectation) {
+	for _, s := range sources {
+		// Options that don't parse are refused by the commands that need them.
+		if o, err := options.Parse(s.Options); err == nil {
+			all = append(all, o.Shaping.Expectations()...)
+		}
+	}
+	return all
+}
+
+// accountOf spells the ledger's counts by the stored expectations.
+func (p *Pipeline) accountOf(counts state.Shaped) account.Shaping {
+	a := account.New(p.expectations)
+	a.Add(counts)
+	return a
+}
+
+// expressionErrors returns the rescues of expressions that failed.
+func (a *Audit) expressionErrors() []Rescue {
+	return slices.DeleteFunc(append([]Rescue{}, a.Rescues...), func(r Rescue) bool { return r.Reason != rescue.ExpressionError })
+}
