@@ -23,6 +23,14 @@ groups:
           summary: "{{ $labels.job }}: the schema has changed"
           description: "silt schema TABLE --history shows the change and the file behind it."
 
+      - alert: SiltExpectationBroken
+        expr: sum by (job, name, action) (increase(silt_expectation_failed_rows_total[1h])) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.job }}: rows broke the expectation {{ $labels.name }} in the last hour"
+          description: "silt status TABLE --since 1h counts them, and silt files TABLE names their files."
+
       - alert: SiltFilesFailing
         expr: sum by (job) (increase(silt_files_failed_total[1h])) >= 3
         labels:

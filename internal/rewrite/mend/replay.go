@@ -42,7 +42,6 @@ type Replayed struct {
 	Rows        int64 `json:"rows"`
 	RescuedRows int64 `json:"rescued_rows"`
 	CorruptRows int64 `json:"corrupt_rows"`
-	account.Shaping
 	Rewritten
 	NewColumns []string `json:"new_columns"`
 	// Failures are the first files that could not be read, and keep the rows that they had.
@@ -53,6 +52,7 @@ type Replayed struct {
 	// MissingFiles had failed, and have since gone.
 	MissingFiles int   `json:"missing_files"`
 	TableVersion int64 `json:"table_version"`
+	account.Shaping
 }
 
 // Failure is a file that could not be read.

@@ -19,7 +19,6 @@ type Summary struct {
 	Rows        int64 `json:"rows"`
 	RescuedRows int64 `json:"rescued_rows"`
 	CorruptRows int64 `json:"corrupt_rows"`
-	account.Shaping
 	// ShortRows had fewer cells than their header, and were padded with nulls.
 	ShortRows int64 `json:"short_rows"`
 
@@ -55,6 +54,7 @@ type Summary struct {
 	Findings []rescue.Finding `json:"findings"`
 	// Interrupted reports that the run was asked to stop.
 	Interrupted bool `json:"interrupted"`
+	account.Shaping
 	// Started reports that the run found its source, and a table that it may load.
 	Started bool `json:"-"`
 }

@@ -29,9 +29,6 @@ type Status struct {
 	RescuedRate   float64   `json:"rescued_rate"`
 	CorruptRows   int64     `json:"corrupt_rows"`
 	CorruptRate   float64   `json:"corrupt_rate"`
-	account.Shaping
-	// ExpressionErrors counts the times that an expression failed on a row.
-	ExpressionErrors int64 `json:"expression_errors"`
 	// EarlierRows are the rescued and corrupt rows that Since leaves out.
 	EarlierRows  int64 `json:"earlier_rows,omitempty"`
 	StuckFiles   int64 `json:"stuck_files"`
@@ -48,6 +45,9 @@ type Status struct {
 	Attention []string `json:"attention"`
 	Next      []Remedy `json:"next"`
 	Others    []Other  `json:"other_pipelines"`
+	account.Shaping
+	// ExpressionErrors counts the times that an expression failed on a row.
+	ExpressionErrors int64 `json:"expression_errors"`
 }
 
 // Other is another pipeline of the same table.
