@@ -23,6 +23,9 @@ func (d *decoder) checkHeader() error {
 		return nil
 	}
 	f, cells := d.unit.file, headed.CellNames()
+	if err := d.checkLoneHeader(f, cells); err != nil {
+		return err
+	}
 	switch {
 	case d.Peek:
 		return d.compareMembers(cells)
@@ -37,6 +40,22 @@ func (d *decoder) checkHeader() error {
 		d.unit.notice("the header has no name that the table knows, so its columns are all new; check --sep, and that the file belongs to this table")
 	}
 	return nil
+}
+
+// checkLoneHeader is for a header that there are no columns to compare with. One that looks like data otherwise gets
+// only a notice. Where fields are protected it fails its file, since their values would be stored in clear under other names.
+func (p *Plan) checkLoneHeader(f *File, cells []string) error {
+	o := p.Options.Schema
+	if o.Protecting() == "" || !p.Options.Format.Header || len(p.cellColumns(p.Known.Planned)) > 0 || !grid.LooksLikeData(cells) ||
+		slices.ContainsFunc(cells, func(name string) bool { return p.knows(p.Known.Given, name) }) {
+		return nil
+	}
+	ifHeader := "name one of its columns in --schema-hints, and replay the file"
+	if o.SingleVariantColumn != "" {
+		ifHeader = "it has nothing to protect: " + replay(f, "--exclude-columns", "", "--hash-columns", "")
+	}
+	return fmt.Errorf("the first row looks like data, and has none of the names in %s. If there is no header, replay the file with --header=false, "+
+		"and with the cells' positions in %[1]s, where _c0 is the first cell. If it is a header after all, %s", o.Protecting(), ifHeader)
 }
 
 // judgeHeader returns an error if a header is likely a data row, and reports unrelated if it is a header with no known name.

@@ -76,6 +76,7 @@ func TestFastPathEqualsGeneralPath(tb *testing.T) {
 		file := strings.Join(rapid.SliceOfN(rapid.Custom(maybeDamaged), 1, 30).Draw(t, "lines"), "\n")
 		flags := rapid.SampledFrom([]map[string]string{
 			nil, {"cast": "true"}, {"reader-case-sensitive": "false"}, {"rename": "d=a"}, {"exclude-columns": "b,a.c"}, {"max-depth": "2"},
+			{"hash-columns": "b,a.c", "hash-key": "k"},
 		}).Draw(t, "flags")
 		filled, err := pathsAgree(tb, file, jsongen.Columns(t, 4), flags)
 		if total += filled; err != nil {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/silt/silt/internal/format"
@@ -130,6 +131,23 @@ write({'s': text, 'm': pa.array(maps, pa.map_(pa.string(), pa.int32())), 'nothin
 	fast, general := fitFile(t, data, table, nil, true), fitFile(t, data, table, nil, false)
 	if fast.filled != 2 || !slices.Equal(fast.rows, general.rows) {
 		t.Errorf("%d rows took the fast path, giving\n%s\nand not\n%s", fast.filled, fast.rows, general.rows)
+	}
+}
+
+func TestHashedColumnsOfAnyTypeTakeTheFastPath(t *testing.T) {
+	for seed := range 40 {
+		data, typ, spelled := randomFile(t, seed, 60)
+		var scalars []string
+		for i, f := range typ.Fields {
+			if f.Type.Scalar() {
+				scalars, typ.Fields[i].Type = append(scalars, f.Name), schema.Of(schema.String)
+			}
+		}
+		flags := map[string]string{"hash-columns": strings.Join(scalars, ","), "hash-key": "k"}
+		fast, general := fitFile(t, data, typ, flags, true), fitFile(t, data, typ, flags, false)
+		if len(scalars) == 0 || fast.filled != len(spelled) || !slices.Equal(fast.rows, general.rows) {
+			t.Fatalf("seed %d: with %q hashed, %d of %d rows took the fast path, or they differ", seed, scalars, fast.filled, len(spelled))
+		}
 	}
 }
 
