@@ -191,3 +191,20 @@ func TestWidening(t *testing.T) {
 		}
 	}
 }
+
+func TestAVariantIsSpelledAtAnyDepthButIsNoKey(t *testing.T) {
+	const ddl = "v VARIANT, s STRUCT<a: ARRAY<VARIANT>, m: MAP<STRING, VARIANT>>"
+	parsed, err := ParseDDL(ddl)
+	if err != nil || parsed.DDL() != ddl {
+		t.Fatalf("got %s, %v", parsed.DDL(), err)
+	}
+	if back, err := ParseJSON(parsed.JSON()); err != nil || !back.Equal(parsed) || back.LeafCount() != 7 {
+		t.Errorf("%s came back as %s, %v", parsed.JSON(), back, err)
+	}
+	if _, err := ApplyHints(StructOf(), []Hint{{Path: []string{"m", "key"}, Type: Of(Variant)}}); err == nil {
+		t.Error("a hint made a map's key a variant")
+	}
+	if got := Widest(Of(Long), Of(Variant)); got.Kind != Variant {
+		t.Errorf("files that disagree get %s", got)
+	}
+}
