@@ -23,6 +23,8 @@ type load struct {
 	// allRescued says that every row, rather than none, should have rescued data.
 	allRescued bool
 	oneCore    bool
+	// kept, if set, is told how many rows a filter kept.
+	kept *int64
 }
 
 func (b *bench) loader(label string, l load) contender {
@@ -39,14 +41,18 @@ func (b *bench) loader(label string, l load) contender {
 			cmd = exec.CommandContext(ctx, "taskset", append([]string{"--cpu-list", "0"}, cmd.Args...)...)
 		}
 		var got, want struct {
-			Rows    int64 `json:"rows"`
-			Rescued int64 `json:"rescued_rows"`
+			Rows     int64 `json:"rows"`
+			Rescued  int64 `json:"rescued_rows"`
+			Filtered int64 `json:"filtered_rows"`
 		}
 		u, err := measure(cmd, &got)
 		if err != nil {
 			return u, err
 		}
-		if want.Rows = l.Rows(); l.allRescued {
+		if l.kept != nil {
+			want.Filtered, *l.kept = got.Filtered, got.Rows
+		}
+		if want.Rows = l.Rows() - want.Filtered; l.allRescued {
 			want.Rescued = want.Rows
 		}
 		if got != want {

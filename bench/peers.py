@@ -22,10 +22,9 @@ def with_duckdb():
     # Past 200 keys, or with rare ones, DuckDB would read each line as one MAP.
     settings = ", map_inference_threshold=-1, field_appearance_threshold=0" if "wide" in options else ""
     columns = f"* EXCLUDE ({', '.join(dropped)})" if dropped else "*"
-    db.execute(
-        f"COPY (SELECT {columns} FROM read_{kind}($glob{settings})) TO $out (FORMAT parquet, COMPRESSION snappy, PER_THREAD_OUTPUT)",
-        {"glob": glob, "out": out},
-    )
+    query = next((o.removeprefix("sql=") for o in options if o.startswith("sql=")), f"SELECT {columns} FROM $rows")
+    query = query.replace("$rows", f"read_{kind}($glob{settings})")
+    db.execute(f"COPY ({query}) TO $out (FORMAT parquet, COMPRESSION snappy, PER_THREAD_OUTPUT)", {"glob": glob, "out": out})
 
 
 def with_polars():

@@ -17,10 +17,14 @@ type Table struct {
 	table.Metadata
 	// SchemaVersion is the highest version of the schema store that a commit has used, or -1.
 	SchemaVersion int64
+	// HasRows reports that the pipeline has loaded some.
+	HasRows bool
 }
 
 // TableOf describes a head to the loader.
-func TableOf(head *table.Head) Table { return Table{head.Metadata, head.Manifest.SchemaVersion} }
+func TableOf(head *table.Head) Table {
+	return Table{head.Metadata, head.Manifest.SchemaVersion, head.Manifest.Totals.Rows > 0}
+}
 
 // Request is one batch of files.
 type Request struct {

@@ -24,6 +24,7 @@ type FileLoader interface {
 	Expectations() []options.Expectation
 	Load(context.Context, Request) (*Result, error)
 	Record(context.Context, Table) (version int64, err error)
+	Check(context.Context, Table) error
 }
 
 // Builder is the one step from source files to a table.Change. A worker calls Load once, and a replay once for each group of

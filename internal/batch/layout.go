@@ -14,6 +14,7 @@ import (
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/schema"
 )
 
@@ -24,7 +25,13 @@ type layout struct {
 	changes     []schema.Change
 	partitionBy []string
 	fit         fit.Config
-	folders     []schema.Field
+	// folders and captures are the columns that a file's path fills.
+	folders, captures []schema.Field
+	// shaping, if set, turns rows of fit.Type into rows of output, which is table with every NOT NULL of the options.
+	shaping *shape.Plan
+	output  schema.Type
+	// unshaped marks a layout that lacks something that the steps need. Files are read under it only for their shapes.
+	unshaped bool
 }
 
 // newLayout joins data columns to the table's and Silt's own. Guards are given only while sampling.
@@ -38,29 +45,42 @@ func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*la
 	}
 	early, late := data.Only(func(name string) bool { return !isLate(name) }), data.Only(isLate)
 	l.table, l.changes = evolve.Widen(b.table, schema.StructOf(slices.Concat(early.Fields, b.own.Fields, late.Fields)...))
+	fitted := l.table
+	if err := b.shapeLayout(l, guards != nil); err != nil {
+		return nil, err
+	}
 	if head.Mapping.On {
 		l.table = fieldmeta.AssignIDs(l.table, head.Mapping.LastID)
 	}
 	l.fit = b.fitConfig(l.table)
 	l.fit.Reserved, l.fit.Guards, l.fit.Sampling = namesIn(l.table, names(b.own)), guards, guards != nil
-	b.requireColumns(l)
+	if b.requireColumns(l); l.shaping != nil || l.unshaped {
+		l.output, l.fit.Type, l.fit.Provisional = l.fit.Type, fieldmeta.Nullable(fitted), l.shaping != nil
+	}
 	if o.RescuedDataColumn != "" {
 		l.fit.Options.RescuedDataColumn = l.fit.Reserved[0]
 	}
-	for _, name := range namesIn(l.table, b.folderNames()) {
-		if folder := l.table.Fields[l.table.Index(name)]; !b.matches.Excludes(folder.SourceName()) {
-			l.fit.Folders, l.folders = append(l.fit.Folders, name), append(l.folders, folder)
-		}
-	}
+	l.folders, l.captures = b.fillFromPath(l, b.folderNames()), b.fillFromPath(l, names(b.captures))
 	if err := b.partition(l); err != nil {
 		return nil, err
 	}
-	if guards == nil && !o.MergeSchema && len(l.changes) > 0 && len(b.withoutOwn(b.table).Fields) > 0 {
+	if guards == nil && !o.MergeSchema && len(l.changes) > 0 && len(b.withoutOwn(b.shaped).Fields) > 0 {
 		c := l.changes[0]
 		return nil, refusal.Errorf("the table's schema would have to change (%s %s), which --merge-schema=false forbids: "+
 			"allow it, or keep new fields out with --schema-evolution-mode rescue", c.Column, c.To)
 	}
 	return l, nil
+}
+
+// fillFromPath tells the fitter that a file's path fills some columns, and returns those of them that it has.
+func (b *batch) fillFromPath(l *layout, columns []string) (filled []schema.Field) {
+	t := l.fit.Type
+	for _, name := range namesIn(t, columns) {
+		if f := t.Fields[t.Index(name)]; !b.matches.Excludes(f.SourceName()) {
+			l.fit.Folders, filled = append(l.fit.Folders, name), append(filled, f)
+		}
+	}
+	return filled
 }
 
 // peekLayout has no columns, so that all of a file shows in its shape.
@@ -125,7 +145,7 @@ func (b *batch) partition(l *layout) error {
 		return refusal.Of(options.Usagef("--partition-by %s: the table is partitioned by [%s], and that can't change",
 			strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
 	}
-	l.fit.PartitionBy = l.partitionBy
+	l.fit.PartitionBy = slices.DeleteFunc(slices.Clone(l.partitionBy), b.steps.Computes)
 	return nil
 }
 
@@ -142,7 +162,8 @@ func (b *batch) tooEarlyToPartition() error {
 
 // canRead reports whether data files written under an earlier layout can be committed under this one.
 func (l *layout) canRead(earlier *layout) bool {
-	return slices.Equal(l.partitionBy, earlier.partitionBy) && slices.Equal(l.fit.Folders, earlier.fit.Folders) && evolve.CanRead(l.table, earlier.table)
+	return slices.Equal(l.partitionBy, earlier.partitionBy) && slices.Equal(l.fit.Folders, earlier.fit.Folders) &&
+		evolve.CanRead(l.table, earlier.table)
 }
 
 // requireColumns applies the NOT NULL of --schema and the hints. It is always enforced on the batch's rows,

@@ -12,6 +12,8 @@ import (
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/shape"
+	"github.com/silt/silt/internal/shape/pathpattern"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/storage"
@@ -48,9 +50,14 @@ type Loader struct {
 	hashKey      *HashKey
 	// own are the columns that Silt adds to every row: first the rescue column, if any, and then the metadata columns.
 	// newLayout and decode's appendConstants rely on that order.
-	own     schema.Type
-	warner  warner
-	denials denials
+	own schema.Type
+	// steps are the options' expressions, which read times in zone. captures are the columns of pattern, which may be nil.
+	steps    *shape.Steps
+	zone     *time.Location
+	pattern  *pathpattern.Pattern
+	captures schema.Type
+	warner   warner
+	denials  denials
 	// formats finds a format by its name.
 	formats func(name string) (formats.Kind, error)
 }
@@ -87,6 +94,9 @@ func New(c Config) (*Loader, error) {
 	}
 	l.notedMatches = map[fit.Name]bool{}
 	if l.matches, err = fit.NewMatches(o); err != nil {
+		return nil, err
+	}
+	if err := l.parseShaping(); err != nil {
 		return nil, err
 	}
 	if name := c.Options.Format.Name; name != "" {
@@ -165,7 +175,7 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
 
 func factKind(fact options.Fact) schema.Kind {
 	switch fact {
-	case options.FileSize:
+	case options.FileSize, options.RowNumber:
 		return schema.Long
 	case options.FileModificationTime, options.IngestedAt:
 		return schema.Timestamp

@@ -67,6 +67,9 @@ func (b *batch) evolve(ctx context.Context, growth *evolve.Growth, crowded map[s
 	for i, f := range pending {
 		seen[i], f.Shape = evolve.Seen{File: f.URL, Shape: f.Shape}, nil
 	}
+	if o.Evolution == options.AddAndWiden && b.holdBackWidening(crowded, pending, seen) {
+		return nil // The others are read again, and are pending again.
+	}
 	var added []schema.Change
 	err := b.update(ctx, func() ([]schema.Change, error) {
 		grown, changes := growth.Apply(b.data, seen)

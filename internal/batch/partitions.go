@@ -85,6 +85,9 @@ func (b *batch) checkPartitionBy(ctx context.Context) error {
 // Only a column that the options name can be so: an inferred one comes from the files.
 func (b *batch) whyUnfilled(ctx context.Context, name string) (string, error) {
 	o := b.config.Options.Schema
+	if b.steps.Computes(schema.CleanName(name)) || b.captures.Find(name) >= 0 {
+		return "", nil
+	}
 	isKey := func(key string) bool { return namesColumn(key, name) }
 	listed, given := slices.ContainsFunc(o.PartitionColumns, isKey), b.given.Find(name)
 	if given >= 0 {
@@ -199,7 +202,9 @@ func (b *batch) warnOfUnfilledColumns() {
 	}
 	for _, name := range b.layout.partitionBy {
 		source := b.layout.table.Fields[b.layout.table.Index(name)].SourceName()
-		if b.matches.Excludes(source) {
+		if b.steps.Computes(name) {
+			continue
+		} else if b.matches.Excludes(source) {
 			warn(name, name+" partitions the table, and --exclude-columns keeps it out, so new rows are in its null partition")
 		} else if slices.Contains(b.folders, name) && !slices.Contains(b.layout.fit.Folders, name) {
 			warn(name, name+" partitions the table, and --partition-columns leaves out its folders, so a record with no such field is in its null partition")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/silt/silt/evolve"
@@ -11,6 +12,7 @@ import (
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/parquet/datafile"
 	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/table"
 )
 
@@ -21,8 +23,9 @@ type file struct {
 	sampled, done bool
 	// reported is how much of it has been counted as progress.
 	reported atomic.Int64
-	// Reading is what the last pass made of it.
+	// Reading is what the last pass made of it, and shapedBy the plan that shaped its rows.
 	decode.Reading
+	shapedBy *shape.Plan
 }
 
 // plan returns the default plan for the current layout. It keeps no rows and finds no file pending, until NewSink and Grows are set.
@@ -30,7 +33,8 @@ func (b *batch) plan() decode.Plan {
 	c, files, l := b.config, b.files, cmp.Or(b.layout, &layout{})
 	return decode.Plan{
 		Options: c.Options, Format: b.kind, Fit: l.fit, Policy: b.policy, Folders: l.folders, Started: b.started,
-		Known: decode.Known{Committed: b.table, Planned: l.table, Given: b.given, Folders: b.folderNames()},
+		Known:   decode.Known{Committed: b.table, Planned: l.table, Given: b.given, Folders: slices.Concat(b.folderNames(), names(b.captures))},
+		Pattern: b.pattern, Captures: l.captures, Shaping: l.shaping, Output: l.output,
 		Grows: func(*evolve.Shape) bool { return false }, Source: c.Source, BadRecords: c.BadRecords, Pool: c.Pool, OnPanic: b.onPanic,
 		Progress: func(number int, bytes int64) {
 			// A file may be read several times, and counts once.
@@ -59,7 +63,7 @@ func (b *batch) pass(ctx context.Context, plan decode.Plan, files []*file) (pend
 	}
 	defer plan.Pool.Decoders.Release(decoders)
 	var w *datafile.Writer
-	if plan.Writes = !plan.Peek && !b.dry; plan.Writes {
+	if plan.Writes = !plan.Peek && !b.dry && !b.layout.unshaped; plan.Writes {
 		if w, err = b.newWriter(ctx, int(decoders)); err != nil {
 			return nil, refusal.Of(err)
 		}
@@ -88,7 +92,8 @@ func (b *batch) pass(ctx context.Context, plan decode.Plan, files []*file) (pend
 		return nil, err
 	}
 	for i, r := range readings {
-		if files[i].takeReading(r) {
+		r.Unshaped = r.Unshaped || b.layout.unshaped && !plan.Peek && r.Rows > 0
+		if files[i].shapedBy = plan.Shaping; files[i].takeReading(r) {
 			pending = append(pending, files[i])
 		}
 	}
@@ -106,7 +111,7 @@ func (b *batch) newWriter(ctx context.Context, decoders int) (*datafile.Writer, 
 // takeReading stores a pass's result. The file ends up done, pending, or neither: after a bad split, or after
 // its rows were lost to another file's panic, it is simply read again.
 func (f *file) takeReading(r *decode.Reading) (pending bool) {
-	f.Reading, f.File.Unrelated = *r, f.File.Unrelated || r.Unrelated
+	f.Reading, f.File.Unrelated, f.File.Filed = *r, f.File.Unrelated || r.Unrelated, f.File.Filed || r.Filed
 	switch {
 	case errors.Is(r.Err, format.ErrBadSplit):
 		f.Whole, f.Reading = true, decode.Reading{}
@@ -114,6 +119,8 @@ func (f *file) takeReading(r *decode.Reading) (pending bool) {
 		f.done, f.Reading = true, decode.Reading{Status: r.Status, Err: r.Err, Notices: r.Notices, MetIn: r.MetIn}
 		if r.Status == decode.Empty {
 			f.Members = r.Members
+		} else if r.Status == decode.Failed {
+			f.Shaped = r.Shaped
 		}
 	case r.Pending:
 		return true

@@ -67,6 +67,10 @@ func (b *batch) why(path []string) string {
 	switch {
 	case has(b.own):
 		return "added by Silt"
+	case b.layout.shaping.Formula(path[0]) != "":
+		return "computed as " + b.layout.shaping.Formula(path[0])
+	case has(b.captures):
+		return "from --path-pattern"
 	case has(b.table):
 		return "the table has it"
 	case has(b.given) && b.config.Options.Schema.Pinned != "":
@@ -86,12 +90,15 @@ func (b *batch) why(path []string) string {
 	return "the schema store has it"
 }
 
-// collector is the sink of a pass that keeps its rows in memory.
-type collector struct{ rows *column.Batch }
+// collector is the sink of a pass that keeps its first rows in memory.
+type collector struct {
+	rows  *column.Batch
+	limit int
+}
 
 func (c collector) Add(rows *column.Batch, _ ...int) error {
 	rows.Seal()
-	c.rows.AppendBatch(rows)
+	rows.Cursor().CopyTo(c.rows, 0, min(rows.Rows, c.limit-c.rows.Rows))
 	return nil
 }
 func (collector) Shrink()       {}
@@ -99,16 +106,20 @@ func (collector) Finish() error { return nil }
 
 func (b *batch) firstRows(ctx context.Context, rows int) (*column.Batch, error) {
 	first, plan := column.NewBatch(b.layout.table, b.rules), b.plan()
-	plan.NewSink = func() decode.Sink { return collector{first} }
+	plan.NewSink = func() decode.Sink { return collector{first, rows} }
 	for _, f := range filter(b.files, func(f *file) bool { return f.Wanted && f.loaded() }) {
 		if first.Rows >= rows {
 			break
 		}
-		f.RowLimit, f.Whole = int64(rows-first.Rows), true
+		// Any number of rows may come before the first that stays.
+		left := f.Shaped.Filtered + f.Shaped.Dropped
+		if left > 0 && left == f.Rows {
+			continue
+		}
+		f.RowLimit, f.Whole = int64(rows-first.Rows)+left, true
 		if _, err := plan.Run(ctx, []decode.File{f.File}, 1); err != nil {
 			return nil, err
 		}
 	}
-	first.Truncate(min(first.Rows, rows))
 	return first, nil
 }

@@ -102,6 +102,7 @@ func (b *batch) run(ctx context.Context) error {
 		if b.layout, err = b.newLayout(b.data, nil); err != nil {
 			return err
 		}
+		b.reshape()
 		b.settle(ctx)
 		todo := filter(b.files, func(f *file) bool { return f.Wanted && !f.done })
 		if len(todo) == 0 {
@@ -189,7 +190,8 @@ func (b *batch) result() *Result {
 	r.NewColumns = b.newColumns()
 	r.Widened = slices.ContainsFunc(b.layout.changes, func(c schema.Change) bool { return c.Kind == schema.Widened })
 	for i, f := range b.files[:len(r.Files)] {
-		r.Files[i] = Outcome{File: f.File.File, Status: f.Status, Err: f.Err, Rows: f.Rows, RescuedRows: f.RescuedRows, CorruptRows: f.CorruptRows}
+		r.Files[i] = Outcome{File: f.File.File, Status: f.Status, Err: f.Err, RescuedRows: f.RescuedRows, CorruptRows: f.CorruptRows, Shaped: b.countsOf(f)}
+		r.Files[i].Rows = f.Rows - r.Files[i].Shaped.Filtered - r.Files[i].Shaped.Dropped
 		r.Files[i].PassedMembers = f.Members.Litter + f.Members.Others
 		for _, finding := range f.Findings {
 			r.Files[i].Findings = append(r.Files[i].Findings, finding.Finding)
@@ -201,7 +203,7 @@ func (b *batch) result() *Result {
 // newColumns names the columns that the table gains. For a new table, it names only those that came after the sample.
 func (b *batch) newColumns() []string {
 	changes := b.layout.changes
-	if len(b.withoutOwn(b.table).Fields) == 0 {
+	if len(b.withoutOwn(b.shaped).Fields) == 0 {
 		changes = b.evolved
 	}
 	columns := []string{}

@@ -163,7 +163,8 @@ func (b *batch) firstFiles(files []*file) []*file {
 // confirm infers a schema from shape, and reads the whole sample under it. What the files show is merged into shape,
 // and this repeats until no file would change the schema. The result is b.inferred.
 func (b *batch) confirm(ctx context.Context, shape *evolve.Shape) error {
-	given, _ := evolve.Union(b.given, b.folderColumns(b.sample))
+	given, _ := evolve.Union(b.given, b.captures)
+	given, _ = evolve.Union(given, b.folderColumns(b.sample))
 	base := b.data
 	for {
 		b.inferred = new(b.policy.Infer(shape, given, b.hints))

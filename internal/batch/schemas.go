@@ -17,8 +17,8 @@ import (
 
 // schemaState is what a batch knows of the schema.
 type schemaState struct {
-	// table is the table's schema at the request's head.
-	table schema.Type
+	// shaped is the table's schema at the request's head, and table is that as the files fill it: see asRead.
+	shaped, table schema.Type
 	// stored is the schema store's newest version, or nil.
 	stored *schema.Version
 	// data has every column but Silt's own: the table's, then the store's, then what the batch has added or widened.
@@ -35,12 +35,13 @@ type schemaState struct {
 }
 
 func (b *batch) readTable() (err error) {
-	b.table, b.contents = schema.StructOf(), map[string]schema.Content{}
+	b.shaped, b.contents = schema.StructOf(), map[string]schema.Content{}
 	if b.request.Table.Schema != "" {
-		if b.table, err = schema.ParseJSON(b.request.Table.Schema); err != nil {
+		if b.shaped, err = schema.ParseJSON(b.request.Table.Schema); err != nil {
 			return refusal.Errorf("reading the table's schema: %w", err)
 		}
 	}
+	b.table = b.shaped
 	return nil
 }
 
@@ -50,9 +51,11 @@ func (b *batch) readStore(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading the schema store: %w", err)
 	}
-	b.data, b.stored, b.folders = b.withoutOwn(b.table), nil, nil
-	if found {
+	if b.stored, b.folders = nil, nil; found {
 		b.stored, b.folders = &latest, names(latest.Partition)
+	}
+	b.table = b.asRead()
+	if b.data = b.withoutOwn(b.table); found {
 		current, _ := b.currentColumns()
 		// A folder column that was dropped from the table stays in the store, which alone says that its key=value folders are read.
 		// Leave it out, unless one of the batch's files is in such a folder.
@@ -212,6 +215,7 @@ func (b *batch) addOptionColumns(ctx context.Context) error {
 				b.warner.keptType(d)
 			}
 		}
+		b.data, _ = evolve.Union(b.data, b.captures)
 		knownFolders := len(b.folders)
 		b.addFolderColumns()
 		if b.awaitsFirstColumn() {

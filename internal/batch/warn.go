@@ -89,6 +89,7 @@ func (w *warner) report(b *batch) {
 	w.reportSpellings(b)
 	w.reportKeptAsText(b)
 	w.reportColumnFormats(b)
+	w.reportShaping(b)
 	said := 0
 	for _, warning := range b.warnings() {
 		// A rescued empty object needs no warning: it gets a column once some file gives it a field.
@@ -99,7 +100,11 @@ func (w *warner) report(b *batch) {
 			w.log.Warn("More columns had values rescued or dropped: `silt rescued TABLE` lists them all")
 			break
 		}
-		w.log.Warn(fmt.Sprintf("%s line %d: %s", warning.first.placeOf(decode.TopicOf(warning.Finding)), warning.Line, b.explain(warning)))
+		if place := warning.first.placeOf(decode.TopicOf(warning.Finding)); warning.Reason == rescue.ExpressionError {
+			w.log.Warn(place + ": " + explainFault(warning))
+		} else {
+			w.log.Warn(fmt.Sprintf("%s line %d: %s", place, warning.Line, b.explain(warning)))
+		}
 	}
 	w.reportNotices(b.files)
 	w.reportMembers(b)

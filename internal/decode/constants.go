@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"fmt"
 	"net/url"
 	"path"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/internal/text/spelling"
@@ -43,22 +45,59 @@ func unescape(text string) string {
 	return spelling.Text(text)
 }
 
-// appendConstants appends the values that every row of a file gets, or of one member of it.
-func (p *Plan) appendConstants(dst []fit.Constant, f *File, member string) []fit.Constant {
+// metadataColumns yields each fact, with the name of its column.
+func (p *Plan) metadataColumns(yield func(string, options.Fact) bool) {
 	metadata := p.Options.Schema.MetadataColumns
 	// The metadata columns are the last of Reserved, in the option's order: see ownColumns in package batch.
 	columns := p.Fit.Reserved[len(p.Fit.Reserved)-len(metadata):]
 	for i, m := range metadata {
-		dst = append(dst, fit.Constant{Column: columns[i], Value: p.fact(m.Fact, f, member)})
+		if !yield(columns[i], m.Fact) {
+			return
+		}
 	}
-	if len(p.Folders) == 0 {
-		return dst
+}
+
+// rowNumberColumns finds the leaves that hold the one fact that is no constant.
+func (p *Plan) rowNumberColumns(fitted *column.Batch) (leaves []*column.Leaf, err error) {
+	if p.Peek {
+		return nil, nil
 	}
-	for _, node := range FolderValues(f.Key) {
-		if i := slices.IndexFunc(p.Folders, func(c schema.Field) bool {
-			return strings.EqualFold(c.SourceName(), string(node.Name))
-		}); i >= 0 {
-			dst = append(dst, fit.Constant{Column: p.Folders[i].Name, Value: node})
+	for name, fact := range p.metadataColumns {
+		if fact != options.RowNumber {
+			continue
+		}
+		if t := p.Fit.Type.Child(name); t.Kind != schema.Long {
+			return nil, fmt.Errorf("column %s is %s, and row_number is a BIGINT: name another in --metadata-columns", name, t)
+		}
+		i := slices.IndexFunc(fitted.Root.Children, func(n *column.Node) bool { return n.Field.Name == name })
+		leaves = append(leaves, fitted.Root.Children[i].Leaf)
+	}
+	return leaves, nil
+}
+
+// appendConstants appends the values that every row of a file gets, or of one member of it.
+func (p *Plan) appendConstants(dst []fit.Constant, f *File, member string) []fit.Constant {
+	for name, fact := range p.metadataColumns {
+		if fact != options.RowNumber {
+			dst = append(dst, fit.Constant{Column: name, Value: p.fact(fact, f, member)})
+		}
+	}
+	if p.Pattern != nil {
+		captured, _ := p.Pattern.Match(f.Key) // Only a replay reads a file that does not match, and it then has no captures.
+		dst = appendPathValues(dst, captured, p.Captures)
+	}
+	if len(p.Folders) > 0 {
+		dst = appendPathValues(dst, FolderValues(f.Key), p.Folders)
+	}
+	return dst
+}
+
+// appendPathValues appends the values that have a column, unless that has a value already.
+func appendPathValues(dst []fit.Constant, values []value.Node, columns []schema.Field) []fit.Constant {
+	for _, node := range values {
+		i := slices.IndexFunc(columns, func(c schema.Field) bool { return strings.EqualFold(c.SourceName(), string(node.Name)) })
+		if i >= 0 && !slices.ContainsFunc(dst, func(c fit.Constant) bool { return c.Column == columns[i].Name }) {
+			dst = append(dst, fit.Constant{Column: columns[i].Name, Value: node})
 		}
 	}
 	return dst

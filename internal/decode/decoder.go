@@ -22,7 +22,11 @@ type decoder struct {
 	Plan
 	opener format.Format
 	fitter *fit.Fitter
-	rows   *column.Batch
+	// fitted is the fitter's batch, and rows is what goes to the sink. They are one batch if shaping is nil.
+	fitted, rows *column.Batch
+	shaping      *shaping
+	// rowNumbers are the fitted columns for the fact row_number.
+	rowNumbers []*column.Leaf
 	// sink is nil if the rows are not kept.
 	sink Sink
 	// sources are the units that have rows in rows.
@@ -56,9 +60,15 @@ func (p *Plan) newDecoder() (d *decoder, err error) {
 
 // reset drops all that may hold a file's data: the format, its readers, the fitter and the column batch. The plan stays.
 func (d *decoder) reset() (err error) {
-	if d.fitter, err = fit.NewFitter(d.Fit); err == nil {
-		d.opener, d.reader, d.archive, d.rows, d.sources = nil, nil, nil, d.fitter.Batch(), nil
+	if d.fitter, err = fit.NewFitter(d.Fit); err != nil {
+		return err
 	}
+	d.opener, d.reader, d.archive, d.sources = nil, nil, nil, nil
+	d.fitted, d.rows = d.fitter.Batch(), d.fitter.Batch()
+	if d.Shaping != nil {
+		d.startShaping()
+	}
+	d.rowNumbers, err = d.rowNumberColumns(d.fitted)
 	return err
 }
 
@@ -81,9 +91,9 @@ func (d *decoder) decodeUnit(ctx, uploads context.Context, u *unit) error {
 	source := d.bytesOf(ctx, u)
 	defer source.close()
 	err := d.contain(u.file.URL, func() error { return d.read(ctx, uploads, source) })
-	if err != nil || u.Pending {
+	if err != nil || u.Pending || u.Unshaped {
 		d.bad.abort()
-	} else if err = d.bad.close(); err != nil {
+	} else if err = d.closeBadRecords(ctx); err != nil {
 		err = fatal{err}
 	}
 	if options.IsUsage(err) {
@@ -106,7 +116,7 @@ func (d *decoder) decodeUnit(ctx, uploads context.Context, u *unit) error {
 	} else if !d.Peek {
 		source.reportRest()
 	}
-	d.keepRows(err == nil && !u.Pending)
+	d.keepRows(err == nil && !u.Pending && !u.Unshaped)
 	return nil
 }
 
@@ -141,7 +151,11 @@ func (d *decoder) readOpened(ctx, uploads context.Context) error {
 
 // open starts on a file, a part or a member.
 func (d *decoder) open(in format.Input) (err error) {
-	d.flaws = flaws{}
+	if d.flaws = (flaws{}); d.shaping != nil {
+		// A file that failed may have left rows behind.
+		d.fitted.Truncate(0)
+		d.shaping.forget()
+	}
 	if d.opener == nil {
 		if d.opener, err = d.Format.New(d.Options); err != nil {
 			return fatal{refusal.Of(err)}
@@ -207,7 +221,7 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 		room = d.Pool.PageBytes
 	}
 	for !(u.Pending && d.DeclaresAll()) && (u.file.RowLimit < 0 || u.Rows+u.CorruptRows < u.file.RowLimit) {
-		rows := d.rows.Rows
+		rows := d.fitted.Rows
 		if filler == nil || d.fitter.Fill(filler) == 0 {
 			if err := d.readRecord(uploads); err == io.EOF {
 				break
@@ -215,9 +229,13 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 				return err
 			}
 		}
-		rows = d.rows.Rows - rows
-		u.Rows += int64(rows)
-		if err := d.checkRequired(rows); err != nil {
+		rows = d.fitted.Rows - rows
+		d.count(rows)
+		err := d.checkRequired(rows)
+		if err == nil && d.isDueToShape() {
+			err = d.shape(uploads)
+		}
+		if err != nil {
 			return err
 		}
 		if d.rows.Rows-d.first >= maxBufferedRows || d.rows.Bytes() >= room {
@@ -227,7 +245,7 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 			room = d.Pool.PageBytes
 		}
 	}
-	return nil
+	return d.shape(uploads)
 }
 
 // maxBufferedRows bounds a column batch whose rows take no bytes, and so never reach the limit on size.
@@ -236,7 +254,7 @@ const maxBufferedRows = 1 << 22
 // sendEarly sends the unit's rows so far to the sink, before its end. If the file later fails, batch's settle deletes those data files.
 func (d *decoder) sendEarly() error {
 	d.unit.Pending = d.unit.Pending || d.wouldGrow()
-	d.keepRows(!d.unit.Pending)
+	d.keepRows(!d.unit.Pending && !d.unit.Unshaped)
 	d.first = 0
 	return d.flush()
 }
@@ -260,7 +278,9 @@ func (d *decoder) finish() error {
 // conclude puts the findings and the shape into the unit, once a file, part or member is read to its end.
 func (d *decoder) conclude() {
 	u := d.unit
-	u.RescuedRows = d.fitter.RowsInRate()
+	if d.shaping == nil {
+		u.RescuedRows = d.fitter.RowsInRate()
+	}
 	for _, f := range d.fitter.Findings() {
 		if f.Reason == rescue.NewColumn {
 			if t, ok := d.Policy.TypeOf(f.Seen); ok {

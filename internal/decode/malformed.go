@@ -2,8 +2,6 @@ package decode
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,7 +17,6 @@ import (
 	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
-	"github.com/silt/silt/storage"
 )
 
 // readRecord takes one record the general way.
@@ -66,7 +63,9 @@ func (d *decoder) corrupt(ctx context.Context, c *format.Corrupt) error {
 	}
 	kept := keep && d.fitter.CorruptRow([]byte(text))
 	if keep {
-		d.flaws.rows++
+		if d.flaws.rows++; d.shaping != nil {
+			d.shaping.unparsed = append(d.shaping.unparsed, d.fitted.Rows-1)
+		}
 	}
 	f := d.finding(rescue.Corrupt)
 	// The finding shows the first corrupt record, unless a later one has swallowed more of the text after it (Corrupt.Spreads).
@@ -91,7 +90,9 @@ func (d *decoder) misfit(ctx context.Context, record value.Value, column string)
 	}
 	keep, err := d.malformed(ctx, "the value of "+column+" does not fit its column, and there is no --rescued-data-column to keep it in", string(text))
 	if !keep {
-		d.rows.Truncate(d.rows.Rows - 1)
+		d.fitter.DropLastRow()
+	} else if d.shaping != nil {
+		d.shaping.misfits = append(d.shaping.misfits, d.fitted.Rows-1)
 	}
 	return err
 }
@@ -116,52 +117,10 @@ func (d *decoder) malformed(ctx context.Context, reason, text string) (keep bool
 		return false, refusal.Errorf("%s line %d: %s. --mode FAILFAST stops here: mend or remove the file, or keep such records with --mode PERMISSIVE",
 			u.file.URL, d.reader.Line(), reason)
 	}
-	if err := d.bad.write(ctx, d.BadRecords, u.file, badRecord{1, spelling.Path(u.file.URL), d.member, d.reader.Line(), reason, text}); err != nil {
+	if err := d.fileBadRecord(ctx, badRecord{Line: d.reader.Line(), Reason: reason, Record: text}); err != nil {
 		return false, fatal{err}
 	}
 	return false, nil
-}
-
-// badRecord is one line of a file under --bad-records-path.
-type badRecord struct {
-	FormatVersion int    `json:"format_version"`
-	Path          string `json:"path"`
-	Member        string `json:"member,omitempty"`
-	Line          int64  `json:"line"`
-	Reason        string `json:"reason"`
-	Record        string `json:"record"`
-}
-
-// badRecords files one source file's malformed records. The name comes from the
-// file and its version, so a batch that is tried again files nothing twice.
-type badRecords struct {
-	upload  storage.Writer
-	encoder *json.Encoder
-}
-
-func (b *badRecords) write(ctx context.Context, store storage.Store, f *File, record badRecord) (err error) {
-	if b.upload == nil {
-		name := sha256.Sum256([]byte(f.URL + "\n" + f.Version))
-		if b.upload, err = store.NewWriter(ctx, fmt.Sprintf("bad_records/%x.json", name[:16])); err != nil {
-			return fmt.Errorf("writing to --bad-records-path: %w", err)
-		}
-		b.encoder = json.NewEncoder(b.upload)
-		b.encoder.SetEscapeHTML(false)
-	}
-	return b.encoder.Encode(record)
-}
-
-func (b *badRecords) abort() {
-	if b.upload != nil {
-		b.upload.Abort()
-	}
-}
-
-func (b *badRecords) close() error {
-	if b.upload == nil {
-		return nil
-	}
-	return b.upload.Close()
 }
 
 // flaws counts what was wrong with the records of the unit in hand.

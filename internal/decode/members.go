@@ -100,7 +100,7 @@ func (d *decoder) readMembers(ctx, uploads context.Context, source *fileBytes, w
 		case role != wanted || member.Special:
 			sum.Members.passOver(member, role)
 		default:
-			u.Reading = Reading{Pending: sum.Pending}
+			u.Reading = Reading{Pending: sum.Pending, Unshaped: sum.Unshaped}
 			if err := d.readMember(ctx, uploads, member); err != nil {
 				return inMember(member.Name, err)
 			}

@@ -19,6 +19,8 @@ type unit struct {
 	part *format.Part
 	// fetch is set if the bytes are fetched ahead.
 	fetch *fetch
+	// records counts those read so far, through all of an archive's members.
+	records int64
 	// firstHeader is that of an archive's first member, in a peek.
 	firstHeader []string
 	Reading
@@ -128,7 +130,7 @@ func (p *Plan) units(ctx context.Context, files []File) iter.Seq[*unit] {
 }
 
 func (p *Plan) split(ctx context.Context, f *File) []format.Part {
-	if f.Whole || p.Peek || f.Size < 2*p.Pool.PartBytes || p.Options.Service.Parallelism == 1 {
+	if f.Whole || p.Peek || f.Size < 2*p.Pool.PartBytes || p.Options.Service.Parallelism == 1 || p.numbersRows() {
 		return nil
 	}
 	reader, err := p.Format.New(p.Options)

@@ -16,6 +16,8 @@ import (
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/shape"
+	"github.com/silt/silt/internal/shape/pathpattern"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/storage"
 )
@@ -31,6 +33,12 @@ type Plan struct {
 	Folders []schema.Field
 	Started time.Time
 	Known   Known
+	// Pattern, if set, fills the columns in Captures from each file's key.
+	Pattern  *pathpattern.Pattern
+	Captures []schema.Field
+	// Shaping, if set, turns the fitted rows into rows of Output. Otherwise they go to the sink as they are.
+	Shaping *shape.Plan
+	Output  schema.Type
 
 	// Peek reads files only for their shapes, and stores no row. Otherwise Grows says whether a shape would change
 	// the schema, which makes its file pending. KeepShapes returns the shapes of files that are not pending too.
@@ -69,9 +77,11 @@ type File struct {
 	RowLimit int64
 	// Whole forbids reading it in parts. Unrelated carries Reading.Unrelated over from an earlier pass.
 	Whole, Unrelated bool
+	// Filed says that an earlier pass wrote bad records for it. They are deleted if this one finds none.
+	Filed bool
 }
 
-// Sink takes one decoder's rows. To process rows between fitting and writing, wrap one Sink in another.
+// Sink takes one decoder's rows, once they are shaped.
 type Sink interface {
 	// Add takes the rows of the files with these numbers. The decoder uses the column batch again afterwards.
 	Add(rows *column.Batch, files ...int) error

@@ -8,6 +8,7 @@ import (
 	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/shape"
 )
 
 // Reading is what came of decoding a file, or a part of one.
@@ -20,9 +21,14 @@ type Reading struct {
 	RowsLost bool
 	// Unrelated reports that the header had no name that the table knew. The caller passes it back
 	// in File.Unrelated, because on the next pass the schema has those names and the warning would be lost.
-	Unrelated                      bool
-	Shape                          *evolve.Shape
+	Unrelated bool
+	// Unshaped reports that the rows were left out, because they could not be shaped under a schema that may yet change.
+	// Filed reports that bad records were written.
+	Unshaped, Filed bool
+	Shape           *evolve.Shape
+	// Rows counts the rows that were fitted, of which Shaped says how many were then left out. RescuedRows counts only those that stay.
 	Rows, RescuedRows, CorruptRows int64
+	Shaped                         shape.Counts
 	// lines counts a part's line breaks.
 	lines    int64
 	Findings []fit.Finding
@@ -73,7 +79,8 @@ func (r *Reading) add(next *Reading) {
 		}
 	}
 	r.Rows, r.RescuedRows, r.CorruptRows = r.Rows+next.Rows, r.RescuedRows+next.RescuedRows, r.CorruptRows+next.CorruptRows
-	r.lines += next.lines
+	r.lines, r.Unshaped = r.lines+next.lines, r.Unshaped || next.Unshaped
+	r.Shaped.Add(next.Shaped)
 	if r.CorruptReason == "" {
 		r.CorruptReason = next.CorruptReason
 	}

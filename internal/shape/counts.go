@@ -8,3 +8,14 @@ type Counts struct {
 	// A file that --expect-or-fail has failed has only that count: the rows that broke it before reading stopped.
 	Broken []int64
 }
+
+// Add counts in more rows.
+func (c *Counts) Add(more Counts) {
+	c.Filtered, c.Dropped = c.Filtered+more.Filtered, c.Dropped+more.Dropped
+	if len(c.Broken) == 0 && len(more.Broken) > 0 {
+		c.Broken = make([]int64, len(more.Broken))
+	}
+	for i, n := range more.Broken {
+		c.Broken[i] += n
+	}
+}

@@ -31,6 +31,8 @@ type refitter struct {
 	oldRescue int
 	newRescue *column.Batch
 	sources   sourceRules
+	// recomputer may be nil.
+	recomputer *recomputer
 
 	Moves
 	leftIn            fewFiles
@@ -84,7 +86,7 @@ func (t *retyping) newRefitter() (*refitter, error) {
 	// The load's own renames say under what other names a column's values may have been rescued.
 	before, after = withAliases(before, o.Renames), withAliases(after, o.Renames)
 	stored := rewrite.BatchColumns(t.before)
-	f := &refitter{retyping: t, oldRescue: stored.Index(o.RescuedDataColumn), sources: t.newSourceRules()}
+	f := &refitter{retyping: t, oldRescue: stored.Index(o.RescuedDataColumn), sources: t.newSourceRules(), recomputer: t.newRecomputer()}
 	for _, field := range before.Fields {
 		f.involved = append(f.involved, stored.Index(field.Name))
 	}
@@ -93,7 +95,10 @@ func (t *retyping) newRefitter() (*refitter, error) {
 		foldsCase: t.traits.FoldNames || !o.ReaderCaseSensitive, occupied: f.noteOccupied,
 	}
 	for _, path := range t.targets {
-		f.restorer.after.mark(path)
+		// What is rescued under a computed column's name is its expression's input, and no value of the column.
+		if !t.steps.Computes(path[0]) {
+			f.restorer.after.mark(path)
+		}
 	}
 	if i := t.after.Index(o.RescuedDataColumn); i >= 0 {
 		f.newRescue = column.NewBatch(schema.StructOf(t.after.Fields[i]), t.rules)
@@ -174,6 +179,9 @@ func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
 			leaf.AppendStored(text, 0)
 		}
 	}
+	if f.recomputer != nil {
+		return f.recomputer.recompute(f.assemble(old, fitted), rewrite.PathsOf(old, f.pathFields))
+	}
 	return f.assemble(old, fitted), nil
 }
 
@@ -215,6 +223,9 @@ func (f *refitter) assemble(old, fitted *column.Batch) *column.Batch {
 		sources = append(sources, f.newRescue)
 	}
 	nodes := map[string]*column.Node{}
+	for _, computed := range f.recomputation.Columns.Fields {
+		nodes[computed.Name] = &column.Node{} // It may be new, and then only holds the place.
+	}
 	for _, source := range sources {
 		for _, node := range source.Root.Children {
 			nodes[node.Field.Name] = node
@@ -241,6 +252,9 @@ func (f *refitter) noteOccupied(path []string, v value.Value) {
 // findings accounts for what is rescued from the rows so far.
 func (f *refitter) findings() []rescue.Finding {
 	findings := slices.Clone(f.occupied)
+	if f.recomputer != nil {
+		findings = append(findings, f.recomputer.faults...)
+	}
 	for _, found := range f.fitter.Findings() {
 		if found.Reason == rescue.NewColumn {
 			if t, ok := fit.Policy(f.Options.Schema, format.Traits{}).TypeOf(found.Seen); ok {

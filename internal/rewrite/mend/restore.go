@@ -204,7 +204,7 @@ func mergeRescued(dst []byte, had, added value.Value, file []byte) []byte {
 	if len(dst) == start+1 {
 		return dst[:start]
 	}
-	if named := memberNamed(had, []byte(rescue.FilePathKey)); named != nil {
+	if named := had.Member([]byte(rescue.FilePathKey)); named != nil {
 		file = named.Text()
 	}
 	if file == nil {
@@ -220,11 +220,11 @@ func appendMembers(dst []byte, had, added value.Value, leaveOut string) []byte {
 			continue
 		}
 		for m := range object.Items() {
-			if leaveOut != "" && string(m.Name()) == leaveOut || i == 1 && memberNamed(had, m.Name()) != nil {
+			if leaveOut != "" && string(m.Name()) == leaveOut || i == 1 && had.Member(m.Name()) != nil {
 				continue
 			}
 			dst = append(value.AppendQuoted(dst, m.Name()), ':')
-			switch other := memberNamed(added, m.Name()); {
+			switch other := added.Member(m.Name()); {
 			case i == 1 || other == nil:
 				dst = m.AppendJSON(dst)
 			case m.Kind() == value.Object && other.Kind() == value.Object && !m.Empty() && !other.Empty():
@@ -239,14 +239,3 @@ func appendMembers(dst []byte, had, added value.Value, leaveOut string) []byte {
 }
 
 func closeObject(json []byte) []byte { return append(json[:len(json)-1], '}') }
-
-func memberNamed(object value.Value, name []byte) value.Value {
-	if object != nil {
-		for m := range object.Items() {
-			if string(m.Name()) == string(name) {
-				return m
-			}
-		}
-	}
-	return nil
-}

@@ -34,6 +34,12 @@ type Retyped struct {
 	Left          []rescue.Finding `json:"still_rescued"`
 	TableVersion  int64            `json:"table_version"`
 	SchemaVersion int64            `json:"schema_version"`
+	// Recomputed are the columns whose expressions were run again. Stale are those whose inputs changed, and that could not be.
+	Recomputed []string `json:"recomputed_columns,omitempty"`
+	Stale      []string `json:"stale_columns,omitempty"`
+	WhyStale   string   `json:"-"`
+	// Cautions name the computed columns whose new type does not suit their expression.
+	Cautions []string `json:"-"`
 	// Lookalikes are new columns that got no value, and may be misspellings of the sibling in To.
 	Lookalikes []options.Rename `json:"-"`
 	// MaybeClear are columns of --hash-columns that may have been given values from before the hashing began.
@@ -166,6 +172,7 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 		DryRun: r.DryRun, Changes: append([]schema.Change{}, t.changes...), Left: []rescue.Finding{},
 		TableVersion: head.Version, SchemaVersion: head.Manifest.SchemaVersion,
 	}
+	t.reportRecomputation(result)
 	change := table.Retype{Of: head, Schema: head.Schema}
 	if len(t.changes) > 0 || !t.after.Equal(t.before) {
 		change.Schema = t.after.JSON()
@@ -186,7 +193,7 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 			}
 		}
 	}
-	if result.Mended+result.Rescued == 0 {
+	if result.Mended+result.Rescued == 0 && !t.rewritesAll {
 		result.Lookalikes = t.lookalikes
 	}
 	if result.Mended+result.Rescued > 0 || len(r.request.Renames) > 0 {
@@ -233,8 +240,11 @@ func (t *retyping) versionAfter(latest schema.Version, tableVersion int64) schem
 	columns := schema.StructOf(slices.Concat(latest.Data.Fields, latest.Partition.Fields)...)
 	next.Changes = slices.Clone(t.changes)
 	if latest.TableVersion < tableVersion {
-		committed := t.after.Only(func(name string) bool { return !t.ownColumn(name) })
-		columns, _ = evolve.Union(committed, columns.Only(func(name string) bool { return !t.involves(name) || t.before.Index(name) < 0 }))
+		// The store has no computed column. A field that one replaces keeps the files' type.
+		committed := t.after.Only(func(name string) bool { return !t.ownColumn(name) && !t.steps.Computes(name) })
+		columns, _ = evolve.Union(committed, columns.Only(func(name string) bool {
+			return !t.involves(name) || t.before.Index(name) < 0 || t.steps.Computes(name)
+		}))
 	} else {
 		// A worker has seen the commit already, and has recorded all that it could tell from the table.
 		next.Changes = slices.DeleteFunc(next.Changes, func(c schema.Change) bool { return c.Kind != schema.Merged })

@@ -13,6 +13,7 @@ import (
 	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/fieldmeta"
+	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/rescue"
@@ -32,6 +33,11 @@ type retyping struct {
 	hashed []string
 	// unrewritable says why no file may be replaced. Such a table can still be given a column that has no values yet.
 	unrewritable error
+	// steps are the pipeline's expressions, and recomputation what the retype does about them.
+	steps         *shape.Steps
+	recomputation *shape.Recomputation
+	// rewritesAll is set if the request names a computed column, which is then computed for every row.
+	rewritesAll bool
 }
 
 func (c Config) newRetyping(head *table.Head, request RetypeRequest) (*retyping, error) {
@@ -43,11 +49,14 @@ func (c Config) newRetyping(head *table.Head, request RetypeRequest) (*retyping,
 	if t.revision, err = revise(before, request.Hints, request.Renames); err != nil {
 		return nil, err
 	}
-	if err := t.checkColumns(); err != nil {
-		return nil, err
-	}
 	if name := c.Options.Schema.RescuedDataColumn; name != "" && t.after.Index(name) < 0 {
 		t.after.Add(name, schema.Of(schema.String))
+	}
+	if err := t.planRecomputation(); err != nil {
+		return nil, err
+	}
+	if err := t.checkColumns(); err != nil {
+		return nil, err
 	}
 	if head.Mapping.On {
 		t.after = fieldmeta.AssignIDs(t.after, head.Mapping.LastID)
@@ -129,7 +138,7 @@ func (t *retyping) rewrite(ctx context.Context, tx *table.Transaction, files []t
 	result, err := t.Rewrite(ctx, tx, rewrite.Job{
 		Head: t.head, Files: files, From: t.before, To: t.after, Edit: f.refit, Done: done,
 		Needs: func(file table.DataFile, opened *datafile.File) (must bool, err error) {
-			if must = t.isStale(opened); !must && f.oldRescue >= 0 && opened.Has([]string{rescueOnly.Fields[0].Name}) {
+			if must = t.rewritesAll || t.isStale(opened); !must && f.oldRescue >= 0 && opened.Has([]string{rescueOnly.Fields[0].Name}) {
 				must, err = f.anyConcerning(ctx, rescueReader, file)
 			}
 			if must {

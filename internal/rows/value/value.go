@@ -84,6 +84,18 @@ func (v Value) Items() iter.Seq[Value] {
 	}
 }
 
+// Member returns an object's first member of a name, or nil. The object may be nil too.
+func (v Value) Member(name []byte) Value {
+	if v != nil {
+		for m := range v.Items() {
+			if string(m.Name()) == string(name) {
+				return m
+			}
+		}
+	}
+	return nil
+}
+
 // Builder assembles one record at a time in memory that it reuses.
 type Builder struct {
 	nodes []Node

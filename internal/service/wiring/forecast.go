@@ -45,6 +45,9 @@ func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(batch.P
 	if err != nil {
 		return nil, err
 	}
+	if err := loader.Check(ctx, batch.TableOf(head)); err != nil {
+		return nil, err
+	}
 	if err := p.CheckCopy(ctx, head, listing.Files(ctx, p.Source, "", nil)); err != nil {
 		return nil, err
 	}

@@ -53,10 +53,17 @@ func (w *worker) start(ctx context.Context) (err error) {
 				return err
 			}
 		}
+		if err := w.loader.Check(ctx, batch.TableOf(head)); err != nil {
+			return err
+		}
 		w.own = batch.NewOrigin(w.Options, w.SourceName, sources)
 		w.own.Service = w.lifetime != oneOff
 		if last := w.own.Stored(sources); last != nil && w.own.Outdates(sources) {
 			w.Log.Info("The options differ from last time: " + strings.Join(options.Changes(last, w.Options.Stored()), "; ") + ".")
+			if columns := batch.NoLongerFilled(last, w.Options); len(columns) > 0 {
+				w.Log.Warn(strings.Join(columns, ", ") + " came from --column or --path-pattern last time, and this run leaves that out. " +
+					"New rows get the files' field of that name, or else a null")
+			}
 		}
 		if len(sources) == 0 && !w.Options.Files.IncludeExistingFiles {
 			return w.skipExisting(ctx)

@@ -1,9 +1,7 @@
 package delta
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/silt/silt/internal/refusal"
 )
@@ -24,16 +22,16 @@ type feature struct {
 	obstacle func(Metadata, []column) string
 }
 
-// features is every feature that a table may have. Any other is refused.
+// features is every feature that a table may have. Any other is refused. Those that ask something of each row become rules: see rules.go.
 var features = []feature{
 	{name: "appendOnly", since: 2},
-	{name: "invariants", since: 2, obstacle: columnWith("delta.invariants")},
-	{name: "checkConstraints", since: 3, obstacle: constraint},
+	{name: "invariants", since: 2},
+	{name: "checkConstraints", since: 3},
 	{name: "changeDataFeed", since: 4, obstacle: changeFeedColumn},
-	{name: "generatedColumns", since: 4, obstacle: columnWith("delta.generationExpression")},
+	{name: "generatedColumns", since: 4},
 	{name: "columnMapping", since: 5, reader: true},
 	{name: "identityColumns", since: 6, obstacle: columnWith("delta.identity.start")},
-	{name: "allowColumnDefaults"}, // every column is written explicitly
+	{name: "allowColumnDefaults"},
 	{name: "clustering"},
 	{name: "deletionVectors", reader: true},
 	{name: "domainMetadata"},
@@ -66,15 +64,6 @@ func enabledBy(property string) func(Metadata, []column) string {
 		}
 		return ""
 	}
-}
-
-func constraint(m Metadata, _ []column) string {
-	for _, property := range slices.Sorted(maps.Keys(m.Configuration)) {
-		if name, ok := strings.CutPrefix(property, "delta.constraints."); ok {
-			return "constraint " + name
-		}
-	}
-	return ""
 }
 
 func changeFeedColumn(m Metadata, columns []column) string {

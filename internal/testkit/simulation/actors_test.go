@@ -75,9 +75,11 @@ func (p *process) config() worker.Config {
 	c := worker.Config{Options: p.options, Source: source, SourceName: source.Root(), Table: openTable(p.data, p.state), Log: p.log(p.name)}
 	c.Pool = p.pool
 	c.NewLoader = func(progress func(int64)) (batch.FileLoader, error) {
-		loader, err := batch.New(batch.Config{
-			Options: p.options, Source: p.source, Data: p.data, Schemas: p.state, Log: c.Log, Progress: progress, Pool: p.pool,
-		})
+		config := batch.Config{Options: p.options, Source: p.source, Data: p.data, Schemas: p.state, Log: c.Log, Progress: progress, Pool: p.pool}
+		if p.badRecords != nil {
+			config.BadRecords = p.view("bad records", p.badRecords)
+		}
+		loader, err := batch.New(config)
 		return watchedLoader{loader, p}, err
 	}
 	return c

@@ -61,14 +61,14 @@ func (w *world) encode(random *rand.Rand, records []record) []byte {
 		// A line that opens the nested object looks like the start of a record, so a cut made there is a bad one.
 		gap := pick(random, "", "", "\n")
 		for _, r := range records {
-			out.WriteString("{" + r.spell(paths, ",", func(name, value string, nested bool) string {
+			out.WriteString(spoil("{"+r.spell(paths, ",", func(name, value string, nested bool) string {
 				if nested {
 					return fmt.Sprintf("%q:%s{%s}", name, gap, value)
 				} else if !isNumber(value) {
 					value = strconv.Quote(value)
 				}
 				return fmt.Sprintf("%q:%s", name, value)
-			}) + "}\n")
+			})+"}\n", r))
 		}
 	case "csv":
 		fmt.Fprintln(&out, strings.Join(paths, ","))

@@ -20,6 +20,7 @@ var happenings = []string{
 	"MERGE LEDGER", "VACUUM", "OPTIMIZE", "RETYPE", "HOLD", "REPLAY", "foreign rewrite", "foreign vacuum",
 	"loaded json", "loaded csv", "loaded xml", "loaded parquet", "file of several decoders",
 	"part of a json file", "part of a csv file", "cut inside a record", "file partitioned by shop", "file partitioned by zone",
+	"filtered record", "dropped record", "corrupt record",
 	"lease extended", "message kept past its first lease", "lease ran out",
 	foreignAdd, foreignDrop, foreignRename, foreignOverwrite, "column came back",
 	"nested field gone by " + foreignDrop, "nested field gone by " + foreignRename, "nested field gone by " + foreignOverwrite,

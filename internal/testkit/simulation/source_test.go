@@ -20,7 +20,7 @@ func (w *world) put(random *rand.Rand, key string) storage.Object {
 	defer t.mu.Unlock()
 	u := &upload{key: key, damaged: random.IntN(12) == 0}
 	records := w.invent(random, fmt.Sprintf("%s/v%d/r", key, len(t.uploads[key])))
-	body := w.encode(random, records)
+	body := w.encode(random, w.addLeftOut(random, u, records))
 	if u.damaged {
 		body = w.damage(body)
 	}

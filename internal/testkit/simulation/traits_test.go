@@ -51,4 +51,7 @@ func (w *world) chooseTraits() {
 	if w.extendsLeases = pick(random, true, false); w.extendsLeases {
 		o.Service.QueueLease = shortLease
 	}
+	if pick(random, true, false) {
+		w.shapeRows()
+	}
 }

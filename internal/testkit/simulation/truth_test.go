@@ -234,5 +234,5 @@ func (t *truth) checkHead() error {
 	if head.Manifest.Totals.Rows != rows {
 		return fmt.Errorf("the ledger's total is %d rows, and the table has %d", head.Manifest.Totals.Rows, rows)
 	}
-	return nil
+	return t.checkLeftOut(head.Manifest.Totals)
 }

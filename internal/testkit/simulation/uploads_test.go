@@ -17,7 +17,9 @@ import (
 // upload is one version of a source file.
 type upload struct {
 	key, version string
-	ids          []string
+	// ids are those of the records that are to reach the table, and leftOut has the others.
+	ids     []string
+	leftOut map[string]fate
 	// damaged is cut short, and withdrawn was deleted by its owner.
 	damaged, withdrawn bool
 	// reads counts the batches that have had it, of which the first began at firstRead.

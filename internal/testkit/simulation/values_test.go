@@ -76,6 +76,9 @@ func (t *truth) loadedRight(row, source record) bool {
 // checkRow checks a row that a commit adds. Earlier is how the table held it before, if it did.
 func (t *truth) checkRow(who, operation string, stored, earlier record) {
 	row, source := t.visible(stored), t.records[stored["id"]]
+	if t.checkLabel(who, stored); source == nil {
+		t.failf("%s wrote %s, which is to be left out", who, stored["id"])
+	}
 	mayBeRead := earlier == nil || operation == "REPLAY"
 	if mayBeRead && t.loadedRight(row, source) {
 		return
@@ -91,6 +94,7 @@ func (t *truth) checkSchema(who string) {
 	for key, f := range t.live {
 		t.checkTypes(who, key, f)
 		for _, stored := range f.rows {
+			t.checkLabel(who, stored)
 			if row, source := t.visible(stored).only(isMended), t.records[stored["id"]].only(isMended); !t.loadedRight(row, source) {
 				t.failf("%s left %v of %s as %v, with the columns %s", who, source, stored["id"], row, t.spellColumns())
 			}

@@ -42,9 +42,11 @@ type world struct {
 	fault func(c call, dice *rand.Rand) fault
 
 	source, data, state storage.Store
-	work, events        queue.Queue
-	truth               *truth
-	leases              *leases
+	// badRecords is nil in a world that has no place for them.
+	badRecords   storage.Store
+	work, events queue.Queue
+	truth        *truth
+	leases       *leases
 
 	began  time.Time
 	nights []night

@@ -21,8 +21,8 @@ func planCommand() command {
 		use: "plan SOURCE [TABLE]", section: loading,
 		short: "Show what a load would do, and write nothing",
 		long: "Show what a load would do, and write nothing: the files, the schema and why each column has its type, the first\n" +
-			"rows, and what would be rescued. With TABLE it starts from that pipeline's options, schema and loaded files.\n" +
-			"It ends with the load command that gives what it showed.",
+			"rows, what each filter and expectation would do, and what would be rescued. With TABLE it starts from that\n" +
+			"pipeline's options, schema and loaded files. It ends with the load command that gives what it showed.",
 		example: `silt plan ./landing --infer-column-types
 silt plan s3://landing/orders s3://lake/orders --schema-hints 'amount DECIMAL(12,2)' --sample-files 20`,
 		options: slices.Concat(readingOptions, []options.Group{options.GroupFiles, options.GroupState, options.GroupResources}),
@@ -35,22 +35,23 @@ silt plan s3://landing/orders s3://lake/orders --schema-hints 'amount DECIMAL(12
 
 // plan is the result of silt plan.
 type plan struct {
-	Options       options.Settings  `json:"options"`
-	Format        string            `json:"format"`
-	Files         int64             `json:"files"`
-	Bytes         int64             `json:"bytes"`
-	AlreadyLoaded int64             `json:"already_loaded"`
-	PassedOver    map[string]int64  `json:"passed_over"`
-	SampledFiles  int               `json:"sampled_files"`
-	Rows          int64             `json:"rows"`
-	RescuedRows   int64             `json:"rescued_rows"`
-	CorruptRows   int64             `json:"corrupt_rows"`
-	DDL           string            `json:"ddl"`
-	Columns       []plannedColumn   `json:"columns"`
-	NewColumns    []string          `json:"new_columns"`
-	FirstRows     []json.RawMessage `json:"first_rows"`
-	Rescues       []report.Rescue   `json:"rescued"`
-	Failures      []worker.Failure  `json:"failures"`
+	Options       options.Settings `json:"options"`
+	Format        string           `json:"format"`
+	Files         int64            `json:"files"`
+	Bytes         int64            `json:"bytes"`
+	AlreadyLoaded int64            `json:"already_loaded"`
+	PassedOver    map[string]int64 `json:"passed_over"`
+	SampledFiles  int              `json:"sampled_files"`
+	Rows          int64            `json:"rows"`
+	RescuedRows   int64            `json:"rescued_rows"`
+	CorruptRows   int64            `json:"corrupt_rows"`
+	plannedShaping
+	DDL        string            `json:"ddl"`
+	Columns    []plannedColumn   `json:"columns"`
+	NewColumns []string          `json:"new_columns"`
+	FirstRows  []json.RawMessage `json:"first_rows"`
+	Rescues    []report.Rescue   `json:"rescued"`
+	Failures   []worker.Failure  `json:"failures"`
 	// Stop is the error with which the load would exit 3.
 	Stop string `json:"stop,omitempty"`
 	// Command is the load that would do all this.
@@ -102,7 +103,7 @@ func runPlan(ctx context.Context, in *invocation, rows int) error {
 
 func newPlan(f *wiring.Forecast, o options.Options) plan {
 	result := plan{
-		Options: o.Stored(), Files: f.Files, Bytes: f.Bytes, AlreadyLoaded: f.AlreadyLoaded, PassedOver: f.PassedOver,
+		Options: o.Stored(), Files: f.Files, Bytes: f.Bytes, AlreadyLoaded: f.AlreadyLoaded, PassedOver: f.PassedOver, plannedShaping: newPlannedShaping(o.Shaping),
 		Columns: []plannedColumn{}, NewColumns: []string{}, FirstRows: []json.RawMessage{}, Rescues: []report.Rescue{}, Failures: []worker.Failure{},
 	}
 	if f.Preview == nil {
@@ -119,6 +120,7 @@ func newPlan(f *wiring.Forecast, o options.Options) plan {
 	var foreseen report.Foreseen
 	for _, file := range f.Preview.Files {
 		result.Rows, result.RescuedRows, result.CorruptRows = result.Rows+file.Rows, result.RescuedRows+file.RescuedRows, result.CorruptRows+file.CorruptRows
+		result.add(file.Shaped)
 		if foreseen.Add(file.File.URL, file.Findings); file.Err != nil {
 			result.Failures = append(result.Failures, worker.Failure{URL: file.File.URL, Reason: file.Err.Error()})
 		}
@@ -136,7 +138,7 @@ func printPlan(p *display.Printer, r plan, first records) error {
 	var facts facts
 	facts.addf(r.Format != "", "Format", "%s", r.Format)
 	facts.addf(len(flags) > 0, "Options", "%s", display.Command(flags...))
-	facts.addf(r.SampledFiles > 0, "Read now", "%s from %s", display.Count(r.Rows, "row"), display.Count(r.SampledFiles, "file"))
+	facts.addf(r.SampledFiles > 0, "Read now", "%s from %s", display.Count(r.Rows+r.FilteredRows+r.DroppedRows, "row"), display.Count(r.SampledFiles, "file"))
 	facts.addf(len(r.NewColumns) > 0, "New columns", "%s", display.Some(r.NewColumns, listed))
 	facts.addf(r.AlreadyLoaded > 0, "Seen before", "%s", display.Count(r.AlreadyLoaded, "file"))
 	facts.addf(len(r.PassedOver) > 0, "Passed over", "%s", passedOver(r.PassedOver))
@@ -155,6 +157,9 @@ func printPlan(p *display.Printer, r plan, first records) error {
 		if err := printRecords(p, first, false); err != nil {
 			return err
 		}
+	}
+	if r.SampledFiles > 0 {
+		r.print(p)
 	}
 	printForeseen(p, r)
 	printTroubled(p, "Would fail", asFiles(r.Failures), int64(len(r.Failures)))

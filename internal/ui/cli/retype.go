@@ -22,6 +22,7 @@ func retypeCommand() command {
 		short: "Change or add columns, and move rescued values into them",
 		long: "Change columns' types or add columns, in one commit and safely beside running workers. Values are converted as by\n" +
 			"--cast, rescued values that now fit move into their columns, and what no longer fits is rescued.\n" +
+			"Computed columns that it names, or whose inputs it changes, are computed again.\n" +
 			"With --rename, a renamed field is merged into its old column, and is read into it from then on.",
 		example: `silt retype ./orders 'amount STRING'
 silt retype ./orders 'customer.tier INT, lines.element.qty DOUBLE' --dry-run
@@ -64,6 +65,13 @@ func runRetype(ctx context.Context, in *invocation, dryRun bool) error {
 		in.log.Warn(fmt.Sprintf("--hash-columns names %s, and a retype hashes nothing, so a value that was loaded in clear stays so when it is moved there. "+
 			"To hash such values, replay their files: %s", display.Some(result.MaybeClear, listed), in.commands.Line("replay", "**")))
 	}
+	if len(result.Stale) > 0 {
+		in.log.Warn(fmt.Sprintf("%s could not be computed again, because %s. To compute it from the files: %s",
+			display.Some(result.Stale, listed), result.WhyStale, in.commands.Line("replay", "**")))
+	}
+	for _, caution := range result.Cautions {
+		in.log.Warn(caution)
+	}
 	return in.print(result, func(p *display.Printer) { printRetyped(p, result, in.commands) })
 }
 
@@ -75,6 +83,7 @@ func printRetyped(p *display.Printer, r *mend.Retyped, commands report.Commands)
 		facts.addf(c.Kind == schema.Retyped, "Changed", "%s from %s to %s", c.Column, c.From, c.To)
 		facts.addf(c.Kind == schema.Merged, "Merged", "%s into %s", c.RenamedFrom, c.Column)
 	}
+	facts.addf(len(r.Recomputed) > 0, "Computed", "%s", strings.Join(r.Recomputed, ", "))
 	facts.addf(true, "Mended", "%s", display.Count(r.Mended, "row"))
 	facts.addf(true, "Rewritten", "%s", describeRewrite(r.Rewritten))
 	for _, f := range r.Left[:min(len(r.Left), listed)] {

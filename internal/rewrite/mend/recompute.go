@@ -1,0 +1,119 @@
+package mend
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rewrite"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
+	"github.com/silt/silt/internal/rows/fit"
+	"github.com/silt/silt/internal/shape"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/rescue"
+	"github.com/silt/silt/schema"
+)
+
+// planRecomputation extends the revision to the computed and generated columns that it names, or whose inputs it changes.
+func (t *retyping) planRecomputation() (err error) {
+	o := t.Options.Schema
+	if t.steps, err = shape.Parse(t.Options.Shaping); err != nil {
+		return err
+	}
+	zone, err := column.LoadZone(o.TimeZone)
+	if err != nil {
+		return err
+	}
+	c := shape.Config{Fitted: t.after, Table: t.after, Rules: t.head.Rules, Zone: zone}
+	if i := t.after.Index(o.RescuedDataColumn); i >= 0 {
+		c.RescueColumn = t.after.Fields[i].Name
+	}
+	named := func(name string) bool { i := t.after.Index(name); return i < 0 || t.involves(t.after.Fields[i].Name) }
+	if t.recomputation, err = t.steps.Recompute(shape.Retyping{Config: c, Changes: named, Shared: isShared(t.head)}); options.IsUsage(err) {
+		return options.Usagef("after this retype the pipeline could not load, so nothing was changed. First run the load with an expression that suits both. %w", err)
+	} else if err != nil {
+		return err
+	}
+	t.after = t.after.Clone()
+	for _, f := range t.recomputation.Columns.Fields {
+		t.rewritesAll = t.rewritesAll || named(f.Name)
+		if err := t.set(schema.Hint{Path: []string{f.Name}, Type: f.Type}); err != nil {
+			return err
+		}
+		// Its old values are not fitted again.
+		t.targets = slices.DeleteFunc(t.targets, func(path []string) bool { return path[0] == f.Name })
+	}
+	return nil
+}
+
+// isShared reports whether some of a table's rows may have been shaped under other options than the pipeline's latest.
+func isShared(head *table.Head) bool {
+	sources := head.Manifest.Sources
+	return len(head.Pipelines) > 1 || slices.ContainsFunc(sources, func(s table.Source) bool {
+		return s.Options["column"] != sources[0].Options["column"] || s.Options["time-zone"] != sources[0].Options["time-zone"]
+	})
+}
+
+// recomputer is a refitter's last step, if there is a column to compute or a rule to hold.
+type recomputer struct {
+	shaper   *shape.Shaper
+	rows     *column.Batch
+	required fit.Required
+	faults   []rescue.Finding
+}
+
+func (t *retyping) newRecomputer() *recomputer {
+	if t.recomputation.Plan == nil {
+		return nil
+	}
+	r := &recomputer{rows: column.NewBatch(t.after, t.rules)}
+	if r.shaper = t.recomputation.Plan.NewShaper(r.rows); fieldmeta.HasRequired(t.after) {
+		r.required = fit.RequiredIn(r.rows)
+	}
+	return r
+}
+
+// recompute takes rows of the new schema, but for the columns that it computes. paths are those of the same rows.
+func (r *recomputer) recompute(refitted *column.Batch, paths rewrite.RowPaths) (*column.Batch, error) {
+	var path []byte
+	next := 0
+	pathOf := func(row int) []byte {
+		for ; next <= row; next++ {
+			path = paths.Next()
+		}
+		return path
+	}
+	r.rows.Truncate(0)
+	v := r.shaper.Shape(shape.Input{Rows: refitted, File: pathOf})
+	if b := v.Breach; b != nil {
+		return nil, refusal.Errorf("a row of %s would break %s, so nothing was changed: mend that file and replay it first", cmp.Or(string(pathOf(b.Row)), "the table"), b.Rule)
+	}
+	if null := r.required.FirstNull(r.rows, r.rows.Rows); null != nil {
+		return nil, refusal.Errorf("%v, so the retype would break that constraint", null)
+	}
+	for _, f := range v.Faults {
+		i := slices.IndexFunc(r.faults, func(found rescue.Finding) bool { return found.Column == f.Subject })
+		if i < 0 {
+			i, r.faults = len(r.faults), append(r.faults, rescue.Finding{Column: f.Subject, Reason: rescue.ExpressionError, Example: fit.Example(f.Inputs), Dropped: !f.Rescued})
+		}
+		r.faults[i].Rows++
+	}
+	return r.rows, nil
+}
+
+// reportRecomputation says which columns were computed again, and what is left for the user to do.
+func (t *retyping) reportRecomputation(r *Retyped) {
+	for _, f := range t.recomputation.Columns.Fields {
+		r.Recomputed = append(r.Recomputed, f.Name)
+	}
+	if r.Stale, r.WhyStale = t.recomputation.Stale, "its expression reads a field that is in no column"; isShared(t.head) {
+		r.WhyStale = "the table's other pipelines or sources may have other expressions"
+	}
+	for _, f := range t.recomputation.Unsuited {
+		r.Cautions = append(r.Cautions, fmt.Sprintf("--column %s gives %s, which %s can't hold, so give the next load an expression of the new type",
+			f.Name, f.Type, t.after.Child(f.Name)))
+	}
+}
