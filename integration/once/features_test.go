@@ -30,6 +30,28 @@ result = [{"kinds": sorted(set(feed["_change_type"].to_pylist())), "rows": len(f
 	s.expectRow(feed, `{"kinds":["insert"],"rows":60,"ids":60}`)
 }
 
+func TestAnotherEnginesConstraintsHold(t *testing.T) {
+	s := newSite(t)
+	constrain := func(name, expression string) {
+		oracle.Python(t, "import deltalake\ndeltalake.DeltaTable(args[0]).alter.add_constraint({args[1]: args[2]})", []string{s.table, name, expression}, nil)
+	}
+	s.put("a.json", `{"id":1}`)
+	s.load()
+	constrain("positive", "id > 0")
+	s.put("b.json", `{"id":2}`+"\n"+`{"id":0}`)
+	s.put("c.json", `{"id":3}`)
+	if failed := s.silt().Run(t).Expect(t, 4); !strings.Contains(failed.Stdout, "record 2 breaks the table's constraint positive (id > 0)") {
+		t.Errorf("the load says: %s", failed.Stdout)
+	}
+	harness.Silt("replay", s.table, "--failed", "--expect-or-drop", "positive=id > 0").OK(t)
+	s.expectRow(s.delta().SQL(t, "select count(*) n, min(id) least from t"), `{"n":3,"least":1}`)
+
+	// With one that Silt can't compute it loads nothing, even before a file comes, but it can still compact.
+	constrain("odd", "cbrt(id) > 0")
+	s.expectRefusal(s.silt(), "constraint odd", "cbrt")
+	harness.Silt("compact", s.table).OK(t)
+}
+
 // managedTable is the first commit of a clustered table with row tracking and
 // in-commit timestamps, whose properties would leave the clustering column without statistics.
 const managedTable = `{"commitInfo":{"inCommitTimestamp":1700000000000}}

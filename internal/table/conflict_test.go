@@ -19,7 +19,7 @@ func (s site) setSchema(schema string) {
 	s.commit(s.begin(other), table.Append{Schema: tabletest.Schema(schema)}, "")
 }
 
-func TestABatchThatBeganBeforeAColumnWentStartsAgain(t *testing.T) {
+func TestABatchThatBeganBeforeAColumnWentOrARuleCameStartsAgain(t *testing.T) {
 	nested := strings.Replace(oneColumn, `"long"`, oneColumn, 1)
 	for _, c := range []struct {
 		after string
@@ -29,6 +29,8 @@ func TestABatchThatBeganBeforeAColumnWentStartsAgain(t *testing.T) {
 		{strings.Replace(nested, `"n","type":"long"`, `"renamed","type":"long"`, 1), table.SchemaChanged},
 		{strings.Replace(nested, `{}`, `{"delta.columnMapping.physicalName":"another"}`, 1), table.SchemaChanged},
 		{strings.Replace(nested, `{}`, `{"comment":"harmless"}`, 1), ""},
+		// Its rows were not held to the new rule.
+		{strings.Replace(nested, `{}`, `{"delta.invariants":"{\"expression\":{\"expression\":\"n.n > 0\"}}"}`, 1), table.SchemaChanged},
 	} {
 		s := newSite(t)
 		s.setSchema(nested)
