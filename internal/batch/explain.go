@@ -29,6 +29,9 @@ func (b *batch) explain(w *warning) string {
 		what = fmt.Sprintf("%s does not fit %s, which is %s, so it was", w.Example, w.Column, w.ColumnType)
 	case rescue.Rounded:
 		what = fmt.Sprintf("%s is stored in %s as the nearest %s, and its own spelling was", w.Example, w.Column, w.ColumnType)
+		if w.ColumnType == schema.Of(schema.Variant).String() {
+			what = fmt.Sprintf("%s is stored in %s with a number rounded, and its own spelling was", w.Example, w.Column)
+		}
 	case rescue.NewColumn:
 		what = w.Column + " has no column, so it was"
 	case rescue.CaseMismatch:

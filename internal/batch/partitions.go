@@ -92,6 +92,8 @@ func (b *batch) whyUnfilled(ctx context.Context, name string) (string, error) {
 	listed, given := slices.ContainsFunc(o.PartitionColumns, isKey), b.given.Find(name)
 	if given >= 0 {
 		name = b.given.Fields[given].SourceName()
+	} else if !listed && o.SingleVariantColumn != "" && b.own.Index(name) < 0 && !slices.ContainsFunc(b.folderKeys(), isKey) {
+		return "--single-variant-column gives no field a column; compute one with --column, or take it from the path with --path-pattern", nil
 	} else if !listed {
 		return "", nil
 	}

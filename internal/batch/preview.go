@@ -73,6 +73,8 @@ func (b *batch) why(path []string) string {
 		return "from --path-pattern"
 	case has(b.table):
 		return "the table has it"
+	case path[0] == b.config.Options.Schema.SingleVariantColumn:
+		return "given by --single-variant-column"
 	case has(b.given) && b.config.Options.Schema.Pinned != "":
 		return "given by --schema"
 	case has(b.given):

@@ -114,16 +114,24 @@ func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 
 // explainShaping adds what only the options can say of an unknown column.
 func (b *batch) explainShaping(err error) error {
-	switch path := shape.UnknownColumn(err); {
+	path, o := shape.UnknownColumn(err), b.config.Options.Schema
+	var advice string
+	switch {
 	case path == nil:
 		return err
 	case b.matches.Excludes(path[0]):
-		return fmt.Errorf("%w. --exclude-columns keeps it from expressions too", err)
-	case b.config.Options.Schema.Pinned != "":
-		return fmt.Errorf("%w. If the files have it, add it to --schema", err)
+		advice = "--exclude-columns keeps it from expressions too"
+	case o.SingleVariantColumn != "":
+		advice = "The whole record is in " + o.SingleVariantColumn
+	case o.Pinned != "":
+		advice = "If the files have it, add it to --schema"
 	default:
-		return fmt.Errorf("%w. If later files will have it, give it a type: %s", err, display.Command("--schema-hints", schema.FormatPath(path)+" STRING"))
+		advice = "If later files will have it, give it a type: " + display.Command("--schema-hints", schema.FormatPath(path)+" STRING")
 	}
+	if strings.HasSuffix(err.Error(), "?") {
+		return fmt.Errorf("%w %s", err, advice)
+	}
+	return fmt.Errorf("%w. %s", err, advice)
 }
 
 // Check finds out whether the expressions, and the table's rules, suit the schema so far. With no schema yet, the first batch will.

@@ -6,7 +6,6 @@
 package shape
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"

@@ -45,7 +45,7 @@ func (p *Plan) suitTable(t *typedStep) error {
 
 // holds reports whether a column of one type can take every value of another, with nothing lost.
 func holds(column, values schema.Type) bool {
-	asText := column.Kind == schema.String && !values.Nested() && values.Kind != schema.Binary
+	asText := column.Kind == schema.String && values.Scalar() && values.Kind != schema.Binary
 	return column.Equal(values) || values.Kind == schema.Void || schema.CanWiden(values, column) || asText
 }
 
@@ -90,7 +90,7 @@ func (p *Plan) constant(text string, field schema.Field) ([]byte, error) {
 	case "current_date":
 		text = "to_date(" + now + ")"
 	}
-	if field.Type.Nested() || !field.Type.Writable() {
+	if !field.Type.Scalar() || !field.Type.Writable() {
 		return nil, fmt.Errorf("the column is %s", field.Type)
 	}
 	parsed, err := expr.Parse(text)

@@ -114,7 +114,7 @@ func (t *truth) checkLeftOut(totals state.Totals) error {
 	if len(filed) > 0 {
 		return fmt.Errorf("the bad records have %v, which no expectation drops", filed)
 	}
-	if totals.FilteredRows != counts[filtered] || totals.DroppedRows != counts[dropped] || totals.CorruptRows != counts[corrupt] {
+	if totals.Shaped.FilteredRows != counts[filtered] || totals.Shaped.DroppedRows != counts[dropped] || totals.CorruptRows != counts[corrupt] {
 		return fmt.Errorf("the ledger's totals are %+v, and the loaded files have %v", totals, counts)
 	}
 	return nil
