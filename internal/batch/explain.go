@@ -81,6 +81,10 @@ func (b *batch) columnRemedy(w *warning) string {
 		return ""
 	case w.Dropped:
 		return " To keep them: --rescued-data-column _rescued_data."
+	case b.config.Options.Shaping.Replaces(w.Column) && w.Type != "" && w.Type != w.ColumnType:
+		return " To read them for --column, add " + display.Command(w.Column+" "+w.Type) + " to --schema-hints, or change it in --schema, and replay the files."
+	case b.config.Options.Shaping.Replaces(w.Column):
+		return ""
 	// Where a flag reads the values, the column need not become text for their sake.
 	case complete && w.Reason == rescue.TypeMismatch && !w.Castable && !slices.Contains(b.layout.partitionBy, w.Column):
 		return " To move these into the column: " + retype(w.Column, w.ColumnType, flags...)

@@ -145,7 +145,7 @@ func (b *batch) partition(l *layout) error {
 		return refusal.Of(options.Usagef("--partition-by %s: the table is partitioned by [%s], and that can't change",
 			strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
 	}
-	l.fit.PartitionBy = slices.DeleteFunc(slices.Clone(l.partitionBy), b.steps.Computes)
+	l.fit.PartitionBy = slices.DeleteFunc(slices.Clone(l.partitionBy), b.computes)
 	return nil
 }
 

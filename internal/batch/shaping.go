@@ -43,12 +43,15 @@ func (l *Loader) parseShaping() (err error) {
 		}
 	}
 	for _, name := range append(names(l.own), rescue.CorruptRecordKey) {
-		if l.steps.Computes(name) || l.captures.Index(name) >= 0 {
+		if l.computes(name) || l.captures.Index(name) >= 0 {
 			return options.Usagef("%s is a column of Silt's own, so --column and --path-pattern can't give it values: choose another name", name)
 		}
 	}
 	return nil
 }
+
+// computes reports whether --column gives a column its values.
+func (l *Loader) computes(column string) bool { return l.config.Options.Shaping.Computes(column) }
 
 // asRead is the table's schema as the files fill it: without computed columns, but with the fields that they replace.
 func (b *batch) asRead() schema.Type {
@@ -57,7 +60,7 @@ func (b *batch) asRead() schema.Type {
 	}
 	var fields []schema.Field
 	for _, f := range b.shaped.Fields {
-		if !b.steps.Computes(f.Name) {
+		if !b.computes(f.Name) {
 			fields = append(fields, f)
 		} else if replaced, ok := b.replacedField(f); ok {
 			fields = append(fields, replaced)
@@ -97,7 +100,7 @@ func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 	case err != nil && (sampling || b.awaitsFirstColumn() && !b.sawRows() && options.IsUsage(err)):
 		// The rest of the sample, or a first record, may yet have the column.
 		l.shaping, l.unshaped = nil, true
-		l.table, l.changes = evolve.Widen(b.shaped, l.table.Only(func(name string) bool { return !b.steps.Computes(name) }))
+		l.table, l.changes = evolve.Widen(b.shaped, l.table.Only(func(name string) bool { return !b.computes(name) }))
 	case err != nil:
 		return refusal.Of(b.explainShaping(err))
 	case l.shaping != nil:
@@ -216,12 +219,12 @@ func (w *warner) reportShaping(b *batch) {
 		warn(fmt.Sprintf("--column %s gives %s, and is stored as text because the table's column is STRING. To change the column: %s", name, f.Type, retype(name, f.Type.String())))
 	}
 	for _, c := range b.layout.changes {
-		if c.Kind == schema.Added && b.steps.Computes(c.Column) && b.request.Table.HasRows {
+		if c.Kind == schema.Added && b.computes(c.Column) && b.request.Table.HasRows {
 			warn(fmt.Sprintf("%s is a new computed column, and is null in the rows that are already loaded. To compute it for them: %s", c.Column, retype(c.Column, c.To)))
 		}
 	}
 	for _, c := range b.evolved {
-		if b.steps.Computes(c.Column) && !b.steps.Reads(c.Column) {
+		if b.computes(c.Column) && !b.steps.Reads(c.Column) {
 			warn(fmt.Sprintf("%s has a new field %s, and --column %[2]s takes its place, so its values are not kept. To keep them: %s",
 				c.File, c.Column, display.Command("--rename", c.Column+"=source_"+c.Column)))
 		}

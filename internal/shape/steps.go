@@ -71,9 +71,6 @@ func Parse(o options.Shaping) (*Steps, error) {
 // Any reports whether there is a step.
 func (s *Steps) Any() bool { return len(s.columns)+len(s.filters)+len(s.expectations) > 0 }
 
-// Computes reports whether --column gives a column its values.
-func (s *Steps) Computes(column string) bool { return writes(s.columns, column) }
-
 func writes(steps []step, column string) bool {
 	return slices.ContainsFunc(steps, func(s step) bool { return strings.EqualFold(s.column, column) })
 }

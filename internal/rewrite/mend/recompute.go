@@ -18,9 +18,10 @@ import (
 )
 
 // planRecomputation extends the revision to the computed and generated columns that it names, or whose inputs it changes.
-func (t *retyping) planRecomputation() (err error) {
+func (t *retyping) planRecomputation() error {
 	o := t.Options.Schema
-	if t.steps, err = shape.Parse(t.Options.Shaping); err != nil {
+	steps, err := shape.Parse(t.Options.Shaping)
+	if err != nil {
 		return err
 	}
 	zone, err := column.LoadZone(o.TimeZone)
@@ -32,12 +33,13 @@ func (t *retyping) planRecomputation() (err error) {
 		c.RescueColumn = t.after.Fields[i].Name
 	}
 	named := func(name string) bool { i := t.after.Index(name); return i < 0 || t.involves(t.after.Fields[i].Name) }
-	if t.recomputation, err = t.steps.Recompute(shape.Retyping{Config: c, Changes: named, Shared: isShared(t.head)}); options.IsUsage(err) {
+	if t.recomputation, err = steps.Recompute(shape.Retyping{Config: c, Changes: named, Shared: isShared(t.head)}); options.IsUsage(err) {
 		return options.Usagef("after this retype the pipeline could not load, so nothing was changed. First run the load with an expression that suits both. %w", err)
 	} else if err != nil {
 		return err
 	}
-	t.after = t.after.Clone()
+	// Nothing rescued from a field that a computed column replaces is fitted again, so its findings stand.
+	t.after, t.covers = t.after.Clone(), slices.DeleteFunc(t.covers, t.Options.Shaping.Replaces)
 	for _, f := range t.recomputation.Columns.Fields {
 		t.rewritesAll = t.rewritesAll || named(f.Name)
 		if err := t.set(schema.Hint{Path: []string{f.Name}, Type: f.Type}); err != nil {

@@ -33,8 +33,7 @@ type retyping struct {
 	hashed []string
 	// unrewritable says why no file may be replaced. Such a table can still be given a column that has no values yet.
 	unrewritable error
-	// steps are the pipeline's expressions, and recomputation what the retype does about them.
-	steps         *shape.Steps
+	// recomputation is what the retype does about computed and generated columns.
 	recomputation *shape.Recomputation
 	// rewritesAll is set if the request names a computed column, which is then computed for every row.
 	rewritesAll bool

@@ -125,7 +125,7 @@ func newPlan(f *wiring.Forecast, o options.Options) plan {
 			result.Failures = append(result.Failures, worker.Failure{URL: file.File.URL, Reason: file.Err.Error()})
 		}
 	}
-	result.Rescues = foreseen.Rescues(f.Preview.Type)
+	result.Rescues = foreseen.Rescues(f.Preview.Type.Only(func(name string) bool { return !o.Shaping.Computes(name) }))
 	if f.Preview.Stop != nil {
 		result.Stop = f.Preview.Stop.Error()
 	}

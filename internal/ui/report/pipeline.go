@@ -29,7 +29,7 @@ type Pipeline struct {
 	columns       schema.Type
 	schemaVersion int64
 	retypes       []pastRetype
-	expectations  []options.Expectation
+	shaping       options.Shaping
 	// pathless reports that the table has no file-path column, without which no file's rows can be replaced.
 	pathless bool
 
@@ -47,7 +47,7 @@ type pastRetype struct {
 // New reads what every report needs from the table's head and the schema store.
 func New(ctx context.Context, name string, head *table.Head, schemas *schema.Store, commands Commands) (*Pipeline, error) {
 	p := &Pipeline{name: name, head: head, schemas: schemas, commands: commands, columns: schema.StructOf()}
-	p.expectations = expectationsOf(head.Manifest.Sources)
+	p.shaping = shapingOf(head.Manifest.Sources)
 	p.Others = func(context.Context) []Other { return []Other{} }
 	if head.Schema != "" {
 		var err error

@@ -60,6 +60,9 @@ func (p *Pipeline) prescribe(r *Rescue) {
 	}
 	var remedies []Remedy
 	for _, step := range r.steps() {
+		if step.ddl != "" && p.shaping.Replaces(r.Column) {
+			step = step.asHint(r.Column)
+		}
 		remedies = append(remedies, p.spell(r, step))
 	}
 	if len(remedies) > 0 {
@@ -77,6 +80,14 @@ type step struct {
 	flags  []string
 	// reread marks a step that has to read the files again.
 	reread bool
+}
+
+// asHint is the step for a field that a computed column replaces, and which therefore has no column to retype.
+func (s step) asHint(field string) step {
+	if s.flags != nil {
+		return step{advice: "Run the load with " + display.Command(s.flags...) + ". Then, to read these files again", reread: true}
+	}
+	return step{advice: "Add " + display.Command(field+" "+s.ddl) + " to the load's --schema-hints, or change it in --schema, and run it. Then, to read these files again", reread: true}
 }
 
 func (r *Rescue) steps() []step {

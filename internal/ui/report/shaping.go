@@ -13,12 +13,13 @@ import (
 // mendExpression is the remedy for rescue.ExpressionError. No retype helps, since the fault is not in a column's type.
 const mendExpression = "Mend the expression, such as with try_cast or a format"
 
-// expectationsOf lists those in the stored options of some sources.
-func expectationsOf(sources []table.Source) (all []options.Expectation) {
+// shapingOf joins the computed columns and the expectations in the stored options of some sources.
+func shapingOf(sources []table.Source) (all options.Shaping) {
 	for _, s := range sources {
 		// Options that don't parse are refused by the commands that need them.
 		if o, err := options.Parse(s.Options); err == nil {
-			all = append(all, o.Shaping.Expectations()...)
+			all.Columns, all.Expect = append(all.Columns, o.Shaping.Columns...), append(all.Expect, o.Shaping.Expect...)
+			all.ExpectOrDrop, all.ExpectOrFail = append(all.ExpectOrDrop, o.Shaping.ExpectOrDrop...), append(all.ExpectOrFail, o.Shaping.ExpectOrFail...)
 		}
 	}
 	return all
@@ -26,7 +27,7 @@ func expectationsOf(sources []table.Source) (all []options.Expectation) {
 
 // accountOf spells the ledger's counts by the stored expectations.
 func (p *Pipeline) accountOf(counts state.Shaped) account.Shaping {
-	a := account.New(p.expectations)
+	a := account.New(p.shaping.Expectations())
 	a.Add(counts)
 	return a
 }
