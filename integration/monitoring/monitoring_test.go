@@ -57,7 +57,7 @@ func TestMetricsAndHealthThroughAnOutage(t *testing.T) {
 	t.Parallel()
 	dir := source(t)
 	watch := harness.Silt("load", dir, t.TempDir(), "--watch", "--schema-hints", "n INT", "--http", "127.0.0.1:0",
-		"--trigger-interval", "100ms", "--queue-lease", "1s").Start(t)
+		"--trigger-interval", "100ms", "--queue-lease", "1s", "--expect", "known=n IS NOT NULL", "--expect-or-drop", "met=true").Start(t)
 	var address string
 	harness.Eventually(t, "the server", func() bool {
 		address = regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(watch.Stderr())
@@ -87,6 +87,7 @@ func TestMetricsAndHealthThroughAnOutage(t *testing.T) {
 		"silt_files_failed_total 1\n", `silt_files_skipped_total{reason="hidden"} 1` + "\n", "silt_schema_version 0\n",
 		"silt_outstanding_files 0\n", "silt_outstanding_bytes 0\n", "silt_races_lost_total 0\n",
 		`silt_arrival_to_commit_seconds_bucket{le="30"} 0` + "\n", "silt_arrival_to_commit_seconds_count 1\n",
+		`silt_expectation_failed_rows_total{action="keep",name="known"} 1` + "\n", `silt_expectation_failed_rows_total{action="drop",name="met"} 0` + "\n",
 		`silt_errors_total{stage="listing"}`, `silt_store_requests_total{operation="create",result="ok",store="table"}`,
 	} {
 		if !strings.Contains(metrics, "\n"+line) {

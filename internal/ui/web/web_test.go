@@ -85,3 +85,30 @@ func TestASlowLedgerNeitherHoldsThePageUpNorLeavesItStale(t *testing.T) {
 		expect(time.Second, "s3://b/second")
 	})
 }
+
+func TestThePageShowsExpectationsAndErrorsAsText(t *testing.T) {
+	ctx, config := t.Context(), table.Config{Data: stores.NewMemory("t"), State: stores.NewMemory("s"), Pipeline: "default"}
+	stored := options.Settings{"expect": "small=n < 1", "expect-or-drop": "tag=tag <> '<i>'"}
+	must(tabletest.Commit(ctx, must(tabletest.Open(config)), table.Append{
+		Sources: func([]table.Source) []table.Source { return []table.Source{{Location: "s3://b/", Options: stored}} },
+		Entries: []state.Entry{{
+			URL: "s3://b/a.json", State: state.Loaded, Version: "1", Findings: `[{"column":"--where","reason":"expression_error","rows":4,"dropped":true}]`,
+			Shaped: state.Shaped{FilteredRows: 1200, DroppedRows: 3, ExpressionErrors: 4, Broken: state.CountsOf(map[string]int64{"tag": 3, "removed": 9})},
+		}},
+	}))
+	commands := report.NewCommands("/t", options.Default().State)
+	page := New(Config{Commands: commands, Log: slog.New(slog.DiscardHandler), Reports: func(ctx context.Context) (*report.Pipeline, report.Limits, error) {
+		reports, err := report.New(ctx, "default", must(must(tabletest.Open(config)).Head(ctx)), schema.NewStore(config.State), commands)
+		return reports, report.Limits{}, err
+	}})
+	reply := httptest.NewRecorder()
+	page.ServeHTTP(reply, httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil))
+	for text, wanted := range map[string]bool{
+		"1,200 rows filtered, 3 dropped": true, "broken by 3 rows, dropped": true, ">met<": true, "&lt;i&gt;": true, "could not be computed": true, "try_cast": true,
+		"<i>": false, "removed": false, "retype": false,
+	} {
+		if strings.Contains(reply.Body.String(), text) != wanted {
+			t.Errorf("want %q: %t, in %s", text, wanted, reply.Body)
+		}
+	}
+}
