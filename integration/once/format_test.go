@@ -38,14 +38,15 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 	first()
 	s.ok(stores.Put(t.Context(), bucket.Store(t, "strict"), "bad.json", []byte("{oops")))
 	if *addFormat != "" {
-		silt("load", source, s.table, "--infer-column-types").OK(t)
+		// The count of a broken expectation is what format 2 can't hold.
+		silt("load", source, s.table, "--infer-column-types", "--expect", "small=amount < 5").OK(t)
 		snapshot, err := delta.NewLog(stores.NewLocal(s.table)).Snapshot(t.Context())
 		s.ok(err)
 		s.ok(snapshot.WriteCheckpoint(t.Context()))
 		// A second source and a stuck file are what format 1 can't hold.
 		silt("load", "s3://landing/strict", s.table, "--mode=FAILFAST").Run(t).Expect(t, 1)
 		rest()
-		silt("load", source, s.table, "--infer-column-types").Run(t).Expect(t, 4)
+		silt("load", source, s.table, "--infer-column-types", "--expect", "small=id < 5").Run(t).Expect(t, 4)
 		s.ok(os.CopyFS(filepath.Join("testdata", *addFormat), os.DirFS(s.table)))
 	}
 	rest()
@@ -66,6 +67,9 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 			}
 			if format.Name() != "v1" && !strings.Contains(silt("files", s.table, "--state=stuck").OK(t).Stdout, "bad.json") {
 				t.Error("the stuck file is forgotten")
+			}
+			if format.Name() > "v2" && !strings.Contains(silt("files", s.table).OK(t).Stdout, "small broken by 1 row") {
+				t.Error("the broken expectation is forgotten")
 			}
 			var got harness.Summary
 			silt("load", source, s.table, "--infer-column-types", "--json").OK(t).JSON(t, &got)

@@ -54,6 +54,22 @@ func TestAMarkersEventReleasesItsFolder(t *testing.T) {
 	}
 }
 
+func TestEventsAreHeldToThePathPatternButAMarkersIsNot(t *testing.T) {
+	rigged(t, func(r *rig) {
+		r.options.Files.WaitFor, r.options.Files.PathPattern = "done", "{day:yyyy-MM-dd}/part-*"
+		r.start(r.worker)
+		r.send(r.queue, r.put("in/2026-03-04/part-0.json"), r.put("in/2026-03-04/notes.json"), r.put("in/tmp/part-0.json"), r.put("in/tmp/done"))
+		time.Sleep(time.Minute)
+		r.expect(loaded(0), 0)
+		r.send(r.queue, r.put("in/2026-03-04/done"))
+		time.Sleep(time.Minute)
+		r.expect(loaded(1), 0)
+		r.send(r.queue, r.put("in/2026-03-04/part-1.json"), r.put("in/2026-03-04/more.json"))
+		time.Sleep(time.Minute)
+		r.expect(loaded(2), 0)
+	})
+}
+
 func TestAWorkerWaitsThoughItsNotifierDoesNot(t *testing.T) {
 	rigged(t, func(r *rig) {
 		r.put("in/a/1.json")

@@ -48,6 +48,11 @@ func TestAWorkerLeavesMessagesThatAreNotItsOwn(t *testing.T) {
 			*c = r.config()
 			r.options.Files.PathGlobFilter = ""
 		},
+		"another pattern": func(r *rig, c *Config) {
+			r.options.Files.PathPattern = "{name}.csv"
+			*c = r.config()
+			r.options.Files.PathPattern = ""
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rigged(t, func(r *rig) {

@@ -19,6 +19,7 @@ import (
 	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/queue"
+	"github.com/silt/silt/internal/shape/pathpattern"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/telemetry"
@@ -109,9 +110,13 @@ func (r *rig) table(data storage.Store) *table.Table {
 // config stands for a new process, whose source is the bucket's folder "in".
 func (r *rig) config() Config {
 	files := r.options.Files
-	source, err := discovery.NewSource(stores.Sub(r.troubled("source", r.bucket), "in"), discovery.Filter{
-		NameGlob: files.PathGlobFilter, ModifiedAfter: files.ModifiedAfter, Marker: files.WaitFor,
-	})
+	filter := discovery.Filter{NameGlob: files.PathGlobFilter, ModifiedAfter: files.ModifiedAfter, Marker: files.WaitFor}
+	if files.PathPattern != "" {
+		pattern, err := pathpattern.Parse(files.PathPattern)
+		r.ok(err)
+		filter.Pattern = pattern
+	}
+	source, err := discovery.NewSource(stores.Sub(r.troubled("source", r.bucket), "in"), filter)
 	r.ok(err)
 	c := Config{
 		Options: r.options, Source: source, SourceName: source.Root(), Table: r.table(r.troubled("table", r.data)),

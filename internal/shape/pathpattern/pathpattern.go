@@ -66,7 +66,7 @@ func (p *Pattern) Match(key string) ([]value.Node, bool) {
 	for i, c := range p.captures {
 		_, kind := c.kinds()
 		nodes[i] = value.Node{Name: []byte(c.name), Kind: kind, Size: 1}
-		exists := true
+		var exists bool
 		if c.date == nil {
 			nodes[i].Text = []byte(spelling.Path(groups[i+1]))
 		} else if nodes[i].Text, exists = c.date.ISO(groups[i+1]); !exists {
