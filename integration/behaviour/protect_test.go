@@ -105,6 +105,13 @@ var protectedRuns = map[string][]string{
 	"failfast": {"--mode=FAILFAST"},
 	"filed":    {"--schema=id BIGINT, email STRING, phone STRING, note STRING", "--bad-records-path=bad"},
 	"no place": {"--schema=id BIGINT, note STRING, _corrupt_record STRING"},
+	// Each expression fails on the hashed fields, and the odd files' rows are filtered or dropped.
+	"shaped": {
+		"--column=n=cast(email AS INT)", "--column=both=concat(email, phone)", "--where=id <> '5' OR cast(phone AS DATE) IS NULL",
+		"--expect=numeric=cast(phone AS BIGINT) > 0", "--expect-or-drop=clean=id IN ('1', '2', '3') OR cast(email AS INT) > 0", "--bad-records-path=bad",
+		"--schema-hints=id STRING",
+	},
+	"expected": {"--expect-or-fail=clean=id IN ('1', '2', '3') OR cast(email AS INT) > 0", "--schema-hints=id STRING"},
 	"variant":  {"--single-variant-column=record"},
 }
 
@@ -186,12 +193,15 @@ result.append('{"email":null,"phone":null}')`, hashKey, &want)
 				p.run(t, slices.Concat([]string{"plan", source, "t", "--path-glob-filter=*", "-n=20"}, flags)...)
 				p.run(t, slices.Concat([]string{"load", source, "t", "--json"}, flags)...)
 				commands := [][]string{{"status"}, {"rescued", "--json"}}
-				if name == "plain" {
+				if name == "plain" || name == "shaped" {
 					commands = append(commands, []string{"status", "--json"}, []string{"rescued"}, []string{"files", "--json"}, []string{"schema", "--history"},
-						[]string{"show"}, []string{"replay", "**"}, []string{"compact"}, []string{"retype", "id STRING, email STRING, note BINARY"})
+						[]string{"show"}, []string{"replay", "**"}, []string{"compact"}, []string{"retype", "id STRING, email STRING, extra INT"})
 				}
 				for _, command := range commands {
 					p.run(t, slices.Insert(command, 1, "t")...)
+				}
+				if dropped, _ := filepath.Glob(filepath.Join(p.dir, "bad", "*", "*")); name == "shaped" && (len(dropped) == 0 || !strings.Contains(p.said.String(), "expression_error")) {
+					t.Errorf("no expression failed, or no row was dropped, so the run proves nothing")
 				}
 				if p.expectProtected(t); name == "variant" || name == "no place" {
 					return

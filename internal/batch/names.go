@@ -16,7 +16,7 @@ import (
 // checkNames warns of each name in --exclude-columns, --hash-columns or --parse-json that has matched no field, or that points
 // inside JSON text that is not parsed. It notes in the schema store the names that have matched.
 func (b *batch) checkNames(ctx context.Context) {
-	b.warnOfHashedFolders()
+	b.warnOfHashedPaths()
 	unparsed := b.matches.TakeUnparsed()
 	for _, u := range unparsed {
 		if b.warner.firstTime("unparsed " + u.Field + " " + u.Name.Flag + " " + u.Name.Path) {
