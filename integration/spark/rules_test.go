@@ -13,17 +13,22 @@ import (
 	"github.com/silt/silt/internal/testkit/oracle"
 )
 
-// SQL can't give a table at a path a generated column, but Delta's builder can.
+// createWithRules uses Delta's builder, which is the documented way to make generated columns.
 const createWithRules = `
-from delta.tables import DeltaTable
-(DeltaTable.create(spark()).location(args)
-    .addColumn("id", "BIGINT", nullable=False).addColumn("ts", "TIMESTAMP").addColumn("price", "DECIMAL(10,2)").addColumn("qty", "INT")
-    .addColumn("buyer", "STRUCT<name: STRING, age: INT>").addColumn("state", "STRING").addColumn("code", "STRING")
-    .addColumn("day", "DATE", generatedAlwaysAs="CAST(ts AS DATE)")
-    .addColumn("hour", "STRING", generatedAlwaysAs="date_format(ts, 'yyyy-MM-dd-HH')")
-    .addColumn("total", "DECIMAL(21,2)", generatedAlwaysAs="price * qty")
-    .addColumn("number", "INT", generatedAlwaysAs="CAST(substring(code, 2) AS INT)")
-    .partitionedBy("day").property("delta.feature.allowColumnDefaults", "supported").execute())
+jvm, session = spark()._jvm, spark()._jsparkSession
+tables = jvm.io.delta.tables.DeltaTable
+table = tables.create(session).location(args).property("delta.feature.allowColumnDefaults", "supported")
+table.addColumn("id", "BIGINT", False)
+for column in ["ts TIMESTAMP", "price DECIMAL(10,2)", "qty INT", "buyer STRUCT<name: STRING, age: INT>", "state STRING", "code STRING"]:
+    table.addColumn(*column.split(" ", 1))
+for name, kind, expression in [
+    ("day", "DATE", "CAST(ts AS DATE)"),
+    ("hour", "STRING", "date_format(ts, 'yyyy-MM-dd-HH')"),
+    ("total", "DECIMAL(21,2)", "price * qty"),
+    ("number", "INT", "CAST(substring(code, 2) AS INT)"),
+]:
+    table.addColumn(tables.columnBuilder(session, name).dataType(kind).generatedAlwaysAs(expression).build())
+table.partitionedBy(jvm.PythonUtils.toSeq(["day"])).execute()
 `
 
 func TestSparksGeneratedColumnsAndConstraintsHold(t *testing.T) {
@@ -77,9 +82,9 @@ func TestSparksGeneratedColumnsAndConstraintsHold(t *testing.T) {
 		t.Errorf("a filter on ts finds %v", rows)
 	}
 
-	// A retype may not move a value in that breaks a constraint.
+	// A retype and a compaction keep the rules, and no retype may change what a generated column holds.
 	write("late", `{"id":4,`+sound+`,"buyer":{"name":"Bo","age":"old"}}`)
-	s.loader().Run(t).Expect(t, 4)
+	s.loader().OK(t)
 	s.silt("retype", "buyer.age STRING")
 	if refused := harness.Silt("retype", s.table, "qty STRING").Run(t); refused.Code == 0 || !strings.Contains(refused.Stderr, "generated column total") {
 		t.Errorf("a retype changed a generated column's type: %+v", refused)

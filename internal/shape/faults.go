@@ -49,7 +49,9 @@ func (s *Shaper) rescueInputs(file func(row int) []byte) {
 	for _, f := range v.Faults {
 		// A row that is left out for a good reason has no use for the failed value. One that is left out for want of it is reported.
 		stays, blamed := v.Fates[f.Row].Stays(), f.step
-		if !stays {
+		if v.Fates[f.Row] == Unjudged && f.step.column == "" {
+			continue
+		} else if !stays {
 			if blamed = s.undecided(f.Row); blamed == nil || !slices.Contains(blamed.needs, f.step) {
 				continue
 			}
