@@ -149,7 +149,6 @@ func size(c *checker, args []*node) *node {
 
 func concatArrays(f *frame, out *vector, args []*vector) {
 	inherit(out, args...)
-	inheritErrors(out, args...)
 	for row := range out.marks {
 		from := len(out.children[0].marks)
 		for _, arg := range args {

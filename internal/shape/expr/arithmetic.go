@@ -99,6 +99,9 @@ func (c *checker) numbers(args []*node) []*node {
 }
 
 func (op arithmetic) build(c *checker, args []*node) *node {
+	if op.ints == nil && args[0].typ.Kind == schema.Void {
+		args[0] = c.cast(args[0], doubleType)
+	}
 	args = c.numbers(args)
 	t := args[0].typ
 	switch {

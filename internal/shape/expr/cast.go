@@ -97,7 +97,7 @@ func (c caster) scalar(from, to schema.Type) kernel {
 	case formOf(from) == floats:
 		return fromFloat(to)
 	case from.Kind == schema.Decimal:
-		return fromDecimal(from.Scale, to)
+		return fromDecimal(from, to)
 	}
 	return nil
 }
@@ -296,12 +296,16 @@ func floatToDecimal(f float64, to schema.Type) (decimal.Int, mark) {
 	return inRange(n, outcome == decimal.Parsed)
 }
 
-func fromDecimal(scale int, to schema.Type) kernel {
+func fromDecimal(from, to schema.Type) kernel {
+	scale := from.Scale
 	switch to.Kind {
 	case schema.Boolean:
 		return unary(func(n decimal.Int) (int64, mark) { return boolean(n != decimal.Int{}), valid })
 	case schema.Byte, schema.Short, schema.Integer, schema.Long:
 		bounds := boundsOf(to)
+		if to.Kind != schema.Long && from.Precision > 18 { // Spark goes through a double here, which may round up.
+			return unary(func(n decimal.Int) (int64, mark) { return bounds.truncate(n.Float(scale, 64)) })
+		}
 		return unary(func(n decimal.Int) (int64, mark) {
 			n, _ = n.Rescale(-scale, decimal.Down, decimal.MaxDigits)
 			whole, small := n.Int64()

@@ -142,17 +142,14 @@ func nullOf(t schema.Type) *node {
 	return &node{typ: t, value: v}
 }
 
-func textConstant(s string) *node {
-	n := nullOf(stringType)
-	n.value.marks[0], n.value.texts[0] = valid, s
+func constant[T scalar](t schema.Type, value T) *node {
+	n := nullOf(t)
+	n.value.marks[0], values[T](n.value)[0] = valid, value
 	return n
 }
 
-func intConstant(i int64) *node {
-	n := nullOf(intType)
-	n.value.marks[0], n.value.ints[0] = valid, i
-	return n
-}
+func textConstant(s string) *node { return constant(stringType, s) }
+func intConstant(i int64) *node   { return constant(intType, i) }
 
 func (n *node) isNull() bool { return n.value != nil && n.value.marks[0] == null }
 

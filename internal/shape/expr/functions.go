@@ -45,7 +45,7 @@ var registry = []functionGroup{
 		{"coalesce", "value[, …]", coalesce, "The first value that is not null"},
 		{"nvl ifnull", "value, other", coalesce, "`coalesce` of two values"},
 		{"nullif", "value, other", nullIf, "Null if the two are equal, and otherwise the first"},
-		{"if", "condition, value, other", caseWhen, "`value` if the condition is true, and otherwise `other`"},
+		{"if", "condition, value, other", ifElse, "`value` if the condition is true, and otherwise `other`"},
 		{"greatest", "value, value[, …]", extreme(1), "The largest value that is not null"},
 		{"least", "value, value[, …]", extreme(-1), "The smallest value that is not null"},
 		{"isnull", "value", isMarked(null), "`value IS NULL`"},

@@ -28,7 +28,7 @@ func getJSONObject(c *checker, args []*node) *node {
 }
 
 func toJSON(c *checker, args []*node) *node {
-	if !args[0].typ.Nested() {
+	if !args[0].typ.Nested() && args[0].typ.Kind != schema.Void {
 		c.fail("to_json needs a struct, an array or a map, not %s", args[0].typ)
 	}
 	spell := c.jsonSpeller(args[0].typ)
@@ -59,7 +59,7 @@ func (c *checker) jsonSpeller(t schema.Type) speller {
 	case schema.Timestamp, schema.TimestampNTZ:
 		layout, zone := "yyyy-MM-dd'T'HH:mm:ss.SSS", zoneFor(t.Kind, c.zone)
 		if t.Kind == schema.Timestamp {
-			layout += "XXX"
+			layout += "XXXXX"
 		}
 		pattern, _ := c.timePattern(textConstant(layout), datetime.ForFormatting)
 		return inQuotes(func(dst []byte, v *vector, i int) []byte { return pattern.Append(dst, v.ints[i], zone) })

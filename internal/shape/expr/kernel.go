@@ -105,6 +105,14 @@ func inheritErrors(out *vector, args ...*vector) {
 	}
 }
 
+// eager makes a kernel that stops at a null into one that evaluates every argument.
+func eager(run kernel) kernel {
+	return func(f *frame, out *vector, args []*vector) {
+		run(f, out, args)
+		inheritErrors(out, args...)
+	}
+}
+
 // unary lifts a function of one value over vectors.
 func unary[A, R scalar](fn func(A) (R, mark)) kernel {
 	return func(_ *frame, out *vector, args []*vector) {

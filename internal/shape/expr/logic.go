@@ -19,6 +19,14 @@ func (c *checker) ordered(args ...*node) []*node {
 	return args
 }
 
+// comparands gives the operands of a comparison one type.
+func (c *checker) comparands(args []*node) []*node {
+	if a, b := args[0].typ, args[1].typ; a.Nested() && b.Nested() && !alike(a, b) {
+		c.fail("%s and %s can't be compared; use CAST on one of them", a, b)
+	}
+	return c.ordered(c.decimalOperands(args)...)
+}
+
 // outcomes has a comparison's result, 0 or 1, for less, equal and greater.
 type outcomes [3]int64
 
@@ -29,7 +37,12 @@ var (
 )
 
 func (o outcomes) build(c *checker, args []*node) *node {
-	args = c.ordered(c.decimalOperands(args)...)
+	if o != equal && args[0].literal && args[0].typ.Kind == schema.Decimal && args[1].typ.Integral() {
+		return outcomes{o[2], o[1], o[0]}.withLiteral(c, args[1], args[0])
+	} else if o != equal && args[1].literal && args[1].typ.Kind == schema.Decimal && args[0].typ.Integral() {
+		return o.withLiteral(c, args[0], args[1])
+	}
+	args = c.comparands(args)
 	var run kernel
 	switch form := formOf(args[0].typ); {
 	case form == ints:
@@ -50,6 +63,20 @@ func (o outcomes) build(c *checker, args []*node) *node {
 	return c.apply(booleanType, run, args...)
 }
 
+// withLiteral orders an integer and a decimal literal as Spark does: by the nearest integer that gives the same answers.
+// If that is past the range of BIGINT, the answer is the same for every row, null ones included.
+func (o outcomes) withLiteral(c *checker, integer, literal *node) *node {
+	rounding := decimal.Ceiling
+	if o[0] == o[1] {
+		rounding = decimal.Floor
+	}
+	nearest, _ := literal.value.decimals[0].Rescale(-literal.typ.Scale, rounding, decimal.MaxDigits)
+	if bound, small := nearest.Int64(); small {
+		return o.build(c, []*node{integer, constant(longType, bound)})
+	}
+	return constant(booleanType, o[2*boolean(nearest.Hi < 0)])
+}
+
 // nullSafeEqual is <=>.
 func nullSafeEqual(c *checker, args []*node) *node {
 	return c.apply(booleanType, func(_ *frame, out *vector, args []*vector) {
@@ -58,7 +85,7 @@ func nullSafeEqual(c *checker, args []*node) *node {
 		for i := range out.ints {
 			out.ints[i] = boolean(compareRows(args[0], i, args[1], i) == 0)
 		}
-	}, c.ordered(c.decimalOperands(args)...)...)
+	}, c.comparands(args)...)
 }
 
 func between(c *checker, args []*node) *node {
@@ -157,6 +184,13 @@ func isMarked(wanted mark) builder {
 	}
 }
 
+func ifElse(c *checker, args []*node) *node {
+	if args[0].typ.Kind == schema.Void {
+		args[0] = c.cast(args[0], booleanType)
+	}
+	return caseWhen(c, args)
+}
+
 // caseWhen has conditions and values in turn, and may end with a value for the other rows.
 func caseWhen(c *checker, args []*node) *node {
 	if len(args)%2 == 0 {
@@ -166,7 +200,7 @@ func caseWhen(c *checker, args []*node) *node {
 	for i, arg := range args {
 		if i%2 == 1 || i == len(args)-1 {
 			results = append(results, arg)
-		} else if conditions = append(conditions, arg); arg.typ.Kind != schema.Boolean && arg.typ.Kind != schema.Void {
+		} else if conditions = append(conditions, arg); arg.typ.Kind != schema.Boolean {
 			c.fail("a condition must be BOOLEAN, not %s", arg.typ)
 		}
 	}

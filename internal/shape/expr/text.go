@@ -34,6 +34,14 @@ type units struct{ bytes bool }
 
 func unitsOf(n *node) units { return units{n.typ.Kind == schema.Binary} }
 
+// evaluating follows Spark, in which the binary forms of some functions evaluate every argument.
+func (u units) evaluating(run kernel) kernel {
+	if u.bytes {
+		return eager(run)
+	}
+	return run
+}
+
 func (u units) count(s string) int {
 	if u.bytes {
 		return len(s)
@@ -122,11 +130,7 @@ func concat(c *checker, args []*node) *node {
 		return c.apply(args[0].typ, concatArrays, args...)
 	}
 	args = c.textOrBytes(args...)
-	return c.apply(args[0].typ, func(f *frame, out *vector, args []*vector) {
-		inherit(out, args...)
-		inheritErrors(out, args...)
-		writer(joinAll).validRows(f, out, args)
-	}, args...)
+	return c.apply(args[0].typ, writing(joinAll), args...)
 }
 
 func joinAll(f *frame, dst []byte, args []*vector, row int) ([]byte, mark) {
@@ -149,6 +153,9 @@ func concatWithSeparator(c *checker, args []*node) *node {
 	return c.apply(stringType, func(f *frame, out *vector, args []*vector) {
 		inherit(out, args[0])
 		inheritErrors(out, args...)
+		if slices.ContainsFunc(args, func(v *vector) bool { return v.form == lists }) { // Spark then evaluates the separator last.
+			inheritErrors(out, args[1:]...)
+		}
 		writer(joinPresent).validRows(f, out, args)
 	}, args...)
 }
@@ -195,6 +202,8 @@ func splitPart(c *checker, args []*node) *node {
 		switch {
 		case part == 0:
 			return "", zeroIndex
+		case part == math.MinInt32: // Spark can't negate it.
+			return "", badIndex
 		case delimiter == "" && (part == 1 || part == -1):
 			return s, valid
 		case delimiter == "":
@@ -222,7 +231,7 @@ func padding(left bool) builder {
 		}
 		texts := c.textOrBytes(args[0], withDefaults(args, 3, pad)[2])
 		u := unitsOf(texts[0])
-		return c.apply(texts[0].typ, writing(func(f *frame, dst []byte, args []*vector, row int) ([]byte, mark) {
+		return c.apply(texts[0].typ, u.evaluating(writing(func(f *frame, dst []byte, args []*vector, row int) ([]byte, mark) {
 			length, pad := int(args[1].int(row)), args[2].text(row)
 			s, _ := u.cut(args[0].text(row), length)
 			missing, each := length-u.count(s), u.count(pad)
@@ -240,14 +249,16 @@ func padding(left bool) builder {
 			}
 			pad, _ = u.cut(pad, missing%each)
 			return append(append(dst, pad...), s...), valid
-		}), texts[0], c.as(args[1], intType), texts[1])
+		})), texts[0], c.as(args[1], intType), texts[1])
 	}
 }
 
 // textTest makes startswith, endswith and contains.
 func textTest(test func(s, part string) bool) builder {
 	return func(c *checker, args []*node) *node {
-		return c.apply(booleanType, binaryOf(func(s, part string) (int64, mark) { return boolean(test(s, part)), valid }), c.textOrBytes(args...)...)
+		args = c.textOrBytes(args...)
+		run := binaryOf(func(s, part string) (int64, mark) { return boolean(test(s, part)), valid })
+		return c.apply(booleanType, unitsOf(args[0]).evaluating(run), args...)
 	}
 }
 

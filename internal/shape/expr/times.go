@@ -11,24 +11,30 @@ func castTo(t schema.Type) builder {
 }
 
 func toDate(c *checker, args []*node) *node {
-	if len(args) == 2 {
+	if args[0] = c.as(args[0], stringType, dateType, timestampType, ntzType); len(args) == 2 {
 		return c.cast(toTimestamp(false)(c, args), dateType)
 	}
-	return c.cast(c.as(args[0], stringType, dateType, timestampType, ntzType), dateType)
+	return c.cast(args[0], dateType)
 }
 
 // toTimestamp makes to_timestamp, and try_to_timestamp, for which a text that can't be read is null.
 func toTimestamp(try bool) builder {
 	return func(c *checker, args []*node) *node {
 		value := args[0]
-		if len(args) == 2 || !isNumeric(value.typ) {
+		if !isNumeric(value.typ) {
 			value = c.as(value, stringType, dateType, timestampType, ntzType)
 		}
-		if len(args) == 1 {
-			return c.convert(value, timestampType, caster{zone: c.zone, try: try})
-		}
-		if value.typ.Kind != schema.String {
-			c.constantText(args[1], "a pattern")
+		switch text := value.typ.Kind == schema.String; {
+		case len(args) == 1 && try && formOf(value.typ) == floats:
+			return timestampSeconds(c, args)
+		case len(args) == 1:
+			return c.convert(value, timestampType, caster{zone: c.zone, try: try && text})
+		case isNumeric(value.typ):
+			c.fail("a pattern is for reading text; use CAST(… AS STRING) on the number")
+		case !text: // Spark ignores the pattern, and takes a TIMESTAMP_NTZ to be in UTC.
+			if c.as(args[1], stringType); value.typ.Kind == schema.TimestampNTZ {
+				return c.apply(timestampType, copyRows, value)
+			}
 			return c.cast(value, timestampType)
 		}
 		pattern, present := c.timePattern(args[1], datetime.ForParsing)
@@ -58,7 +64,7 @@ func (c *checker) timePattern(n *node, use datetime.Use) (_ *datetime.Pattern, p
 	text, present := c.constantText(n, "a pattern")
 	pattern, err := datetime.Compile(text, use)
 	if err != nil {
-		c.fail("in the pattern %q, %v", text, err)
+		c.fail("in the pattern %.100q, %v", text, err)
 	}
 	return pattern, present
 }
@@ -118,49 +124,78 @@ func startOfPeriod(days int64, unit string) (int64, mark) {
 	default:
 		return 0, null
 	}
-	days, ok := datetime.DaysOf(year, month, 1)
-	return days, timeOverflow.unless(ok)
+	days, _ = datetime.DaysOf(year, month, 1)
+	return days, timeOverflow.unless(days == int64(int32(days)))
 }
 
 func trunc(c *checker, args []*node) *node {
 	args = c.each(args, dateType, stringType)
-	return c.apply(dateType, binaryOf(func(unit string, days int64) (int64, mark) { return startOfPeriod(days, unit) }), args[1], args[0])
+	if unit := args[1].value; unit != nil && !isPeriod(unit.texts[0]) {
+		return nullOf(dateType)
+	}
+	return c.apply(dateType, binaryOf(startOfPeriod), args...)
 }
 
-// unitLengths are in microseconds.
-var unitLengths = []struct {
-	name   string
-	length int64
-}{
-	{"hour", 3600 * datetime.Second}, {"day", datetime.SecondsADay * datetime.Second}, {"dd", datetime.SecondsADay * datetime.Second},
-	{"minute", 60 * datetime.Second}, {"second", datetime.Second}, {"millisecond", 1000}, {"microsecond", 1},
+func isPeriod(unit string) bool {
+	_, m := startOfPeriod(0, unit)
+	return m == valid
+}
+
+// unitLength is the microseconds in a unit of up to a day, and zero for any other.
+func unitLength(unit string) int64 {
+	switch {
+	case isOneOf(unit, "day", "dd"):
+		return datetime.SecondsADay * datetime.Second
+	case isOneOf(unit, "hour"):
+		return 3600 * datetime.Second
+	case isOneOf(unit, "minute"):
+		return 60 * datetime.Second
+	case isOneOf(unit, "second"):
+		return datetime.Second
+	case isOneOf(unit, "millisecond"):
+		return 1000
+	}
+	return boolean(isOneOf(unit, "microsecond"))
 }
 
 func dateTrunc(c *checker, args []*node) *node {
-	zone := c.zone
-	return c.apply(timestampType, binaryOf(func(unit string, micros int64) (int64, mark) {
-		clock := zone.Clock(micros)
-		for _, u := range unitLengths {
-			if !isOneOf(unit, u.name) {
-				continue
-			}
-			if u.length <= datetime.Second {
-				return micros - clock.Micros%u.length, valid
-			}
-			start, ok := zone.InstantNear(datetime.Clock{Seconds: clock.Seconds - clock.SecondOfDay()%(u.length/datetime.Second)}, micros)
-			return start, timeOverflow.unless(ok)
-		}
+	args, zone := c.each(args, stringType, timestampType), c.zone
+	if args[0].value == nil {
+		return c.apply(timestampType, binaryOf(func(unit string, micros int64) (int64, mark) {
+			return startOfUnit(micros, unit, unitLength(unit), zone)
+		}), args...)
+	}
+	unit := args[0].value.texts[0]
+	length := unitLength(unit)
+	if length == 0 && !isPeriod(unit) {
+		return nullOf(timestampType)
+	}
+	return c.apply(timestampType, unary(func(micros int64) (int64, mark) { return startOfUnit(micros, unit, length, zone) }), args[1])
+}
+
+func startOfUnit(micros int64, unit string, length int64, zone datetime.Zone) (int64, mark) {
+	switch clock := zone.Clock(micros); {
+	case length == 0:
 		days, m := startOfPeriod(clock.Days(), unit)
 		if m != valid {
 			return 0, m
 		}
 		return instant(zone, datetime.Midnight(days))
-	}), c.each(args, stringType, timestampType)...)
+	case length <= datetime.Second:
+		return micros - clock.Micros%length, valid
+	default:
+		start, ok := zone.InstantNear(datetime.Clock{Seconds: clock.Seconds - clock.SecondOfDay()%(length/datetime.Second)}, micros)
+		return start, timeOverflow.unless(ok)
+	}
 }
 
 // fromEpoch makes a timestamp from a count of units, each of so many microseconds.
+// Unlike Spark it takes text, since that is what a column of numbers is without type inference.
 func fromEpoch(unit int64) builder {
 	return func(c *checker, args []*node) *node {
+		if args[0].typ.Kind == schema.String {
+			args[0] = c.cast(args[0], longType)
+		}
 		return c.apply(timestampType, unary(func(n int64) (int64, mark) {
 			micros, ok := multiplyExactly(n, unit)
 			return micros, timeOverflow.unless(ok)
@@ -169,6 +204,9 @@ func fromEpoch(unit int64) builder {
 }
 
 func timestampSeconds(c *checker, args []*node) *node {
+	if args[0].typ.Kind == schema.String {
+		args[0] = c.cast(args[0], schema.DecimalOf(19, 6))
+	}
 	n := c.numeric(args[0])
 	switch formOf(n.typ) {
 	case floats:
@@ -199,7 +237,7 @@ func shiftZone(fromUTC bool) builder {
 		if args = c.each(args, timestampType, stringType); args[1].value != nil && !args[1].isNull() {
 			zone, known := datetime.ParseZone(args[1].value.texts[0])
 			if !known {
-				c.fail("%q is not a time zone, such as 'Europe/Paris' or '+01:00'", args[1].value.texts[0])
+				c.fail("%.100q is not a time zone, such as 'Europe/Paris' or '+01:00'", args[1].value.texts[0])
 			}
 			return c.apply(timestampType, unary(func(micros int64) (int64, mark) { return shift(micros, zone) }), args[0])
 		}

@@ -142,6 +142,19 @@ func widerNested(a, b schema.Type) (_ schema.Type, ok bool) {
 	return withParts(a, inner), true
 }
 
+// alike reports whether Spark compares two types inside arrays or structs, where it converts no text and makes no new decimal type.
+func alike(a, b schema.Type) bool {
+	switch common, ok := wider(a, b); {
+	case !ok, a.Kind == schema.Void, b.Kind == schema.Void, a.Equal(b):
+		return ok
+	case a.Nested():
+		return slices.EqualFunc(parts(a), parts(b), alike)
+	case a.Kind == schema.Decimal || b.Kind == schema.Decimal:
+		return a.Integral() && common.Equal(b) || b.Integral() && common.Equal(a)
+	}
+	return a.Kind != schema.String && b.Kind != schema.String
+}
+
 // neverNull reports whether Spark trusts a cast to give a value, as a map's key needs.
 func neverNull(from, to schema.Type) bool {
 	switch {
@@ -222,7 +235,7 @@ func (c *checker) integral(n *node) *node {
 	if n.typ.Integral() {
 		return n
 	}
-	if n.typ.Kind != schema.Void && n.typ.Kind != schema.String {
+	if n.typ.Kind != schema.Void {
 		c.fail("expected an integer, not %s; use CAST", n.typ)
 	}
 	return c.cast(n, longType)

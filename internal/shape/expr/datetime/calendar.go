@@ -56,19 +56,21 @@ func Civil(days int64) (year, month, day int64) {
 
 var monthLengths = [...]int64{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
 
+// yearLimit is the first year that Java does not have.
+const yearLimit = 1_000_000_000
+
 // DaysOf is the date of a year, month and day, if there is one.
 func DaysOf(year, month, day int64) (int64, bool) {
 	if month < 1 || month > 12 || day < 1 || day > monthLengths[month] && (day != 29 || year%4 != 0 || year%100 == 0 && year%400 != 0) {
 		return 0, false
 	}
 	// Years start in March, so that a leap day comes last, and are shifted by whole cycles to be positive.
-	const cycles, daysACycle, daysTo1970 = 100_000, 146_097, 719_468
+	const cycles, daysACycle, daysTo1970 = yearLimit / 400, 146_097, 719_468
 	y, m := uint64(year+400*cycles), uint64(month)
 	if m < 3 {
 		y, m = y-1, m+12
 	}
-	days := int64(365*y+y/4-y/100+y/400+(153*(m-3)+2)/5) + day - 1 - cycles*daysACycle - daysTo1970
-	return days, days == int64(int32(days))
+	return int64(365*y+y/4-y/100+y/400+(153*(m-3)+2)/5) + day - 1 - cycles*daysACycle - daysTo1970, -yearLimit < year && year < yearLimit
 }
 
 // Weekday is 0 for Monday.

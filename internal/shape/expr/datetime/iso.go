@@ -104,7 +104,7 @@ func (r *reader) date(yearDigits int) int64 {
 func ParseDate(s string) (days int64, ok bool) {
 	r := reader{rest: Trim(s)}
 	days = r.date(7)
-	return days, !r.bad
+	return days, !r.bad && days == int64(int32(days))
 }
 
 // ParseClock reads a date with an optional time. zone is the one that follows the seconds, or else the given one.

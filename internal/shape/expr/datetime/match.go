@@ -81,7 +81,10 @@ func (m *match) secondOfDay() int64 {
 		m.set(hourField, inHalfDay)
 	}
 	hour, minute, second := m.or(hourField, inHalfDay), m.values[minuteField], m.values[secondField]
-	m.require(m.or(halfDayField, hour/12) == hour/12 && m.or(halfDayHourField, hour%12) == hour%12)
+	// Java compares the other fields with the hour only if it can make a whole time, which has no gap above its smallest field.
+	if given := &m.given; (given[minuteField] || !given[secondField]) && (given[secondField] || !given[microsField]) {
+		m.require(m.or(halfDayField, hour/12) == hour/12 && m.or(halfDayHourField, hour%12) == hour%12)
+	}
 	m.require(uint64(hour) < 24 && uint64(minute) < 60 && uint64(second) < 60)
 	return hour*3600 + minute*60 + second
 }
@@ -137,10 +140,9 @@ func (m *match) numberOf(s *step) int64 {
 	plus := wideYear && m.take('+')
 	minus := !plus && s.most > 3 && m.take('-')
 	digits := max(s.least, min(m.countDigits()-s.reserved, s.most))
-	const largest = 9_999_999 // Beyond any field, and far from overflowing.
 	var n int64
 	for range digits {
-		n = min(n*10+m.number(1, 1), largest)
+		n = min(n*10+m.number(1, 1), yearLimit)
 	}
 	switch {
 	case minus:

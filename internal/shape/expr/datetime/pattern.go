@@ -44,6 +44,9 @@ func Compile(text string, use Use) (*Pattern, error) {
 	if err == nil && rest != "" {
 		err = errors.New("a ] has no [")
 	}
+	if err == nil && use == ForParsing && strings.Contains(text, "S") && strings.HasSuffix(text, "''") {
+		err = errors.New("Silt does not support '' at the end of a pattern with S, where Spark drops it") //nolint:staticcheck // Silt is a name.
+	}
 	return &Pattern{steps}, err
 }
 
@@ -73,12 +76,24 @@ func compileSection(text string, use Use, depth int) (steps []step, rest string,
 		}
 		steps = append(steps, s)
 	}
-	for i := len(steps) - 2; i >= 0; i-- {
-		if next := steps[i+1]; next.most > 0 && next.least == next.most {
-			steps[i].reserved = next.most + next.reserved
+	reserveDigits(steps)
+	return steps, text, nil
+}
+
+// reserveDigits lets yyyyMMdd be read. As in Java, it does nothing if another number of no fixed width comes next, unless that is a fraction.
+func reserveDigits(steps []step) {
+	reserved, possible := 0, true
+	for i := len(steps) - 1; i >= 0; i-- {
+		s := &steps[i]
+		if possible {
+			s.reserved = reserved
+		}
+		if s.most > 0 && s.least == s.most {
+			reserved += s.most
+		} else {
+			reserved, possible = 0, s.most == 0 || s.letter == 'S'
 		}
 	}
-	return steps, text, nil
 }
 
 // cutQuoted reads from after an opening quote. Two quotes stand for one, inside quotes or out.

@@ -81,10 +81,10 @@ func Parse(s string, precision, scale int) (Int, Outcome) {
 	}
 	count, kept := len(whole)+len(fraction), point+scale
 	switch {
-	case point > MaxDigits:
-		return Int{}, Huge
 	case count == 0 || kept < 0:
 		return Int{}, Parsed
+	case point > MaxDigits:
+		return Int{}, Huge
 	case kept > precision:
 		return Int{}, TooLarge
 	}
