@@ -85,11 +85,11 @@ func TestSparksGeneratedColumnsAndConstraintsHold(t *testing.T) {
 	// A retype and a compaction keep the rules, and no retype may change what a generated column holds.
 	write("late", `{"id":4,`+sound+`,"buyer":{"name":"Bo","age":"old"}}`)
 	s.loader().OK(t)
+	s.compact()
 	s.silt("retype", "buyer.age STRING")
 	if refused := harness.Silt("retype", s.table, "qty STRING").Run(t); refused.Code == 0 || !strings.Contains(refused.Stderr, "generated column total") {
 		t.Errorf("a retype changed a generated column's type: %+v", refused)
 	}
-	s.compact()
 	want = slices.Insert(want, 2, `{"day":"2026-03-05","hour":"2026-03-05-01","id":4,"number":null,"state":"new","total":"3.75"}`)
 
 	// Writing every row again has Spark check each against all the constraints and generated columns.

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// quietTime is how long the same warning is not given again.
-	quietTime = time.Hour
+	// QuietTime is how long the same warning is not given again.
+	QuietTime = time.Hour
 	// maxWarnings is how many findings one batch warns of.
 	maxWarnings = 20
 )
@@ -30,9 +30,9 @@ type warner struct {
 	said map[string]time.Time
 }
 
-// firstTime reports whether a topic has not been warned of in the last quietTime, and if so records that it now is.
+// firstTime reports whether a topic has not been warned of in the last QuietTime, and if so records that it now is.
 func (w *warner) firstTime(topic string) bool {
-	if time.Since(w.said[topic]) < quietTime {
+	if time.Since(w.said[topic]) < QuietTime {
 		return false
 	}
 	if w.said == nil || len(w.said) > 10_000 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/schema"
 )
 
@@ -87,7 +88,7 @@ func (r *Recomputation) add(column step, named, inputChanges bool) error {
 	stored, computed := *p.config.Table.Child(column.column), typed.program.Type()
 	switch suits := holds(stored, computed); {
 	case column.ofTable && (!suits || stored.Kind == schema.String && computed.Kind != schema.String):
-		return options.Usagef("%s is %s, and its expression (%s) would give %s: Delta lets no writer change that", column.label, stored, column.says, computed)
+		return refusal.Errorf("%s is %s, and its expression (%s) would give %s: Delta lets no writer change that", column.label, stored, column.says, computed)
 	case !suits && named && !inputChanges:
 		// The expression is likely about to change too. Until then the stored values are converted, as any column's are.
 		r.Unsuited = append(r.Unsuited, schema.Field{Name: column.column, Type: computed})

@@ -36,7 +36,7 @@ func (t *retyping) planRecomputation() error {
 	if t.recomputation, err = steps.Recompute(shape.Retyping{Config: c, Changes: named, Shared: isShared(t.head)}); options.IsUsage(err) {
 		return options.Usagef("after this retype the pipeline could not load, so nothing was changed. First run the load with an expression that suits both. %w", err)
 	} else if err != nil {
-		return err
+		return fmt.Errorf("the table's rules would not hold after this retype, so nothing was changed: %w", err)
 	}
 	// Nothing rescued from a field that a computed column replaces is fitted again, so its findings stand.
 	t.after, t.covers = t.after.Clone(), slices.DeleteFunc(t.covers, t.Options.Shaping.Replaces)

@@ -4,15 +4,14 @@ import (
 	"context"
 	"time"
 
+	"github.com/silt/silt/internal/batch"
 	"github.com/silt/silt/internal/shape/account"
 	"github.com/silt/silt/internal/telemetry"
 	"github.com/silt/silt/state"
 )
 
-const quietTime = time.Hour
-
 // untold is what rows have broken since the last warning of it. A run that ends by itself warns at its end, with the
-// whole count. One that keeps running warns at once, and then at most once in each quietTime.
+// whole count. One that keeps running warns at once, and then at most once in each batch.QuietTime.
 type untold struct {
 	counts   state.Shaped
 	lastTold time.Time
@@ -29,7 +28,7 @@ func (w *worker) accountOf(counts state.Shaped) account.Shaping {
 func (w *worker) reportShaped(ctx context.Context, counts state.Shaped) {
 	w.tally.update(func(s *Summary) { s.Shaping.Add(counts) })
 	w.measureShaped(ctx, counts)
-	if w.untold.counts.Add(counts, 1); w.lifetime == continuous && time.Since(w.untold.lastTold) >= quietTime {
+	if w.untold.counts.Add(counts, 1); w.lifetime == continuous && time.Since(w.untold.lastTold) >= batch.QuietTime {
 		w.warnOfBroken()
 	}
 }
