@@ -112,7 +112,7 @@ func TestARunningWorkerWarnsOfAnExpectationOnceInAQuietTime(t *testing.T) {
 	rigged(t, func(r *rig) {
 		r.shapeRows()
 		stop := r.start(r.worker)
-		for i, pause := range []time.Duration{time.Minute, time.Minute, quietTime, time.Minute, time.Minute} {
+		for i, pause := range []time.Duration{time.Minute, time.Minute, batch.QuietTime, time.Minute, time.Minute} {
 			r.send(r.queue, r.write(fmt.Sprintf("in/%d.json", i), rowsOf(1, -1, -2)))
 			time.Sleep(pause)
 		}
