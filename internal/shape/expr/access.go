@@ -138,7 +138,7 @@ func (c *checker) mapValue(of, key *node) *node {
 }
 
 func size(c *checker, args []*node) *node {
-	if formOf(args[0].typ) != lists {
+	if form := formOf(args[0].typ); form != lists && form != nulls {
 		c.fail("size needs an array or a map, not %s", args[0].typ)
 	}
 	return c.apply(intType, byRow(func(_ *frame, args []*vector, row int) (int64, mark) {

@@ -99,7 +99,7 @@ func (c *checker) numbers(args []*node) []*node {
 }
 
 func (op arithmetic) build(c *checker, args []*node) *node {
-	if op.ints == nil && args[0].typ.Kind == schema.Void {
+	if op.ints == nil && args[0].typ.Kind == schema.Void && isNumeric(args[1].typ) {
 		args[0] = c.cast(args[0], doubleType)
 	}
 	args = c.numbers(args)
@@ -162,8 +162,10 @@ func subtract(c *checker, args []*node) *node {
 
 // integralDivide is DIV.
 func integralDivide(c *checker, args []*node) *node {
-	args = c.numbers(args)
-	if formOf(args[0].typ) == floats {
+	if args[0].typ.Kind == schema.Void && args[1].typ.Kind == schema.Void {
+		return nullOf(longType)
+	}
+	if args = c.numbers(args); formOf(args[0].typ) == floats {
 		c.fail("DIV needs integers or decimals; use CAST")
 	}
 	if args[0].typ.Integral() {

@@ -51,8 +51,9 @@ type checker struct {
 	at      *syntax.Node
 	checked map[*syntax.Node]*node
 	// read has the node of each path that is read, so that it is loaded once.
-	read  map[string]*node
-	steps int
+	read map[string]*node
+	// steps and regexSize are totals that have limits.
+	steps, regexSize int
 	// folding is where constants are computed. Together they have one row's limit on bytes, and as much again for the source's literals.
 	folding frame
 	err     error

@@ -66,8 +66,9 @@ func (v *vector) loadMarks(n *column.Node, s slots) (entries int) {
 			clear(v.marks)
 			return 0
 		}
-		for i, def := range l.Def[:s.count] {
-			v.marks[i] = null.unless(def >= n.Def)
+		marks, defined := v.marks, n.Def
+		for i, def := range l.Def[:len(marks)] {
+			marks[i] = null * mark(boolean(def < defined))
 		}
 		return 0
 	}
@@ -90,11 +91,10 @@ func (v *vector) loadMarks(n *column.Node, s slots) (entries int) {
 func (v *vector) loadValues(l *column.Leaf) {
 	switch {
 	case v.form == texts:
-		data, next, start := view(l.Data), 0, uint32(0)
+		texts, data, ends, next, start := v.texts, view(l.Data), l.Ends, 0, uint32(0)
 		for i, m := range v.marks {
 			if m == valid {
-				end := l.Ends[next]
-				v.texts[i], next, start = data[start+4:end], next+1, end
+				texts[i], next, start = data[start+4:ends[next]], next+1, ends[next]
 			}
 		}
 	case v.form == decimals:
@@ -119,6 +119,12 @@ func (v *vector) loadValues(l *column.Leaf) {
 
 // spread puts a leaf's values, which leave out nulls, in their rows.
 func spread[T int64 | float64, S column.Number | byte](rows []T, marks []mark, packed []S) {
+	if len(packed) == len(rows) {
+		for i, value := range packed {
+			rows[i] = T(value)
+		}
+		return
+	}
 	next := 0
 	for i, m := range marks {
 		if m == valid {
@@ -135,6 +141,45 @@ func storedDecimal(b []byte) decimal.Int {
 		return decimal.Of(int64(binary.LittleEndian.Uint64(b)))
 	}
 	return decimal.FromBytes(b)
+}
+
+// storeAll appends every row to a top-level column. Scalars take short cuts.
+func (v *vector) storeAll(n *column.Node) {
+	switch l := n.Leaf; {
+	case l == nil || v.form == decimals || l.Width == 1:
+		for row := range v.marks {
+			v.store(n, row, 0)
+		}
+	case v.form == texts:
+		for row, m := range v.marks {
+			if m == valid {
+				l.AppendText(viewBytes(v.texts[row]), 0)
+			} else {
+				l.AppendLevel(l.MaxDef-1, 0)
+			}
+		}
+	case v.form == floats && l.Width == 4:
+		pack[float32](l, v.floats, v.marks)
+	case v.form == floats:
+		pack[float64](l, v.floats, v.marks)
+	case l.Width == 4:
+		pack[int32](l, v.ints, v.marks)
+	default:
+		pack[int64](l, v.ints, v.marks)
+	}
+}
+
+// pack is the reverse of spread, and appends the levels too. It has no branch on a mark, which a processor could not foresee.
+func pack[S column.Number, T int64 | float64](l *column.Leaf, rows []T, marks []mark) {
+	start, first := len(l.Data), len(l.Def)
+	l.Data, l.Def = sized(l.Data, start+l.Width*len(rows)), sized(l.Def, first+len(rows))
+	packed, levels, nullLevel, next := column.View[S](l.Data[start:]), l.Def[first:], l.MaxDef-1, 0
+	for i, m := range marks {
+		present := boolean(m == valid)
+		packed[next], levels[i] = S(rows[i]), nullLevel+uint8(present)
+		next += int(present)
+	}
+	l.Data = l.Data[:start+l.Width*next]
 }
 
 // store appends one row to a node of the vector's type. A row with an error becomes null.

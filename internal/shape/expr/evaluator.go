@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/silt/silt/internal/rows/column"
-	"github.com/silt/silt/schema"
 )
 
 // Evaluator runs a program. It reuses its memory, and belongs to one goroutine.
@@ -109,30 +108,4 @@ func (r *Result) IsTrue(row int) bool { return r.values.marks[row] == valid && r
 func (r *Result) IsNull(row int) bool { return r.values.marks[row] != valid }
 
 // AppendTo appends a value or a null for each row, to a top-level column of the program's type.
-func (r *Result) AppendTo(n *column.Node) {
-	v := r.values
-	if v.form == ints && n.Leaf.Type.Kind != schema.Boolean && countMarks(v.marks, valid) == len(v.marks) {
-		appendInts(n.Leaf, v.ints)
-		return
-	}
-	for row := range v.marks {
-		v.store(n, row, 0)
-	}
-}
-
-// appendInts is a short cut for a column of integers, dates or timestamps with no nulls.
-func appendInts(l *column.Leaf, values []int64) {
-	data, levels := len(l.Data), len(l.Def)
-	l.Data, l.Def = sized(l.Data, data+l.Width*len(values)), sized(l.Def, levels+len(values))
-	for i := range l.Def[levels:] {
-		l.Def[levels+i] = l.MaxDef
-	}
-	if l.Width == 8 {
-		copy(column.View[int64](l.Data[data:]), values)
-		return
-	}
-	narrow := column.View[int32](l.Data[data:])
-	for i, value := range values {
-		narrow[i] = int32(value)
-	}
-}
+func (r *Result) AppendTo(n *column.Node) { r.values.storeAll(n) }

@@ -34,6 +34,11 @@ func Parse(text string) (*Expr, error) {
 	if err := e.survey(root, map[*syntax.Node]bool{}); err != nil {
 		return nil, err
 	}
+	seen := map[string]bool{}
+	e.names = slices.DeleteFunc(e.names, func(name string) (repeat bool) {
+		repeat, seen[name] = seen[name], true
+		return repeat
+	})
 	return e, nil
 }
 
@@ -43,7 +48,7 @@ func (e *Expr) survey(n *syntax.Node, seen map[*syntax.Node]bool) error {
 		return nil
 	}
 	seen[n] = true
-	if n.Kind == syntax.Column && !slices.Contains(e.names, n.Text) {
+	if n.Kind == syntax.Column {
 		e.names = append(e.names, n.Text)
 	}
 	if n.Kind == syntax.Call {

@@ -175,6 +175,7 @@ func TestExpressionsPastALimitAreRefused(t *testing.T) {
 		{"'" + strings.Repeat("a", 64<<10) + "'", "the limit is 65536"},
 		{"concat(s" + strings.Repeat(",a+1", 1001) + ")", "2000 operations"},
 		{"s RLIKE '((a{1000}){1000}){1000}'", "too large"},
+		{"concat(s" + strings.Repeat(",s RLIKE '(abcdefghij){1000}'", 1000) + ")", "too large"},
 		{"s RLIKE '" + nest(20_000, "(", ")") + "'", "100 deep"},
 		{"date_format(s, '" + strings.Repeat("[", 50_000) + "')", "20 deep"},
 		{"lpad('', 2000000000)", "RESULT_TOO_LARGE"},

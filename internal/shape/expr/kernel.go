@@ -80,14 +80,19 @@ func (f *frame) keep(text []byte) string {
 func inherit(out *vector, args ...*vector) {
 	marks := out.marks
 	clear(marks)
-	for k := len(args) - 1; k >= 0; k-- {
-		if arg := args[k]; countMarks(arg.marks, valid) < len(arg.marks) {
-			for i := range marks {
-				if m := arg.mark(i); m != valid {
-					marks[i] = m
-				}
+	allValid := true
+	for _, arg := range args {
+		if countMarks(arg.marks, valid) == len(arg.marks) {
+			continue
+		}
+		if allValid && arg.mask != 0 {
+			copy(marks, arg.marks)
+		} else {
+			for i, m := range marks {
+				marks[i] = m | arg.mark(i)*mark(boolean(m == valid))
 			}
 		}
+		allValid = false
 	}
 }
 
@@ -102,14 +107,6 @@ func inheritErrors(out *vector, args ...*vector) {
 				}
 			}
 		}
-	}
-}
-
-// eager makes a kernel that stops at a null into one that evaluates every argument.
-func eager(run kernel) kernel {
-	return func(f *frame, out *vector, args []*vector) {
-		run(f, out, args)
-		inheritErrors(out, args...)
 	}
 }
 

@@ -46,9 +46,9 @@ func (o outcomes) build(c *checker, args []*node) *node {
 	var run kernel
 	switch form := formOf(args[0].typ); {
 	case form == ints:
-		run = binaryOf(func(a, b int64) (int64, mark) { return o[1+boolean(a > b)-boolean(a < b)], valid })
+		run = compareNumbers[int64](o)
 	case form == floats:
-		run = binaryOf(func(a, b float64) (int64, mark) { return o[1+compareFloats(a, b)], valid })
+		run = compareNumbers[float64](o)
 	case form == decimals:
 		run = binaryOf(func(a, b decimal.Int) (int64, mark) { return o[1+decimal.Compare(a, b)], valid })
 	case form == texts && o == equal:
@@ -61,6 +61,18 @@ func (o outcomes) build(c *checker, args []*node) *node {
 		})
 	}
 	return c.apply(booleanType, run, args...)
+}
+
+// compareNumbers is the commonest kernel, so it makes no call for a row. Only NaN differs from itself, and it is above all else.
+func compareNumbers[T int64 | float64](o outcomes) kernel {
+	return func(_ *frame, out *vector, args []*vector) {
+		inherit(out, args...)
+		as, bs, aMask, bMask, results := values[T](args[0]), values[T](args[1]), args[0].mask, args[1].mask, out.ints
+		for i := range results {
+			a, b := as[i&aMask], bs[i&bMask]
+			results[i] = o[1+boolean(a > b)-boolean(a < b)+boolean(a != a)-boolean(b != b)] //nolint:gocritic // This is the test for NaN.
+		}
+	}
 }
 
 // withLiteral orders an integer and a decimal literal as Spark does: by the nearest integer that gives the same answers.
@@ -155,13 +167,13 @@ func connective(decisive int64) builder {
 			c.fail("expected BOOLEAN on both sides, not %s and %s", args[0].typ, args[1].typ)
 		}
 		return c.apply(booleanType, func(_ *frame, out *vector, args []*vector) {
-			a, b := args[0], args[1]
-			for i := range out.marks {
+			a, b, marks, results := *args[0], *args[1], out.marks, out.ints
+			for i := range marks {
 				m, value := a.mark(i), a.int(i)
 				if other := b.mark(i); m == valid && value != decisive || m == null && (other != valid || b.int(i) == decisive) {
 					m, value = other, b.int(i)
 				}
-				out.marks[i], out.ints[i] = m, value
+				marks[i], results[i] = m, value
 			}
 		}, c.each(args, booleanType, booleanType)...)
 	}
@@ -177,8 +189,9 @@ func isMarked(wanted mark) builder {
 		return c.apply(booleanType, func(_ *frame, out *vector, args []*vector) {
 			clear(out.marks)
 			inheritErrors(out, args...)
+			results := out.ints
 			for i, m := range args[0].marks {
-				out.ints[i] = boolean(m == wanted)
+				results[i] = boolean(m == wanted)
 			}
 		}, args...)
 	}
@@ -241,12 +254,13 @@ func nullIf(c *checker, args []*node) *node {
 // extreme makes greatest, with the direction 1, and least, with -1. They pass over nulls.
 func extreme(direction int) builder {
 	return func(c *checker, args []*node) *node {
-		isText := func(n *node) bool { return n.typ.Kind == schema.String }
-		if slices.ContainsFunc(args, isText) && slices.ContainsFunc(args, func(n *node) bool { return !isText(n) && n.typ.Kind != schema.Void }) {
-			c.fail("%s does not mix STRING with other types; use CAST", c.at.Text)
+		unified := c.ordered(args...)
+		for _, arg := range args {
+			if convertsText(arg.typ, unified[0].typ) {
+				c.fail("%s does not mix STRING with other types; use CAST", c.at.Text)
+			}
 		}
-		args = c.ordered(args...)
-		return c.apply(args[0].typ, func(_ *frame, out *vector, args []*vector) {
+		return c.apply(unified[0].typ, func(_ *frame, out *vector, args []*vector) {
 			for i := range out.marks {
 				best := args[0]
 				for _, arg := range args[1:] {
@@ -257,6 +271,6 @@ func extreme(direction int) builder {
 				out.set(i, best, i)
 			}
 			inheritErrors(out, args...)
-		}, args...)
+		}, unified...)
 	}
 }

@@ -26,6 +26,7 @@ func like(c *checker, args []*node) *node {
 		if test, part := simpleLike(pattern, escape); test != nil {
 			return c.apply(booleanType, unary(func(s string) (int64, mark) { return boolean(test(s, part)), valid }), args[0])
 		}
+		return c.apply(booleanType, unary(func(s string) (int64, mark) { return boolean(matchLike(s, pattern, escape)), valid }), args[0])
 	}
 	return c.apply(booleanType, binaryOf(func(s, pattern string) (int64, mark) {
 		if !validLike(pattern, escape) {
@@ -73,16 +74,21 @@ func cutCharacter(s string) (first, rest string) {
 func matchLike(s, pattern, escape string) bool {
 	var retryText, retryPattern string
 	for s != "" || pattern != "" {
-		wanted, restOfPattern := cutCharacter(pattern)
-		escaped := wanted == escape
-		if escaped {
-			wanted, restOfPattern = cutCharacter(restOfPattern)
+		var wildcard byte
+		if pattern != "" && pattern[0] == escape[0] && strings.HasPrefix(pattern, escape) {
+			pattern = pattern[len(escape):]
+		} else if pattern != "" {
+			wildcard = pattern[0]
 		}
-		switch got, restOfText := cutCharacter(s); {
-		case wanted == "%" && !escaped:
-			retryText, retryPattern, pattern = s, restOfPattern, restOfPattern
-		case got != "" && (got == wanted || wanted == "_" && !escaped):
-			s, pattern = restOfText, restOfPattern
+		switch {
+		case wildcard == '%':
+			pattern = pattern[1:]
+			retryText, retryPattern = s, pattern
+		case s != "" && wildcard == '_':
+			_, s = cutCharacter(s)
+			pattern = pattern[1:]
+		case s != "" && pattern != "" && s[0] == pattern[0]:
+			s, pattern = s[1:], pattern[1:]
 		case retryText == "":
 			return false
 		default:
@@ -99,6 +105,9 @@ func (c *checker) regex(n *node) *javaregex.Regexp {
 	re, err := javaregex.Compile(pattern)
 	if err != nil {
 		c.fail("in the regular expression %.100q, %v", pattern, err)
+	}
+	if c.regexSize += re.Size; c.regexSize > javaregex.MaxSize {
+		c.fail("the regular expressions are too large: with their repeats written out, they have more than %d parts", javaregex.MaxSize)
 	}
 	return re
 }
@@ -155,7 +164,10 @@ func split(c *checker, args []*node) *node {
 			const bytesAPart = 17
 			from := len(parts.texts)
 			parts.texts = appendParts(parts.texts, re.Matcher(args[0].text(row)), args[0].text(row), int(args[2].int(row)), args[1].text(row) == "")
-			out.spans[row], out.marks[row] = span{from, len(parts.texts)}, f.spend(row, bytesAPart*(len(parts.texts)-from))
+			if out.marks[row] = f.spend(row, bytesAPart*(len(parts.texts)-from)); out.marks[row] != valid {
+				parts.texts = parts.texts[:from]
+			}
+			out.spans[row] = span{from, len(parts.texts)}
 		}
 		parts.resize(len(parts.texts))
 		clear(parts.marks)

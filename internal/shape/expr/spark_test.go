@@ -217,12 +217,12 @@ func (t *tally) compare(exam oracle.Exam, ours attempt, spark oracle.Answer) str
 }
 
 func (t *tally) compareRefusal(text, refusal string, spark oracle.Answer) string {
-	var values, failures int
+	noValues := true
 	for _, row := range spark.Rows {
-		values, failures = values+int(boolean(row.Value != nil)), failures+int(boolean(row.Error != ""))
+		noValues = noValues && row.Value == nil
 	}
 	// In a nested expression, the mistake may be in a branch that few rows take.
-	confirmed := values == 0 && failures > 0 || strings.HasPrefix(text, "(")
+	confirmed := noValues || strings.HasPrefix(text, "(")
 	switch {
 	case spark.Refusal != "":
 		t.counts["expressions that both refuse"]++

@@ -80,8 +80,10 @@ func plainDouble(s string) (float64, bool) {
 	if point < 0 {
 		return float64(n), s != "" && len(s) <= 15
 	}
-	return float64(n) / math.Pow10(len(s)-1-point), len(s) <= 16
+	return float64(n) / tens[(len(s)-1-point)%len(tens)], len(s) <= 16
 }
+
+var tens = [16]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 
 // parseFloat takes what Java does, such as 1.5f and 0x1p3, and Spark's spellings of infinity and NaN.
 func parseFloat(s string, size int) (float64, mark) {

@@ -1,11 +1,6 @@
 package expr
 
 import (
-	"crypto/md5"
-	"crypto/sha256"
-	"crypto/sha512"
-	"encoding/base64"
-	"encoding/hex"
 	"math"
 	"slices"
 	"strings"
@@ -34,14 +29,6 @@ type units struct{ bytes bool }
 
 func unitsOf(n *node) units { return units{n.typ.Kind == schema.Binary} }
 
-// evaluating follows Spark, in which the binary forms of some functions evaluate every argument.
-func (u units) evaluating(run kernel) kernel {
-	if u.bytes {
-		return eager(run)
-	}
-	return run
-}
-
 func (u units) count(s string) int {
 	if u.bytes {
 		return len(s)
@@ -52,7 +39,7 @@ func (u units) count(s string) int {
 // cut splits after so many units, or at the end.
 func (u units) cut(s string, n int) (head, tail string) {
 	end := max(min(n, len(s)), 0)
-	if !u.bytes && end < len(s) {
+	if !u.bytes && end < len(s) && !isASCII(s[:end]) {
 		for end = 0; n > 0 && end < len(s); n-- {
 			for end++; end < len(s) && !utf8.RuneStart(s[end]); {
 				end++
@@ -60,6 +47,14 @@ func (u units) cut(s string, n int) (head, tail string) {
 		}
 	}
 	return s[:end], s[end:]
+}
+
+func isASCII(s string) bool {
+	var seen byte
+	for i := range len(s) {
+		seen |= s[i]
+	}
+	return seen < utf8.RuneSelf
 }
 
 // changeCase makes upper and lower. They follow Unicode's full rules, by which ß becomes SS.
@@ -231,7 +226,7 @@ func padding(left bool) builder {
 		}
 		texts := c.textOrBytes(args[0], withDefaults(args, 3, pad)[2])
 		u := unitsOf(texts[0])
-		return c.apply(texts[0].typ, u.evaluating(writing(func(f *frame, dst []byte, args []*vector, row int) ([]byte, mark) {
+		return c.apply(texts[0].typ, writing(func(f *frame, dst []byte, args []*vector, row int) ([]byte, mark) {
 			length, pad := int(args[1].int(row)), args[2].text(row)
 			s, _ := u.cut(args[0].text(row), length)
 			missing, each := length-u.count(s), u.count(pad)
@@ -249,67 +244,14 @@ func padding(left bool) builder {
 			}
 			pad, _ = u.cut(pad, missing%each)
 			return append(append(dst, pad...), s...), valid
-		})), texts[0], c.as(args[1], intType), texts[1])
+		}), texts[0], c.as(args[1], intType), texts[1])
 	}
 }
 
 // textTest makes startswith, endswith and contains.
 func textTest(test func(s, part string) bool) builder {
 	return func(c *checker, args []*node) *node {
-		args = c.textOrBytes(args...)
 		run := binaryOf(func(s, part string) (int64, mark) { return boolean(test(s, part)), valid })
-		return c.apply(booleanType, unitsOf(args[0]).evaluating(run), args...)
+		return c.apply(booleanType, run, c.textOrBytes(args...)...)
 	}
-}
-
-func md5Hex(c *checker, args []*node) *node {
-	return c.apply(stringType, writing(func(_ *frame, dst []byte, args []*vector, row int) ([]byte, mark) {
-		sum := md5.Sum(viewBytes(args[0].text(row)))
-		return hex.AppendEncode(dst, sum[:]), valid
-	}), c.each(args, binaryType)...)
-}
-
-func sha2Hex(c *checker, args []*node) *node {
-	return c.apply(stringType, writing(func(_ *frame, dst []byte, args []*vector, row int) ([]byte, mark) {
-		switch data := viewBytes(args[0].text(row)); args[1].int(row) {
-		case 224:
-			return hex.AppendEncode(dst, new(sha256.Sum224(data))[:]), valid
-		case 0, 256:
-			return hex.AppendEncode(dst, new(sha256.Sum256(data))[:]), valid
-		case 384:
-			return hex.AppendEncode(dst, new(sha512.Sum384(data))[:]), valid
-		case 512:
-			return hex.AppendEncode(dst, new(sha512.Sum512(data))[:]), valid
-		}
-		return dst, null
-	}), c.each(args, binaryType, intType)...)
-}
-
-// toBase64 writes lines of 76 characters, as MIME does.
-func toBase64(c *checker, args []*node) *node {
-	const bytesALine = 57
-	return c.apply(stringType, writing(func(_ *frame, dst []byte, args []*vector, row int) ([]byte, mark) {
-		data := viewBytes(args[0].text(row))
-		for ; len(data) > bytesALine; data = data[bytesALine:] {
-			dst = append(base64.StdEncoding.AppendEncode(dst, data[:bytesALine]), "\r\n"...)
-		}
-		return base64.StdEncoding.AppendEncode(dst, data), valid
-	}), c.each(args, binaryType)...)
-}
-
-func isBase64Digit(c byte) bool { return c|0x20-'a' < 26 || c-'0' <= 9 || c == '+' || c == '/' }
-
-// fromBase64 reads as Java's MIME decoder does: it passes over other characters, and padding is optional but must be right.
-func fromBase64(c *checker, args []*node) *node {
-	return c.apply(binaryType, writing(func(f *frame, dst []byte, args []*vector, row int) ([]byte, mark) {
-		s := args[0].text(row)
-		body, tail, padded := strings.Cut(s, "=")
-		f.scratch = slices.DeleteFunc(append(f.scratch[:0], body...), func(c byte) bool { return !isBase64Digit(c) })
-		last := len(f.scratch) % 4
-		if padded && (last == 0 || last == 2 && !strings.HasPrefix(tail, "=") || slices.ContainsFunc(viewBytes(tail), isBase64Digit)) {
-			return dst, badBase64
-		}
-		dst, err := base64.RawStdEncoding.AppendDecode(dst, f.scratch)
-		return dst, badBase64.unless(err == nil)
-	}), c.texts(args)...)
 }

@@ -125,7 +125,8 @@ func startOfPeriod(days int64, unit string) (int64, mark) {
 		return 0, null
 	}
 	days, _ = datetime.DaysOf(year, month, 1)
-	return days, timeOverflow.unless(days == int64(int32(days)))
+	// Before the first date that 32 bits hold, Spark wraps around, except for a quarter.
+	return int64(int32(days)), timeOverflow.unless(days == int64(int32(days)) || !isOneOf(unit, "quarter"))
 }
 
 func trunc(c *checker, args []*node) *node {

@@ -155,6 +155,14 @@ func alike(a, b schema.Type) bool {
 	return a.Kind != schema.String && b.Kind != schema.String
 }
 
+// convertsText reports whether a type has a STRING where a wider type has something else.
+func convertsText(t, wide schema.Type) bool {
+	if t.Nested() {
+		return !slices.EqualFunc(parts(t), parts(wide), func(a, b schema.Type) bool { return !convertsText(a, b) })
+	}
+	return t.Kind == schema.String && wide.Kind != schema.String
+}
+
 // neverNull reports whether Spark trusts a cast to give a value, as a map's key needs.
 func neverNull(from, to schema.Type) bool {
 	switch {

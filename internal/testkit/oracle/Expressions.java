@@ -13,6 +13,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.*;
 import org.apache.spark.sql.catalyst.expressions.codegen.GenerateSafeProjection;
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke;
+import org.apache.spark.sql.catalyst.expressions.objects.StaticInvoke;
 import org.apache.spark.sql.catalyst.optimizer.ReplaceExpressions;
 import org.apache.spark.sql.catalyst.plans.logical.*;
 import org.apache.spark.sql.catalyst.util.*;
@@ -84,7 +85,8 @@ public class Expressions {
     collect(bound, parts);
     boolean constantFails = parts.stream().anyMatch(part -> part.foldable() && attempt(part, null) instanceof Throwable);
     // A query runs generated code. For these, the interpreter evaluates the arguments in another order, and so meets other errors.
-    compile |= parts.stream().anyMatch(part -> part instanceof TruncDate) || parts.stream().anyMatch(part -> part instanceof TruncInstant || part instanceof Concat || part instanceof ConcatWs)
+    compile |= parts.stream().anyMatch(part -> part instanceof TruncInstant trunc && !trunc.format().foldable())
+        || parts.stream().anyMatch(part -> part instanceof Concat || part instanceof ConcatWs || part instanceof StaticInvoke && part.children().size() > 1)
         && IntStream.range(0, rows.size()).anyMatch(i -> !skipped.contains(i) && attempt(bound, rows.get(i)) instanceof Throwable);
     scala.Function1<InternalRow, InternalRow> compiled = null;
     try {

@@ -110,25 +110,40 @@ func ParseDate(s string) (days int64, ok bool) {
 // ParseClock reads a date with an optional time. zone is the one that follows the seconds, or else the given one.
 func ParseClock(s string, session Zone) (c Clock, zone Zone, ok bool) {
 	r := reader{rest: Trim(s)}
-	c, zone = Midnight(r.date(6)), session
-	if r.bad || r.rest == "" {
-		return c, zone, !r.bad
+	if c = Midnight(r.date(6)); r.bad || r.rest == "" {
+		return c, session, !r.bad
 	}
 	r.rest = r.rest[1:]
-	var minute, second int64
-	hour := r.number(1, 2)
-	if r.take(':') {
-		if minute = r.number(1, 2); r.take(':') {
-			if second = r.number(1, 2); r.take('.') {
-				c.Micros = r.micros(r.countDigits())
-			}
-			if r.rest != "" {
-				zone, ok = ParseZone(strings.TrimLeftFunc(r.rest, func(c rune) bool { return c <= ' ' }))
-				r.require(ok)
-				r.rest = ""
+	if c.Seconds += r.time(); r.take('.') {
+		c.Micros = r.micros(r.countDigits())
+	}
+	switch r.rest {
+	case "":
+		return c, session, !r.bad
+	case "Z":
+		return c, Zone{}, !r.bad
+	}
+	zone, ok = ParseZone(strings.TrimLeftFunc(r.rest, func(c rune) bool { return c <= ' ' }))
+	return c, zone, ok && !r.bad
+}
+
+// time takes an hour, and then a minute and a second if they are there, as seconds. Only a whole time may have more after it.
+func (r *reader) time() int64 {
+	hour, minute, second := int64(-1), int64(0), int64(0)
+	if s := r.rest; len(s) >= 8 && s[2] == ':' && s[5] == ':' {
+		if h, m, sec := pair(s[0], s[1]), pair(s[3], s[4]), pair(s[6], s[7]); h|m|sec >= 0 {
+			hour, minute, second, r.rest = h, m, sec, s[8:]
+		}
+	}
+	if hour < 0 {
+		if hour = r.number(1, 2); r.rest != "" {
+			r.require(r.take(':'))
+			if minute = r.number(1, 2); r.rest != "" {
+				r.require(r.take(':'))
+				second = r.number(1, 2)
 			}
 		}
 	}
-	c.Seconds += hour*3600 + minute*60 + second
-	return c, zone, r.done() && hour < 24 && minute < 60 && second < 60
+	r.require(hour < 24 && minute < 60 && second < 60)
+	return hour*3600 + minute*60 + second
 }

@@ -29,7 +29,11 @@ func (z Zone) offsetAt(instant int64) int64 {
 	if z.region == nil {
 		return z.fixed
 	}
-	_, offset := time.Unix(instant, 0).In(z.region).Zone()
+	return regionOffset(z.region, instant)
+}
+
+func regionOffset(region *time.Location, instant int64) int64 {
+	_, offset := time.Unix(instant, 0).In(region).Zone()
 	return int64(offset)
 }
 
@@ -52,6 +56,9 @@ func (z Zone) Instant(c Clock) (int64, bool) {
 
 // InstantNear is Instant, except that of two instants with the same reading it takes the one with another instant's offset.
 func (z Zone) InstantNear(c Clock, other int64) (int64, bool) {
+	if z.region == nil {
+		return z.Instant(c)
+	}
 	if offset := z.offsetAt(FloorDiv(other, Second)); z.offsetAt(c.Seconds-offset) == offset {
 		z = Zone{fixed: offset}
 	}

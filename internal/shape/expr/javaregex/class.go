@@ -3,6 +3,7 @@ package javaregex
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -129,7 +130,7 @@ func (t *translator) property(negated bool, f flags) string {
 		not = "^"
 	}
 	switch {
-	case f.ignoreCase && strings.Contains(" Lower Upper Ll Lu Lt ", " "+name+" "):
+	case f.ignoreCase && slices.Contains([]string{"Lower", "Upper", "LC", "Ll", "Lu", "Lt"}, name):
 		t.refuse(`\p{` + name + `} with (?i)`)
 	case posixClasses.MatchString(name):
 		return "[:" + not + strings.ToLower(name) + ":]"

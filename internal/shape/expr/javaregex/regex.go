@@ -41,6 +41,9 @@ func endingOf(s string) int {
 
 // Regexp is a compiled pattern. Goroutines may share it.
 type Regexp struct {
+	// Size counts characters and classes, each as often as a {count} repeats it.
+	Size int
+
 	variants [len(starts)][len(endings)]*regexp.Regexp
 	// names has an entry for each group, from group 0 on.
 	names []string
@@ -58,7 +61,7 @@ func Compile(pattern string) (*Regexp, error) {
 	if t.err != nil {
 		return nil, t.err
 	}
-	r, compiled := &Regexp{names: t.names}, map[string]*regexp.Regexp{}
+	r, compiled := &Regexp{Size: whole.size, names: t.names}, map[string]*regexp.Regexp{}
 	for i, start := range starts {
 		for j, ending := range endings {
 			text := strings.NewReplacer(startMark, start, endMark, ending).Replace(whole.text)

@@ -8,11 +8,10 @@ import (
 	"strings"
 )
 
-// The limits of a pattern. Its size counts characters and classes, each as often as a {count} repeats it.
-const (
-	maxSize  = 20_000
-	maxDepth = 100
-)
+// MaxSize limits a pattern's Size.
+const MaxSize = 20_000
+
+const maxDepth = 100
 
 // translator keeps its first error and then drops the rest of the pattern, so that its methods need not check for errors.
 type translator struct {
@@ -57,8 +56,8 @@ func (t *translator) alternatives(f flags) part {
 		texts = append(texts, p.text)
 		all = part{size: all.size + p.size + 1, mayBeEmpty: all.mayBeEmpty || p.mayBeEmpty, hasEnd: all.hasEnd || p.hasEnd, plain: p.plain && len(texts) == 1}
 	}
-	if all.text = strings.Join(texts, "|"); all.size > maxSize {
-		t.fail("it is too large: with its repeats written out, it has more than %d parts", maxSize)
+	if all.text = strings.Join(texts, "|"); all.size > MaxSize {
+		t.fail("it is too large: with its repeats written out, it has more than %d parts", MaxSize)
 	}
 	return all
 }
@@ -119,7 +118,7 @@ func (t *translator) repeated(p part) part {
 	case t.take("?"):
 		spelled += "?"
 	}
-	return part{text: "(?:" + p.text + ")" + spelled, size: min(p.size, maxSize) * max(least, most, 1), mayBeEmpty: p.mayBeEmpty || least == 0, hasEnd: p.hasEnd}
+	return part{text: "(?:" + p.text + ")" + spelled, size: min(p.size, MaxSize) * max(least, most, 1), mayBeEmpty: p.mayBeEmpty || least == 0, hasEnd: p.hasEnd}
 }
 
 func (t *translator) atom(f *flags) part {

@@ -2,6 +2,7 @@ package jsonpath
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -106,7 +107,7 @@ func (s *scanner) string(write bool) {
 		// The quoted text goes after the plain one, and is then moved over it.
 		plain := len(text)
 		text = AppendQuoted(text, unsafe.String(unsafe.SliceData(text[start:]), plain-start), s.escapeAstral)
-		s.out = append(text[:start], text[plain:]...)
+		s.out = slices.Delete(text, start, plain)
 	}
 }
 
