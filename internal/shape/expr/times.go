@@ -235,7 +235,10 @@ func shiftZone(fromUTC bool) builder {
 		return instant(zone, datetime.ClockOf(micros))
 	}
 	return func(c *checker, args []*node) *node {
-		if args = c.each(args, timestampType, stringType); args[1].value != nil && !args[1].isNull() {
+		if args = c.each(args, timestampType, stringType); args[1].isNull() {
+			return nullOf(timestampType)
+		}
+		if args[1].value != nil {
 			zone, known := datetime.ParseZone(args[1].value.texts[0])
 			if !known {
 				c.fail("%.100q is not a time zone, such as 'Europe/Paris' or '+01:00'", args[1].value.texts[0])

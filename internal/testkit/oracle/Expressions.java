@@ -86,7 +86,8 @@ public class Expressions {
     boolean constantFails = parts.stream().anyMatch(part -> part.foldable() && attempt(part, null) instanceof Throwable);
     // A query runs generated code. For these, the interpreter evaluates the arguments in another order, and so meets other errors.
     compile |= parts.stream().anyMatch(part -> part instanceof TruncInstant trunc && !trunc.format().foldable())
-        || parts.stream().anyMatch(part -> part instanceof Concat || part instanceof ConcatWs || part instanceof StaticInvoke && part.children().size() > 1)
+        || parts.stream().anyMatch(part -> part instanceof Concat || part instanceof ConcatWs
+            || part instanceof UTCTimestamp && part.children().last().foldable() || part instanceof StaticInvoke && part.children().size() > 1)
         && IntStream.range(0, rows.size()).anyMatch(i -> !skipped.contains(i) && attempt(bound, rows.get(i)) instanceof Throwable);
     scala.Function1<InternalRow, InternalRow> compiled = null;
     try {

@@ -76,6 +76,7 @@ func (m *match) secondOfDay() int64 {
 		m.require(1 <= hour && hour <= 12)
 		m.set(halfDayHourField, hour%12)
 	}
+	m.require(uint64(m.values[halfDayHourField]) < 12 || m.given[hourField] && !m.given[halfDayField])
 	inHalfDay := m.values[halfDayField]*12 + m.values[halfDayHourField]
 	if m.given[halfDayField] && m.given[halfDayHourField] {
 		m.set(hourField, inHalfDay)
@@ -85,7 +86,7 @@ func (m *match) secondOfDay() int64 {
 	if given := &m.given; (given[minuteField] || !given[secondField]) && (given[secondField] || !given[microsField]) {
 		m.require(m.or(halfDayField, hour/12) == hour/12 && m.or(halfDayHourField, hour%12) == hour%12)
 	}
-	m.require(uint64(m.values[halfDayHourField]) < 12 && uint64(hour) < 24 && uint64(minute) < 60 && uint64(second) < 60)
+	m.require(uint64(hour) < 24 && uint64(minute) < 60 && uint64(second) < 60)
 	return hour*3600 + minute*60 + second
 }
 

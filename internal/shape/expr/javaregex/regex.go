@@ -74,8 +74,8 @@ func Compile(pattern string) (*Regexp, error) {
 			r.variants[i][j] = compiled[text]
 		}
 	}
-	if whole.plain {
-		r.literal, _ = r.variants[0][0].LiteralPrefix()
+	if prefix, complete := r.variants[0][0].LiteralPrefix(); complete && whole.plain {
+		r.literal = prefix
 	}
 	return r, nil
 }

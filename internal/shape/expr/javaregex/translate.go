@@ -150,8 +150,7 @@ func (t *translator) atom(f *flags) part {
 	if set != "" {
 		return part{text: "[" + set + "]", size: 1}
 	}
-	// Plain text is searched for without the engine, which must first be sure to see it as one literal.
-	return part{text: "[" + characters(r, r, *f) + "]", size: 1, plain: !f.ignoreCase && r < 0xD800}
+	return part{text: "[" + characters(r, r, *f) + "]", size: 1, plain: true}
 }
 
 var (
