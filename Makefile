@@ -14,8 +14,8 @@ build: ## Build silt, notifier and worker into bin/
 test: tools ## Run the tests; those that lack a tool are skipped (with CI=true they fail)
 	go test -timeout 20m ./...
 
-test-jvm: jvm-tools ## Have Spark read and change Silt's tables, also while Silt loads them
-	go test -timeout 30m -count 1 -tags jvm -run Spark ./integration/spark ./internal/parquet/parquetout
+test-jvm: jvm-tools ## Have Spark read and change Silt's tables, also while Silt loads them, and judge its expressions
+	go test -timeout 30m -count 1 -tags jvm -run Spark ./integration/spark ./internal/parquet/parquetout ./internal/shape/expr
 
 test-race: tools ## Run the concurrent packages' tests and some simulated runs under the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -timeout 20m -race $(concurrent)

@@ -44,7 +44,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.job }}: a file is held back by FAILFAST or failOnNewColumns"
+          summary: "{{ $labels.job }}: a file is held back by FAILFAST, failOnNewColumns or another option"
           description: "silt status TABLE names the file and what to do."
 
       - alert: SiltMessagesLeft

@@ -30,8 +30,8 @@ type layout struct {
 	// shaping, if set, turns rows of fit.Type into rows of output, which is table with every NOT NULL of the options.
 	shaping *shape.Plan
 	output  schema.Type
-	// unshaped marks a layout that lacks something that the steps need. Files are read under it only for their shapes.
-	unshaped bool
+	// shapingDeferred marks a layout that lacks something that the steps need. Files are read under it only to learn their fields.
+	shapingDeferred bool
 }
 
 // newLayout joins data columns to the table's and Silt's own. Guards are given only while sampling.
@@ -54,7 +54,7 @@ func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*la
 	}
 	l.fit = b.fitConfig(l.table)
 	l.fit.Reserved, l.fit.Guards, l.fit.Sampling = namesIn(l.table, names(b.own)), guards, guards != nil
-	if b.requireColumns(l); l.shaping != nil || l.unshaped {
+	if b.requireColumns(l); l.shaping != nil || l.shapingDeferred {
 		l.output, l.fit.Type, l.fit.Provisional = l.fit.Type, fieldmeta.Nullable(fitted), l.shaping != nil
 	}
 	if o.RescuedDataColumn != "" {
@@ -64,10 +64,12 @@ func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*la
 	if err := b.partition(l); err != nil {
 		return nil, err
 	}
-	if guards == nil && !o.MergeSchema && len(l.changes) > 0 && len(b.withoutOwn(b.shaped).Fields) > 0 {
-		c := l.changes[0]
-		return nil, refusal.Errorf("the table's schema would have to change (%s %s), which --merge-schema=false forbids: "+
-			"allow it, or keep new fields out with --schema-evolution-mode rescue", c.Column, c.To)
+	if guards == nil && !o.MergeSchema && len(l.changes) > 0 && len(b.withoutOwn(b.shapedTable).Fields) > 0 {
+		c, remedy := l.changes[0], "keep new fields out with --schema-evolution-mode rescue"
+		if b.computes(c.Column) || b.captures.Index(c.Column) >= 0 {
+			remedy = "leave out the option that makes that column"
+		}
+		return nil, refusal.Errorf("the table's schema would have to change (%s %s), which --merge-schema=false forbids: allow it, or %s", c.Column, c.To, remedy)
 	}
 	return l, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/schema"
 )
@@ -23,6 +24,7 @@ type NewColumnsError struct {
 	Stored bool
 
 	pinned, noTable bool
+	shaping         options.Shaping
 }
 
 func (e *NewColumnsError) Error() string {
@@ -36,12 +38,14 @@ func (e *NewColumnsError) Error() string {
 	}
 	ddl := strings.Join(columns, ", ")
 	var remedy string
-	switch {
+	switch taken := slices.IndexFunc(names, e.shaping.Replaces); {
 	case e.Stored:
 		remedy = "The schema now has them: start again to go on"
+	case taken >= 0 && e.shaping.Computes(names[taken]):
+		remedy = "A computed column has the name " + names[taken] + ". To go on, remove the file, or give the field another: " + display.Command(advice.RenameAside(names[taken])...)
 	case e.pinned:
 		remedy = "To go on, remove the file, or add to --schema: " + ddl
-	case e.noTable:
+	case e.noTable, taken >= 0:
 		remedy = "To go on, remove the file, or add them: " + display.Command("--schema-hints", ddl)
 	default:
 		remedy = "To go on, remove the file, or add them: " + display.Command("silt", "retype", "TABLE", ddl)
@@ -74,7 +78,7 @@ func (b *batch) evolve(ctx context.Context, growth *evolve.Growth, crowded map[s
 	err := b.update(ctx, func() ([]schema.Change, error) {
 		grown, changes := growth.Apply(b.data, seen)
 		if added = onlyAdded(changes); len(added) > 0 && o.Evolution == options.FailOnNewColumns {
-			return nil, &NewColumnsError{Changes: added, pinned: o.Pinned != "", noTable: b.request.Table.Schema == ""}
+			return nil, &NewColumnsError{Changes: added, pinned: o.Pinned != "", noTable: b.request.Table.Schema == "", shaping: b.config.Options.Shaping}
 		}
 		b.data = grown
 		maps.Copy(b.contents, growth.Contents)

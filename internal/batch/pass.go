@@ -34,7 +34,7 @@ func (b *batch) plan() decode.Plan {
 	return decode.Plan{
 		Options: c.Options, Format: b.kind, Fit: l.fit, Policy: b.policy, Folders: l.folders, Started: b.started,
 		Known:   decode.Known{Committed: b.table, Planned: l.table, Given: b.given, Folders: slices.Concat(b.folderNames(), names(b.captures))},
-		Pattern: b.pattern, Captures: l.captures, Shaping: l.shaping, Output: l.output,
+		Pattern: b.pattern, Captures: l.captures, Shaping: l.shaping, Output: l.output, Table: b.tableURL(),
 		Grows: func(*evolve.Shape) bool { return false }, Source: c.Source, BadRecords: c.BadRecords, Pool: c.Pool, OnPanic: b.onPanic,
 		Progress: func(number int, bytes int64) {
 			// A file may be read several times, and counts once.
@@ -63,7 +63,7 @@ func (b *batch) pass(ctx context.Context, plan decode.Plan, files []*file) (pend
 	}
 	defer plan.Pool.Decoders.Release(decoders)
 	var w *datafile.Writer
-	if plan.Writes = !plan.Peek && !b.dry && !b.layout.unshaped; plan.Writes {
+	if plan.Writes = !plan.Peek && !b.dry && !b.layout.shapingDeferred; plan.Writes {
 		if w, err = b.newWriter(ctx, int(decoders)); err != nil {
 			return nil, refusal.Of(err)
 		}
@@ -92,7 +92,7 @@ func (b *batch) pass(ctx context.Context, plan decode.Plan, files []*file) (pend
 		return nil, err
 	}
 	for i, r := range readings {
-		r.Unshaped = r.Unshaped || b.layout.unshaped && !plan.Peek && r.Rows > 0
+		r.NeedsReread = r.NeedsReread || b.layout.shapingDeferred && !plan.Peek && r.Rows > 0
 		if files[i].shapedBy = plan.Shaping; files[i].takeReading(r) {
 			pending = append(pending, files[i])
 		}
@@ -130,4 +130,12 @@ func (f *file) takeReading(r *decode.Reading) (pending bool) {
 		f.done = true
 	}
 	return false
+}
+
+// tableURL is empty for a plan that names no table.
+func (b *batch) tableURL() string {
+	if b.config.Data == nil {
+		return ""
+	}
+	return b.config.Data.URL("")
 }

@@ -102,7 +102,7 @@ func (b *batch) run(ctx context.Context) error {
 		if b.layout, err = b.newLayout(b.data, nil); err != nil {
 			return err
 		}
-		b.reshape()
+		b.rereadIfShapingChanged()
 		b.settle(ctx)
 		todo := filter(b.files, func(f *file) bool { return f.Wanted && !f.done })
 		if len(todo) == 0 {
@@ -203,7 +203,7 @@ func (b *batch) result() *Result {
 // newColumns names the columns that the table gains. For a new table, it names only those that came after the sample.
 func (b *batch) newColumns() []string {
 	changes := b.layout.changes
-	if len(b.withoutOwn(b.shaped).Fields) == 0 {
+	if len(b.withoutOwn(b.shapedTable).Fields) == 0 {
 		changes = b.evolved
 	}
 	columns := []string{}

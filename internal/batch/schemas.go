@@ -17,8 +17,8 @@ import (
 
 // schemaState is what a batch knows of the schema.
 type schemaState struct {
-	// shaped is the table's schema at the request's head, and table is that as the files fill it: see asRead.
-	shaped, table schema.Type
+	// shapedTable is the table's schema at the request's head, and table is that as the files fill it: see asRead.
+	shapedTable, table schema.Type
 	// stored is the schema store's newest version, or nil.
 	stored *schema.Version
 	// data has every column but Silt's own: the table's, then the store's, then what the batch has added or widened.
@@ -35,13 +35,13 @@ type schemaState struct {
 }
 
 func (b *batch) readTable() (err error) {
-	b.shaped, b.contents = schema.StructOf(), map[string]schema.Content{}
+	b.shapedTable, b.contents = schema.StructOf(), map[string]schema.Content{}
 	if b.request.Table.Schema != "" {
-		if b.shaped, err = schema.ParseJSON(b.request.Table.Schema); err != nil {
+		if b.shapedTable, err = schema.ParseJSON(b.request.Table.Schema); err != nil {
 			return refusal.Errorf("reading the table's schema: %w", err)
 		}
 	}
-	b.table = b.shaped
+	b.table = b.shapedTable
 	return nil
 }
 

@@ -2,9 +2,7 @@ package batch
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/decode"
@@ -14,7 +12,6 @@ import (
 	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/shape/pathpattern"
-	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
 )
@@ -42,6 +39,9 @@ func (l *Loader) parseShaping() (err error) {
 			}
 		}
 	}
+	if name := o.Schema.SingleVariantColumn; l.captures.Index(name) >= 0 {
+		return options.Usagef("--path-pattern and --single-variant-column both name a column %s", name)
+	}
 	for _, name := range append(names(l.own), rescue.CorruptRecordKey) {
 		if l.computes(name) || l.captures.Index(name) >= 0 {
 			return options.Usagef("%s is a column of Silt's own, so --column and --path-pattern can't give it values: choose another name", name)
@@ -53,54 +53,37 @@ func (l *Loader) parseShaping() (err error) {
 // computes reports whether --column gives a column its values.
 func (l *Loader) computes(column string) bool { return l.config.Options.Shaping.Computes(column) }
 
-// asRead is the table's schema as the files fill it: without computed columns, but with the fields that they replace.
+// asRead is the table's schema as the files fill it. No row holds the type of a field that a computed column replaces, so a hint may change that at any time.
 func (b *batch) asRead() schema.Type {
 	if !b.steps.Any() {
-		return b.shaped
+		return b.shapedTable
 	}
-	var fields []schema.Field
-	for _, f := range b.shaped.Fields {
-		if !b.computes(f.Name) {
-			fields = append(fields, f)
-		} else if replaced, ok := b.replacedField(f); ok {
-			fields = append(fields, replaced)
+	fields := schema.StructOf()
+	if b.stored != nil {
+		fields.Fields = slices.Concat(b.stored.Data.Fields, b.stored.Partition.Fields)
+	}
+	for i, f := range fields.Fields {
+		if given := b.given.Child(f.Name); given != nil && (!given.Nested() || given.Kind != f.Type.Kind) {
+			fields.Fields[i].Type = *given
 		}
 	}
-	return schema.StructOf(fields...)
-}
-
-// replacedField returns the files' field that a computed column takes the place of, if there is one.
-// No row holds its type, so a hint may change that at any time.
-func (b *batch) replacedField(computed schema.Field) (schema.Field, bool) {
-	known := schema.StructOf()
-	if b.stored != nil {
-		known = schema.StructOf(slices.Concat(b.stored.Data.Fields, b.stored.Partition.Fields)...)
-	}
-	i := known.Index(computed.Name)
-	if i < 0 {
-		return computed, false
-	}
-	field := known.Fields[i]
-	if given := b.given.Child(field.Name); given != nil && (!given.Nested() || given.Kind != field.Type.Kind) {
-		field.Type = *given
-	}
-	return field, true
+	return b.steps.AsRead(b.shapedTable, fields)
 }
 
 // shapeLayout makes the layout's table that of the shaped rows, where it was that of the fitted ones.
-// If the steps can't be typed yet, the layout is marked unshaped, and its rows are not written.
+// If the steps can't be typed yet, shaping is deferred, and the layout's rows are not written.
 func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 	o := b.config.Options.Schema
-	fitted := fieldmeta.Nullable(l.table)
+	fitted, head := fieldmeta.Nullable(l.table), b.request.Table
 	l.shaping, err = b.steps.Check(shape.Config{
-		Fitted: fitted, Table: b.shaped, Rules: b.request.Table.Rules, Widens: o.Evolution == options.AddAndWiden,
-		RescueColumn: strings.Join(namesIn(fitted, []string{o.RescuedDataColumn}), ""), Zone: b.zone, Now: b.started,
+		Fitted: fitted, Table: b.shapedTable, Rules: head.Rules, PartitionBy: slices.Concat(head.PartitionBy, o.PartitionBy),
+		Widens: o.Evolution == options.AddAndWiden, RescueColumn: o.RescuedDataColumn, Zone: b.zone, Now: b.started,
 	})
 	switch {
 	case err != nil && (sampling || b.awaitsFirstColumn() && !b.sawRows() && options.IsUsage(err)):
 		// The rest of the sample, or a first record, may yet have the column.
-		l.shaping, l.unshaped = nil, true
-		l.table, l.changes = evolve.Widen(b.shaped, l.table.Only(func(name string) bool { return !b.computes(name) }))
+		l.shaping, l.shapingDeferred = nil, true
+		l.table, l.changes = evolve.Widen(b.shapedTable, l.table.Only(func(name string) bool { return !b.computes(name) }))
 	case err != nil:
 		return refusal.Of(b.explainShaping(err))
 	case l.shaping != nil:
@@ -110,31 +93,9 @@ func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 		if own < 0 {
 			own = known
 		}
-		l.table, l.changes = evolve.Widen(b.shaped, schema.StructOf(slices.Concat(all[:own], all[known:], all[own:known])...))
+		l.table, l.changes = evolve.Widen(b.shapedTable, schema.StructOf(slices.Concat(all[:own], all[known:], all[own:known])...))
 	}
 	return nil
-}
-
-// explainShaping adds what only the options can say of an unknown column.
-func (b *batch) explainShaping(err error) error {
-	path, o := shape.UnknownColumn(err), b.config.Options.Schema
-	var advice string
-	switch {
-	case path == nil:
-		return err
-	case b.matches.Excludes(path[0]):
-		advice = "--exclude-columns keeps it from expressions too"
-	case o.SingleVariantColumn != "":
-		advice = "The whole record is in " + o.SingleVariantColumn
-	case o.Pinned != "":
-		advice = "If the files have it, add it to --schema"
-	default:
-		advice = "If later files will have it, give it a type: " + display.Command("--schema-hints", schema.FormatPath(path)+" STRING")
-	}
-	if strings.HasSuffix(err.Error(), "?") {
-		return fmt.Errorf("%w %s", err, advice)
-	}
-	return fmt.Errorf("%w. %s", err, advice)
 }
 
 // Check finds out whether the expressions, and the table's rules, suit the schema so far. With no schema yet, the first batch will.
@@ -159,15 +120,15 @@ func (l *Loader) Check(ctx context.Context, table Table) error {
 	return err
 }
 
-// reshape marks to be read again each file that was loaded without shaping, or with expressions typed for an earlier schema.
+// rereadIfShapingChanged marks each file that was loaded without shaping, or with expressions typed for an earlier schema.
 // settle can't find those by their data files, since a filter may have left them no row.
-func (b *batch) reshape() {
+func (b *batch) rereadIfShapingChanged() {
 	alike := map[*shape.Plan]bool{b.layout.shaping: true}
 	for _, f := range b.files {
 		if _, known := alike[f.shapedBy]; !known {
 			alike[f.shapedBy] = b.layout.shaping.Alike(f.shapedBy)
 		}
-		if f.loaded() && f.Rows > 0 && (f.Unshaped || !alike[f.shapedBy]) {
+		if f.loaded() && f.Rows > 0 && (f.NeedsReread || !alike[f.shapedBy]) {
 			f.done = false
 		}
 	}
@@ -178,6 +139,7 @@ func (b *batch) countsOf(f *file) shape.Counts {
 	if f.Status == decode.Loaded {
 		return f.Shaped
 	}
+	// Those expectations come last.
 	broken := slices.Clone(f.Shaped.Broken)
 	clear(broken[:max(0, len(broken)-len(b.config.Options.Shaping.ExpectOrFail))])
 	return shape.Counts{Broken: broken}
@@ -198,70 +160,4 @@ func (b *batch) holdBackWidening(crowded map[string]bool, pending []*file, seen 
 		}
 	}
 	return found
-}
-
-// reportShaping warns of what the steps do that the user may not expect.
-func (w *warner) reportShaping(b *batch) {
-	plan := b.layout.shaping
-	if plan == nil {
-		return
-	}
-	warn := func(text string) {
-		if w.firstTime(text) {
-			w.log.Warn(text)
-		}
-	}
-	for _, text := range plan.Unfilled {
-		warn(text)
-	}
-	for _, f := range plan.AsText {
-		name := schema.FormatPath([]string{f.Name})
-		warn(fmt.Sprintf("--column %s gives %s, and is stored as text because the table's column is STRING. To change the column: %s", name, f.Type, retype(name, f.Type.String())))
-	}
-	for _, c := range b.layout.changes {
-		if c.Kind == schema.Added && b.computes(c.Column) && b.request.Table.HasRows {
-			warn(fmt.Sprintf("%s is a new computed column, and is null in the rows that are already loaded. To compute it for them: %s", c.Column, retype(c.Column, c.To)))
-		}
-	}
-	for _, c := range b.evolved {
-		if b.computes(c.Column) && !b.steps.Reads(c.Column) {
-			warn(fmt.Sprintf("%s has a new field %s, and --column %[2]s takes its place, so its values are not kept. To keep them: %s",
-				c.File, c.Column, display.Command("--rename", c.Column+"=source_"+c.Column)))
-		}
-	}
-}
-
-func explainFault(w *warning) string {
-	what := fmt.Sprintf("%s met %s in %s", w.Column, w.Cause, w.Example)
-	if !strings.HasPrefix(w.Column, "--") {
-		what = "the expression for " + what
-	}
-	fate := "it is null there, and its inputs were rescued"
-	switch {
-	case w.Dropped && strings.HasPrefix(w.Column, "--where"):
-		fate = "it is not true, and the row was filtered out"
-	case w.Dropped && strings.HasPrefix(w.Column, options.Drop.Flag()):
-		fate = "it is not true, and the row was dropped"
-	case w.Dropped:
-		fate = "it is null there, and with no --rescued-data-column its inputs were not rescued"
-	}
-	return fmt.Sprintf("%s, so %s (%s). Mend the expression or the column's type, and then read those files again with silt replay.", what, fate, display.Count(w.Rows, "row"))
-}
-
-// NoLongerFilled names the columns that --column or --path-pattern filled under a source's stored options, and that these options don't.
-func NoLongerFilled(stored options.Settings, o options.Options) []string {
-	filled := func(o options.Options) (columns []string) {
-		for _, c := range o.Shaping.Columns {
-			columns = append(columns, c.Name)
-		}
-		if pattern, err := pathpattern.Parse(o.Files.PathPattern); o.Files.PathPattern != "" && err == nil {
-			columns = append(columns, names(schema.StructOf(pattern.Columns()...))...)
-		}
-		return columns
-	}
-	last, _ := options.Parse(stored) // Options that this release can't read name no column.
-	kept := filled(o)
-	return slices.DeleteFunc(filled(last), func(name string) bool {
-		return slices.ContainsFunc(kept, func(other string) bool { return namesColumn(other, name) })
-	})
 }

@@ -101,7 +101,7 @@ func (w *warner) report(b *batch) {
 			break
 		}
 		if place := warning.first.placeOf(decode.TopicOf(warning.Finding)); warning.Reason == rescue.ExpressionError {
-			w.log.Warn(place + ": " + explainFault(warning))
+			w.log.Warn(place + ": " + explainExprError(warning))
 		} else {
 			w.log.Warn(fmt.Sprintf("%s line %d: %s", place, warning.Line, b.explain(warning)))
 		}

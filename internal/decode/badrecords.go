@@ -28,15 +28,20 @@ type badRecords struct {
 }
 
 // badRecordsKey comes from the file and its version, so a batch that is tried again files nothing twice.
-func badRecordsKey(f *File) string {
-	name := sha256.Sum256([]byte(f.URL + "\n" + f.Version))
+func (p *Plan) badRecordsKey(f *File) string {
+	identity := f.URL + "\n" + f.Version
+	// Two pipelines that share the folder find the same records corrupt, but may drop different rows.
+	if len(p.Options.Shaping.ExpectOrDrop) > 0 {
+		identity += "\n" + p.Table + "\n" + p.Options.State.Pipeline
+	}
+	name := sha256.Sum256([]byte(identity))
 	return fmt.Sprintf("bad_records/%x.json", name[:16])
 }
 
 func (d *decoder) fileBadRecord(ctx context.Context, record badRecord) (err error) {
 	b, f := &d.bad, d.unit.file
 	if b.upload == nil {
-		if b.upload, err = d.BadRecords.NewWriter(ctx, badRecordsKey(f)); err != nil {
+		if b.upload, err = d.BadRecords.NewWriter(ctx, d.badRecordsKey(f)); err != nil {
 			return fmt.Errorf("writing to --bad-records-path: %w", err)
 		}
 		b.encoder = json.NewEncoder(b.upload)
@@ -58,7 +63,7 @@ func (d *decoder) closeBadRecords(ctx context.Context) error {
 	if u.Filed = d.bad.upload != nil; u.Filed {
 		return d.bad.upload.Close()
 	} else if u.file.Filed && d.Writes {
-		return d.BadRecords.Delete(ctx, badRecordsKey(u.file), "")
+		return d.BadRecords.Delete(ctx, d.badRecordsKey(u.file), "")
 	}
 	return nil
 }

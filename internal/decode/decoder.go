@@ -91,7 +91,7 @@ func (d *decoder) decodeUnit(ctx, uploads context.Context, u *unit) error {
 	source := d.bytesOf(ctx, u)
 	defer source.close()
 	err := d.contain(u.file.URL, func() error { return d.read(ctx, uploads, source) })
-	if err != nil || u.Pending || u.Unshaped {
+	if err != nil || u.Pending || u.NeedsReread {
 		d.bad.abort()
 	} else if err = d.closeBadRecords(ctx); err != nil {
 		err = fatal{err}
@@ -116,7 +116,7 @@ func (d *decoder) decodeUnit(ctx, uploads context.Context, u *unit) error {
 	} else if !d.Peek {
 		source.reportRest()
 	}
-	d.keepRows(err == nil && !u.Pending && !u.Unshaped)
+	d.keepRows(err == nil && !u.Pending && !u.NeedsReread)
 	return nil
 }
 
@@ -233,7 +233,7 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 		d.count(rows)
 		err := d.checkRequired(rows)
 		if err == nil && d.isDueToShape() {
-			err = d.shape(uploads)
+			err = d.applyShaping(uploads)
 		}
 		if err != nil {
 			return err
@@ -245,7 +245,7 @@ func (d *decoder) readRows(ctx, uploads context.Context) error {
 			room = d.Pool.PageBytes
 		}
 	}
-	return d.shape(uploads)
+	return d.applyShaping(uploads)
 }
 
 // maxBufferedRows bounds a column batch whose rows take no bytes, and so never reach the limit on size.
@@ -254,7 +254,7 @@ const maxBufferedRows = 1 << 22
 // sendEarly sends the unit's rows so far to the sink, before its end. If the file later fails, batch's settle deletes those data files.
 func (d *decoder) sendEarly() error {
 	d.unit.Pending = d.unit.Pending || d.wouldGrow()
-	d.keepRows(!d.unit.Pending && !d.unit.Unshaped)
+	d.keepRows(!d.unit.Pending && !d.unit.NeedsReread)
 	d.first = 0
 	return d.flush()
 }

@@ -100,7 +100,7 @@ func (d *decoder) readMembers(ctx, uploads context.Context, source *fileBytes, w
 		case role != wanted || member.Special:
 			sum.Members.passOver(member, role)
 		default:
-			u.Reading = Reading{Pending: sum.Pending, Unshaped: sum.Unshaped}
+			u.Reading = Reading{Pending: sum.Pending, NeedsReread: sum.NeedsReread}
 			if err := d.readMember(ctx, uploads, member); err != nil {
 				return inMember(member.Name, err)
 			}

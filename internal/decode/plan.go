@@ -49,6 +49,8 @@ type Plan struct {
 	NewSink func() Sink
 	Writes  bool
 
+	// Table is the table's URL.
+	Table string
 	// BadRecords is nil without --bad-records-path.
 	Source, BadRecords storage.Store
 	Pool               *memory.Pool

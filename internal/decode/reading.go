@@ -22,10 +22,10 @@ type Reading struct {
 	// Unrelated reports that the header had no name that the table knew. The caller passes it back
 	// in File.Unrelated, because on the next pass the schema has those names and the warning would be lost.
 	Unrelated bool
-	// Unshaped reports that the rows were left out, because they could not be shaped under a schema that may yet change.
+	// NeedsReread reports that the rows were left out, because they could not be shaped under a schema that may yet change.
 	// Filed reports that bad records were written.
-	Unshaped, Filed bool
-	Shape           *evolve.Shape
+	NeedsReread, Filed bool
+	Shape              *evolve.Shape
 	// Rows counts the rows that were fitted, of which Shaped says how many were then left out. RescuedRows counts only those that stay.
 	Rows, RescuedRows, CorruptRows int64
 	Shaped                         shape.Counts
@@ -79,7 +79,7 @@ func (r *Reading) add(next *Reading) {
 		}
 	}
 	r.Rows, r.RescuedRows, r.CorruptRows = r.Rows+next.Rows, r.RescuedRows+next.RescuedRows, r.CorruptRows+next.CorruptRows
-	r.lines, r.Unshaped = r.lines+next.lines, r.Unshaped || next.Unshaped
+	r.lines, r.NeedsReread = r.lines+next.lines, r.NeedsReread || next.NeedsReread
 	r.Shaped.Add(next.Shaped)
 	if r.CorruptReason == "" {
 		r.CorruptReason = next.CorruptReason

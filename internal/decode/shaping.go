@@ -39,7 +39,7 @@ func (d *decoder) startShaping() {
 	d.shaping = &shaping{shaper: d.Shaping.NewShaper(d.rows), required: fit.RequiredIn(d.rows)}
 }
 
-// count numbers the records that were just read, which added these last rows to the fitted batch. With none, one record was left out.
+// count numbers the records that have just added these rows to the fitted batch. rows is 0 for a malformed record that was dropped, which still takes a number.
 func (d *decoder) count(rows int) {
 	u := d.unit
 	first := u.records + 1
@@ -68,15 +68,15 @@ func (d *decoder) isDueToShape() bool {
 	return d.shaping != nil && (d.fitted.Rows >= shapedAtOnce || d.fitted.Bytes() >= d.Pool.PageBytes/2)
 }
 
-// shape empties the fitted batch into the decoder's own. An error ends the file.
-func (d *decoder) shape(uploads context.Context) error {
+// applyShaping empties the fitted batch into the decoder's own. An error ends the file.
+func (d *decoder) applyShaping(uploads context.Context) error {
 	s, u := d.shaping, d.unit
 	if s == nil {
 		return nil
 	}
 	defer s.forget()
-	if d.fitted.Rows == 0 || u.Pending || u.Unshaped || !u.file.Wanted {
-		d.fitter.Settle(func(fit.Hit) bool { return true })
+	if d.fitted.Rows == 0 || u.Pending || u.NeedsReread || !u.file.Wanted {
+		d.fitter.ResolveHits(func(fit.Hit) bool { return true })
 		return nil
 	}
 	before, path := d.rows.Rows, []byte(spelling.Path(u.file.URL))
@@ -87,7 +87,7 @@ func (d *decoder) shape(uploads context.Context) error {
 		err = d.fileDropped(uploads, v)
 	}
 	if err != nil || v.Breach != nil {
-		d.fitter.Settle(func(fit.Hit) bool { return true })
+		d.fitter.ResolveHits(func(fit.Hit) bool { return true })
 		return err
 	}
 	d.account(v)
@@ -101,20 +101,22 @@ func (s *shaping) forget() {
 // refuseBreach returns the error for a row that the table must not have. added counts the rows that stayed.
 func (d *decoder) refuseBreach(v *shape.Verdict, added int) error {
 	s, u := d.shaping, d.unit
-	var problem string
-	var row int
+	row, problem, remedy := 0, "", "drop such rows with --expect-or-drop"
 	if b := v.Breach; b != nil {
 		if row, problem = b.Row, "breaks "+b.Rule; b.Cause != "" {
 			problem += ", which fails on it with " + b.Cause
 		}
+		if b.Expectation {
+			remedy = "run the load with --expect-or-drop in the place of that option"
+		}
 	} else if null := s.required.FirstNull(d.rows, added); null != nil {
-		row, problem = stayingBefore(v.Fates, null.RowsAfter), "has no value that fits column "+null.Column+", which is NOT NULL"
+		row, problem = stayingFromEnd(v.Fates, null.RowsAfter), "has no value that fits column "+null.Column+", which is NOT NULL"
 	} else {
 		return nil
 	}
-	// Under a schema that is not yet the last word, the row may only seem to be at fault.
+	// The schema may still change, so read the file again before failing it.
 	if u.Pending = d.wouldGrow(); u.Pending || d.Fit.Sampling {
-		u.Unshaped = true
+		u.NeedsReread = true
 		return nil
 	}
 	switch {
@@ -123,11 +125,11 @@ func (d *decoder) refuseBreach(v *shape.Verdict, added int) error {
 	case v.Fates[row] == shape.Unjudged:
 		return fmt.Errorf("record %d is corrupt, and its row %s: mend the file, or set such records aside with --bad-records-path or --mode DROPMALFORMED", s.numbers[row], problem)
 	}
-	return fmt.Errorf("record %d %s: mend the file, or leave such rows out with --expect-or-drop and replay it", s.numbers[row], problem)
+	return fmt.Errorf("record %d %s: mend the file, or %s and then replay it", s.numbers[row], problem, remedy)
 }
 
-// stayingBefore finds the row that stays, and has so many others that do after it.
-func stayingBefore(fates []shape.Fate, after int) int {
+// stayingFromEnd finds the staying row that has so many staying rows after it.
+func stayingFromEnd(fates []shape.Fate, after int) int {
 	for row, fate := range slices.Backward(fates) {
 		if fate.Stays() {
 			if after--; after < 0 {
@@ -173,24 +175,30 @@ func (d *decoder) account(v *shape.Verdict) {
 	}
 	var rescued []int
 	noted := map[subjectRow]bool{}
-	note := func(row int, subject, cause, example string, dropped bool) {
-		if at := (subjectRow{subject, row}); !noted[at] {
+	note := func(row int, f fit.Finding) {
+		if at := (subjectRow{f.Column, row}); !noted[at] {
 			noted[at] = true
-			d.noteFault(subject, cause, example, dropped)
+			d.countExprError(f)
 		}
 	}
-	for _, f := range v.Faults {
-		if note(f.Row, f.Subject, f.Cause, fit.Example(f.Inputs), !f.Rescued); f.Rescued {
-			rescued = append(rescued, f.Row)
+	for _, e := range v.Errors {
+		note(e.Row, fit.Finding{Cause: e.Cause, Finding: rescue.Finding{Column: e.Subject, Example: fit.Example(e.Inputs), Dropped: !e.Rescued}})
+		if e.Rescued {
+			rescued = append(rescued, e.Row)
 		}
 	}
-	d.fitter.Settle(func(h fit.Hit) bool {
+	d.fitter.ResolveHits(func(h fit.Hit) bool {
 		found, stays := h.Finding(), v.Fates[h.Row].Stays()
 		if stays && found.Reason.InRate() && !found.Dropped {
 			rescued = append(rescued, h.Row)
-		} else if !stays {
+		}
+		// A condition saw a null where the file has a value, which may be why the row is left out.
+		if !stays && found.Reason != rescue.Rounded && found.Reason != rescue.RepeatedKey {
 			if subject := s.shaper.LeftOutFor(h.Row, found.Column); subject != "" {
-				note(h.Row, subject, "a value that does not fit "+found.Column, found.Example, true)
+				note(h.Row, fit.Finding{
+					Cause:   fmt.Sprintf("a value that did not go into %s (%s)", found.Column, found.Reason),
+					Finding: rescue.Finding{Column: subject, Example: found.Example, Flag: found.Flag, Dropped: true},
+				})
 			}
 		}
 		return stays
@@ -204,12 +212,13 @@ type subjectRow struct {
 	row     int
 }
 
-func (d *decoder) noteFault(subject, cause, example string, dropped bool) {
+// countExprError counts a row in the unit's finding for a column or a condition. The first such row gives it its example.
+func (d *decoder) countExprError(f fit.Finding) {
 	u := d.unit
-	at := slices.IndexFunc(u.Findings, func(f fit.Finding) bool { return f.Reason == rescue.ExpressionError && f.Column == subject })
+	f.Reason = rescue.ExpressionError
+	at := slices.IndexFunc(u.Findings, func(have fit.Finding) bool { return have.Reason == f.Reason && have.Column == f.Column })
 	if at < 0 {
-		found := rescue.Finding{Column: subject, Reason: rescue.ExpressionError, Example: example, Dropped: dropped}
-		at, u.Findings = len(u.Findings), append(u.Findings, fit.Finding{Finding: found, Cause: cause})
+		at, u.Findings = len(u.Findings), append(u.Findings, f)
 	}
 	u.Findings[at].Rows++
 }

@@ -58,7 +58,7 @@ func (s Shaping) Any() bool { return len(s.Columns)+len(s.Where)+len(s.Expectati
 
 // Computes reports whether --column gives a top-level column its values.
 func (s Shaping) Computes(column string) bool {
-	return slices.ContainsFunc(s.Columns, func(c Named) bool { return strings.EqualFold(schema.CleanName(c.Name), column) })
+	return slices.ContainsFunc(s.Columns, func(c Named) bool { return strings.EqualFold(schema.CleanName(c.Name), schema.CleanName(column)) })
 }
 
 // Replaces reports whether a finding's column, a dotted path, is in a field whose place a computed column takes.

@@ -18,9 +18,11 @@ type Config struct {
 	// Fitted has the columns of the rows that come in, and Table those that the table has so far.
 	Fitted, Table schema.Type
 	Rules         []rule.Rule
+	// PartitionBy names the columns that partition the table.
+	PartitionBy []string
 	// Widens lets a computed column become wider than the table has it.
 	Widens bool
-	// RescueColumn is empty if there is none.
+	// RescueColumn need not be in Fitted.
 	RescueColumn string
 	// Zone is Spark's session time zone, and nil for UTC. Now is the value of a default such as current_timestamp().
 	Zone *time.Location
@@ -33,8 +35,8 @@ type Plan struct {
 	Type schema.Type
 	// AsText are the computed columns that are no strings, but are stored as text because the table has a STRING there.
 	AsText []schema.Field
-	// Unfilled says why each default that Silt can't compute is left null.
-	Unfilled []string
+	// DefaultWarnings say why each default that Silt can't compute is left null.
+	DefaultWarnings []string
 
 	config                                 Config
 	columns, filters, expectations, checks []*typedStep
@@ -55,8 +57,10 @@ type typedStep struct {
 	// inputs are the columns that it reads, and slots their places.
 	inputs schema.Type
 	slots  []slot
-	// needs has the step itself, and every step whose result goes into it.
-	needs []*typedStep
+	// dependsOn has the step itself, and every step whose result goes into it.
+	dependsOn []*typedStep
+	// partitionsByTime marks a date or timestamp that partitions the table.
+	partitionsByTime bool
 }
 
 // Check types the steps, and the table's rules after them. It returns nil if there is nothing to do.
@@ -86,6 +90,9 @@ func (s *Steps) Check(c Config) (*Plan, error) {
 
 func newPlan(c Config) *Plan {
 	p := &Plan{Type: schema.StructOf(slices.Clone(c.Fitted.Fields)...), config: c}
+	if p.config.RescueColumn = ""; c.Fitted.Index(c.RescueColumn) >= 0 {
+		p.config.RescueColumn = c.Fitted.Fields[c.Fitted.Index(c.RescueColumn)].Name
+	}
 	next := slot(0)
 	for _, f := range c.Fitted.Fields {
 		if p.slots = append(p.slots, noSlot); f.Type.Writable() {
@@ -113,14 +120,14 @@ func (p *Plan) check(s step) (*typedStep, error) {
 		return nil, s.explain(err)
 	}
 	t := &typedStep{step: s, program: program, inputs: schema.StructOf()}
-	t.needs = append(t.needs, t)
+	t.dependsOn = append(t.dependsOn, t)
 	computed := p.firstComputed()
 	for _, path := range program.Inputs() {
 		i := p.Type.Index(path[0])
 		if at := p.slots[i]; at != noSlot && !slices.Contains(t.slots, at) {
 			t.inputs.Fields, t.slots = append(t.inputs.Fields, p.Type.Fields[i]), append(t.slots, at)
 			if at >= computed {
-				t.needs = withSteps(t.needs, p.columns[at-computed].needs)
+				t.dependsOn = withSteps(t.dependsOn, p.columns[at-computed].dependsOn)
 			}
 		}
 	}
@@ -136,28 +143,33 @@ func withSteps(steps, more []*typedStep) []*typedStep {
 	return steps
 }
 
-// compute adds a step that gives a column. With stored set, its values go to the table.
-func (p *Plan) compute(s step, stored bool) error {
-	i := p.Type.Index(s.column)
-	if i >= 0 {
-		s.column = p.Type.Fields[i].Name
-	} else if j := p.config.Table.Index(s.column); j >= 0 {
-		s.column = p.config.Table.Fields[j].Name
+// compute adds a step that gives a column. With mustSuitTable, its type is settled against the table's.
+func (p *Plan) compute(s step, mustSuitTable bool) error {
+	i, field := find(p.Type, s.column), schema.Field{}
+	switch stored := find(p.config.Table, s.column); {
+	case i >= 0:
+		field = p.Type.Fields[i]
+	case stored >= 0:
+		field = p.config.Table.Fields[stored]
+	default:
+		field = *new(schema.StructOf()).Add(s.column, schema.Type{})
 	}
+	s.column = field.Name
 	t, err := p.check(s)
-	if err == nil && stored {
+	if err == nil && mustSuitTable {
 		err = p.suitTable(t)
 	}
 	if err != nil {
 		return err
 	}
-	if !t.program.Type().Writable() {
+	if field.Type = bare(t.program.Type()); !field.Type.Writable() {
 		return options.Usagef("%s is always null, and so has no type: write CAST(NULL AS STRING), with the type that you mean", s.label)
 	}
 	if i < 0 {
-		i, p.Type.Fields, p.slots = len(p.slots), append(p.Type.Fields, schema.Field{Name: s.column}), append(p.slots, noSlot)
+		i, p.Type.Fields, p.slots = len(p.slots), append(p.Type.Fields, field), append(p.slots, noSlot)
 	}
-	p.Type.Fields[i].Type, p.slots[i] = bare(t.program.Type()), p.firstComputed()+slot(len(p.columns))
+	t.partitionsByTime = field.Type.Temporal() && slices.ContainsFunc(p.config.PartitionBy, func(name string) bool { return sameColumn(name, s.column) })
+	p.Type.Fields[i], p.slots[i] = field, p.firstComputed()+slot(len(p.columns))
 	p.columns = append(p.columns, t)
 	return nil
 }
@@ -171,7 +183,7 @@ func (p *Plan) checkConditions(filters, expectations, checks []step) error {
 				return err
 			}
 			if kind := t.program.Type().Kind; kind != schema.Boolean && kind != schema.Void {
-				return s.explain(fmt.Errorf("%s is %s, and a condition must be BOOLEAN: compare it with something", s.says, t.program.Type()))
+				return s.explain(fmt.Errorf("%s is %s, and a condition must be BOOLEAN: compare it with something", s.text, t.program.Type()))
 			}
 			*lists[i] = append(*lists[i], t)
 		}
@@ -181,8 +193,8 @@ func (p *Plan) checkConditions(filters, expectations, checks []step) error {
 
 // explain turns what is wrong with a step's expression into a message for the user.
 func (s step) explain(err error) error {
-	if s.ofTable {
-		return refusal.Errorf("Silt can't write to this table, because it can't honour %s (%s): %v. Remove that, or use another table", s.label, s.says, err)
+	if s.fromTableRule {
+		return refusal.Errorf("Silt can't write to this table, because it can't honour %s (%s): %v. Remove that, or use another table", s.label, s.text, err)
 	}
 	return options.Usagef("%s: %w", s.label, err)
 }
@@ -202,7 +214,7 @@ func (p *Plan) Alike(other *Plan) bool {
 		return p == other
 	}
 	return slices.EqualFunc(p.steps(), other.steps(), func(a, b *typedStep) bool {
-		return a.program.Type().Equal(b.program.Type()) && slices.EqualFunc(a.program.Inputs(), b.program.Inputs(), func(x, y []string) bool {
+		return a.program.Type().Equal(b.program.Type()) && a.partitionsByTime == b.partitionsByTime && slices.EqualFunc(a.program.Inputs(), b.program.Inputs(), func(x, y []string) bool {
 			have, had := a.inputs.At(x), b.inputs.At(y)
 			return have == had || have != nil && had != nil && have.Equal(*had)
 		})
@@ -217,7 +229,7 @@ func (p *Plan) steps() []*typedStep {
 func (p *Plan) Formula(column string) string {
 	if p != nil {
 		if i, first := p.Type.Index(column), p.firstComputed(); i >= 0 && p.slots[i] >= first {
-			return p.columns[p.slots[i]-first].says
+			return p.columns[p.slots[i]-first].text
 		}
 	}
 	return ""

@@ -14,71 +14,69 @@ import (
 type Retyping struct {
 	// Config has the table's columns after the change, as both Fitted and Table.
 	Config
-	// Changes reports whether the change names a top-level column, and so may give it another type or other values.
-	Changes func(column string) bool
-	// Shared says that the table has rows for which other expressions may hold. Only its generated columns are then computed again.
-	Shared bool
+	// Names reports whether the change names a top-level column, and so may give it another type or other values.
+	Names func(column string) bool
+	// Mixed says that the table has rows for which other expressions may hold. Only its generated columns are then computed again.
+	Mixed bool
 }
 
 // Recomputation is what a Retyping asks of the rows that are rewritten.
 type Recomputation struct {
 	// Plan computes Columns again, and holds the rows to the table's rules. It is nil if there is nothing to do.
+	// It has no filter or expectation, since a row that is in the table stays there.
 	Plan *Plan
 	// Columns have their new types.
 	Columns schema.Type
-	// Stale are the computed columns whose inputs change, and which can't be computed from what the table holds.
+	// Stale are the columns that should be computed again, and can't be from what the table holds.
 	Stale []string
-	// Unsuited are the columns that are given a type which can't hold their expression's values. Each has the expression's type.
-	Unsuited []schema.Field
 }
 
-// Recompute works out which steps must be run again. It fails if an expression does not suit the new columns, since loads would then stop.
+// Recompute works out which steps must be run again.
 func (s *Steps) Recompute(c Retyping) (*Recomputation, error) {
 	generated, checks, err := stepsOf(c.Rules, false)
 	if err != nil {
 		return nil, err
 	}
 	r := &Recomputation{Plan: newPlan(c.Config), Columns: schema.StructOf()}
-	all := slices.Concat(s.columns, generated)
-	for i, column := range all {
-		if c.Table.Index(column.column) < 0 {
-			continue
+	for _, column := range slices.Concat(s.columns, generated) {
+		at := find(c.Table, column.column)
+		if at < 0 {
+			continue // No load has added it yet.
 		}
-		inputChanges := slices.ContainsFunc(column.expr.Names(), func(name string) bool {
-			at := c.Table.Find(name)
-			return !strings.EqualFold(name, column.column) && (at < 0 || r.changes(c, c.Table.Fields[at].Name))
-		})
-		// In amount=amount*rate, the amount that was read is in no column.
-		lost := writes(all[i+1:], column.column) || slices.ContainsFunc(all[i:], func(later step) bool { return column.reads(later.column) })
-		switch named := c.Changes(column.column); {
+		column.column = c.Table.Fields[at].Name
+		inputs := slices.DeleteFunc(slices.Clone(column.expr.Names()), func(name string) bool { return sameColumn(name, column.column) })
+		inputChanges := slices.ContainsFunc(inputs, func(name string) bool { return r.valuesMayChange(c, name) })
+		lacksInput := slices.ContainsFunc(inputs, func(name string) bool { return find(c.Table, name) < 0 })
+		switch named := c.Names(column.column); {
 		case !inputChanges && !named:
-		case !column.ofTable && (lost || c.Shared):
-			if (inputChanges || c.Shared && !lost) && !slices.Contains(r.Stale, column.column) {
-				r.Stale = append(r.Stale, column.column)
-			}
-		default:
+		case column.fromTableRule || !c.Mixed && !lacksInput && !s.NeedsFiles(column.column):
 			err = r.add(column, named, inputChanges)
+		case !slices.Contains(r.Stale, column.column):
+			r.Stale = append(r.Stale, column.column)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	// Rows that are in the table stay there, so filters and expectations are only typed.
-	if err := r.Plan.checkConditions(s.filters, s.expectations, checks); err != nil {
+	if err := r.Plan.checkConditions(nil, nil, checks); err != nil {
 		return nil, err
 	}
-	if r.Plan.filters, r.Plan.expectations = nil, nil; len(r.Plan.steps()) == 0 {
+	if len(r.Plan.steps()) == 0 {
 		r.Plan = nil
 	}
 	return r, nil
 }
 
-// changes reports whether a column's values may change. Those of the rescue column do in any retype.
-func (r *Recomputation) changes(c Retyping, column string) bool {
-	return c.Changes(column) || r.Columns.Index(column) >= 0 || slices.Contains(r.Stale, column) || strings.EqualFold(column, c.RescueColumn)
+// valuesMayChange is true of the rescue column in any retype.
+func (r *Recomputation) valuesMayChange(c Retyping, name string) bool {
+	if at := find(c.Table, name); at >= 0 {
+		name = c.Table.Fields[at].Name
+		return c.Names(name) || r.Columns.Index(name) >= 0 || slices.Contains(r.Stale, name) || strings.EqualFold(name, c.RescueColumn)
+	}
+	return false
 }
 
-// add has a column computed again. If it is not named in the change, it takes whatever type its expression now needs.
+// add has a column computed again.
 func (r *Recomputation) add(column step, named, inputChanges bool) error {
 	p := r.Plan
 	typed, err := p.check(column)
@@ -86,21 +84,18 @@ func (r *Recomputation) add(column step, named, inputChanges bool) error {
 		return err
 	}
 	stored, computed := *p.config.Table.Child(column.column), typed.program.Type()
-	switch suits := holds(stored, computed); {
-	case column.ofTable && (!suits || stored.Kind == schema.String && computed.Kind != schema.String):
-		return refusal.Errorf("%s is %s, and its expression (%s) would give %s: Delta lets no writer change that", column.label, stored, column.says, computed)
-	case !suits && named && !inputChanges:
-		// The expression is likely about to change too. Until then the stored values are converted, as any column's are.
-		r.Unsuited = append(r.Unsuited, schema.Field{Name: column.column, Type: computed})
-		return nil
-	case !suits && named:
+	suits, onlyAsText := holds(stored, computed), stored.Kind == schema.String && computed.Kind != schema.String
+	switch {
+	case column.fromTableRule && (!suits || onlyAsText):
+		return refusal.Errorf("%s is %s, and its expression (%s) would give %s: Delta lets no writer change that", column.label, stored, column.text, computed)
+	case named && !suits && inputChanges:
 		return options.Usagef("%s would give %s, which %s can't hold: leave the column out, and it takes that type", column.label, computed, stored)
-	case suits && (named || column.ofTable || stored.Kind != schema.String):
-		err = p.compute(column, true)
-	default:
-		err = p.compute(column, false)
+	case named && !suits:
+		// The expression is likely about to change too. Until then the stored values are converted, as any column's are.
+		return nil
 	}
-	if err != nil {
+	// A column that the change does not name keeps its type if that still suits, and otherwise takes the expression's.
+	if err := p.compute(column, named || suits && !onlyAsText); err != nil {
 		return fmt.Errorf("computing %s again: %w", column.column, err)
 	}
 	r.Columns.Fields = append(r.Columns.Fields, p.Type.Fields[p.Type.Index(column.column)])

@@ -39,8 +39,8 @@ type Input struct {
 type Verdict struct {
 	Counts
 	Fates []Fate
-	// Faults are the expressions that failed, in the order of their rows. Those that changed nothing are left out.
-	Faults []Fault
+	// Errors are the expressions that failed, in the order of their rows. Those that changed nothing are left out.
+	Errors []ExprError
 	// Breach, if set, means that the rows must not be written. Nothing was added to the output.
 	Breach *Breach
 }
@@ -50,6 +50,8 @@ type Breach struct {
 	Row int
 	// Rule names what it breaks, with the expression.
 	Rule string
+	// Expectation reports that it is no rule of the table's.
+	Expectation bool
 	// Cause is Spark's name for the error, if the expression failed.
 	Cause string
 }
@@ -105,7 +107,7 @@ func newColumn(name string, t schema.Type) *column.Node {
 func (s *Shaper) Shape(in Input) *Verdict {
 	v := &s.verdict
 	s.rows, s.slots = in.Rows.Rows, append(s.slots[:0], in.Rows.Root.Children...)
-	*v = Verdict{Fates: append(v.Fates[:0], make([]Fate, s.rows)...), Faults: v.Faults[:0], Counts: Counts{Broken: v.Broken[:0]}}
+	*v = Verdict{Fates: append(v.Fates[:0], make([]Fate, s.rows)...), Errors: v.Errors[:0], Counts: Counts{Broken: v.Broken[:0]}}
 	for _, row := range in.Corrupt {
 		v.Fates[row] = Unjudged
 	}
@@ -113,6 +115,10 @@ func (s *Shaper) Shape(in Input) *Verdict {
 		s.computed[i].Truncate(0)
 		s.eval(step).AppendTo(s.computed[i])
 		s.slots = append(s.slots, s.computed[i])
+		// A partition value is text in the log, where a year such as 20244 would keep readers from opening the table.
+		if step.partitionsByTime {
+			s.nullFarYears(step, s.computed[i].Leaf)
+		}
 	}
 	s.filter()
 	s.expect()
@@ -127,10 +133,19 @@ func (s *Shaper) Shape(in Input) *Verdict {
 func (s *Shaper) eval(step *typedStep) *expr.Result {
 	result := s.evaluators[step].Eval(s.inputsOf(step))
 	for _, e := range result.Errors() {
-		s.verdict.Faults = append(s.verdict.Faults, Fault{Row: e.Row, Cause: e.Class, step: step})
+		s.verdict.Errors = append(s.verdict.Errors, ExprError{Row: e.Row, Cause: e.Class, step: step})
 	}
 	s.results[step] = result
 	return result
+}
+
+func (s *Shaper) nullFarYears(step *typedStep, leaf *column.Leaf) {
+	v := &s.verdict
+	first := len(v.Errors) - len(s.results[step].Errors())
+	for _, row := range leaf.NullFarYears() {
+		v.Errors = append(v.Errors, ExprError{Row: row, Cause: "a year outside 1 to 9999", step: step})
+	}
+	slices.SortFunc(v.Errors[first:], byRow)
 }
 
 // inputsOf seals only the columns that a step reads. The others may stay as runs, or unpadded.
@@ -195,9 +210,9 @@ func (s *Shaper) breach(step *typedStep, row int) {
 	if v.Breach != nil && v.Breach.Row <= row {
 		return
 	}
-	v.Breach = &Breach{Row: row, Rule: fmt.Sprintf("%s (%s)", step.label, step.says)}
-	if i := slices.IndexFunc(v.Faults, func(f Fault) bool { return f.Row == row && slices.Contains(step.needs, f.step) }); i >= 0 {
-		v.Breach.Cause = v.Faults[i].Cause
+	v.Breach = &Breach{Row: row, Rule: fmt.Sprintf("%s (%s)", step.label, step.text), Expectation: !step.fromTableRule}
+	if i := slices.IndexFunc(v.Errors, func(f ExprError) bool { return f.Row == row && slices.Contains(step.dependsOn, f.step) }); i >= 0 {
+		v.Breach.Cause = v.Errors[i].Cause
 	}
 }
 
@@ -225,7 +240,7 @@ func (s *Shaper) copyStaying() {
 func (s *Shaper) DroppedBy(row int) (rules []string) {
 	for _, step := range s.plan.expectations {
 		if step.action == options.Drop && !s.results[step].IsTrue(row) {
-			rules = append(rules, fmt.Sprintf("%s (%s)", step.label, step.says))
+			rules = append(rules, fmt.Sprintf("%s (%s)", step.label, step.text))
 		}
 	}
 	return rules

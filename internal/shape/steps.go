@@ -27,10 +27,10 @@ type step struct {
 	action options.Action
 	// label names the step in a message, as the user gave it: "--expect positive".
 	label string
-	// says is the expression as the user or the table has it.
-	says string
-	// ofTable marks a step that comes from one of the table's rules.
-	ofTable bool
+	// text is the expression as the user or the table has it.
+	text string
+	// fromTableRule marks a step that comes from one of the table's rules.
+	fromTableRule bool
 }
 
 // subject is the step's name in a finding.
@@ -46,7 +46,7 @@ func Parse(o options.Shaping) (*Steps, error) {
 	var errs []error
 	parse := func(s step, text string) step {
 		var err error
-		s.says = text
+		s.text = text
 		if s.expr, err = expr.Parse(text); err != nil {
 			errs = append(errs, options.Usagef("%s: %w", s.label, err))
 		}
@@ -54,7 +54,7 @@ func Parse(o options.Shaping) (*Steps, error) {
 	}
 	s := &Steps{}
 	for _, c := range o.Columns {
-		s.columns = append(s.columns, parse(step{column: schema.CleanName(c.Name), label: "--column " + c.Name}, c.Expression))
+		s.columns = append(s.columns, parse(step{column: c.Name, label: "--column " + c.Name}, c.Expression))
 	}
 	for _, condition := range o.Where {
 		s.filters = append(s.filters, parse(step{label: "--where"}, condition))
@@ -71,8 +71,23 @@ func Parse(o options.Shaping) (*Steps, error) {
 // Any reports whether there is a step.
 func (s *Steps) Any() bool { return len(s.columns)+len(s.filters)+len(s.expectations) > 0 }
 
+// sameColumn reports whether two names are those of one column, as "unit price" and Unit_Price are.
+func sameColumn(a, b string) bool { return strings.EqualFold(schema.CleanName(a), schema.CleanName(b)) }
+
+// find returns the position of the column that a step's name means, or -1.
+func find(columns schema.Type, name string) int {
+	if i := columns.Find(name); i >= 0 {
+		return i
+	}
+	return columns.Index(schema.CleanName(name))
+}
+
 func writes(steps []step, column string) bool {
-	return slices.ContainsFunc(steps, func(s step) bool { return strings.EqualFold(s.column, column) })
+	return slices.ContainsFunc(steps, func(s step) bool { return sameColumn(s.column, column) })
+}
+
+func (s step) reads(column string) bool {
+	return slices.ContainsFunc(s.expr.Names(), func(name string) bool { return sameColumn(name, column) })
 }
 
 // Reads reports whether the files' field of a name is read before a computed column takes its place.
@@ -80,15 +95,35 @@ func (s *Steps) Reads(field string) bool {
 	for _, c := range s.columns {
 		if c.reads(field) {
 			return true
-		} else if strings.EqualFold(c.column, field) {
+		} else if sameColumn(c.column, field) {
 			break
 		}
 	}
 	return false
 }
 
-func (s step) reads(column string) bool {
-	return slices.ContainsFunc(s.expr.Names(), func(name string) bool { return strings.EqualFold(schema.CleanName(name), schema.CleanName(column)) })
+// NeedsFiles reports that a column can't be computed from a table's rows, because an input is overwritten:
+// after amount=amount*rate, the amount that was read is in no column.
+func (s *Steps) NeedsFiles(column string) bool {
+	for i, c := range s.columns {
+		if sameColumn(c.column, column) {
+			return writes(s.columns[i+1:], column) || slices.ContainsFunc(s.columns[i:], func(later step) bool { return c.reads(later.column) })
+		}
+	}
+	return false
+}
+
+// AsRead returns a table's columns as the files fill them: without the computed ones, but with the files' fields that those replace.
+func (s *Steps) AsRead(table, fields schema.Type) schema.Type {
+	read := schema.StructOf()
+	for _, f := range table.Fields {
+		if !writes(s.columns, f.Name) {
+			read.Fields = append(read.Fields, f)
+		} else if i := fields.Index(f.Name); i >= 0 {
+			read.Fields = append(read.Fields, fields.Fields[i])
+		}
+	}
+	return read
 }
 
 // stepsOf turns a table's generated columns and constraints into steps: those that compute, and those that must be true.
@@ -98,7 +133,7 @@ func stepsOf(rules []rule.Rule, keepGiven bool) (columns, checks []step, err err
 		if r.Kind == rule.Default {
 			continue
 		}
-		s := step{label: r.String(), says: r.Expression, ofTable: true}
+		s := step{label: r.String(), text: r.Expression, fromTableRule: true}
 		if s.expr, err = expr.Parse(r.Expression); err != nil {
 			return nil, nil, s.explain(err)
 		}

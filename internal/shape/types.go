@@ -22,8 +22,8 @@ func (p *Plan) suitTable(t *typedStep) error {
 		return nil
 	}
 	stored, computed := p.config.Table.Fields[i].Type, t.program.Type()
-	if t.ofTable || holds(stored, computed) {
-		if stored.Kind == schema.String && computed.Kind != schema.String && computed.Writable() && !t.ofTable {
+	if t.fromTableRule || holds(stored, computed) {
+		if stored.Kind == schema.String && computed.Kind != schema.String && computed.Writable() && !t.fromTableRule {
 			p.AsText = append(p.AsText, schema.Field{Name: t.column, Type: computed})
 		}
 		cast, err := t.program.CastTo(stored)
@@ -40,7 +40,7 @@ func (p *Plan) suitTable(t *typedStep) error {
 		return nil
 	}
 	return options.Usagef("%s gives %s, and the table's column is %s, which can't hold every such value. To change the column: %s. To keep it, write CAST(%s AS %[3]s)",
-		t.label, computed, stored, display.Command("silt", "retype", "TABLE", t.subject()+" "+computed.String()), t.says)
+		t.label, computed, stored, display.Command("silt", "retype", "TABLE", t.subject()+" "+computed.String()), t.text)
 }
 
 // holds reports whether a column of one type can take every value of another, with nothing lost.
@@ -75,7 +75,7 @@ func (p *Plan) findDefaults() {
 		field := p.config.Fitted.Fields[i]
 		stored, err := p.constant(r.Expression, field)
 		if err != nil {
-			p.Unfilled = append(p.Unfilled, fmt.Sprintf("Silt can't compute %s (%s), so a record without that field gets a null: %v", r, r.Expression, err))
+			p.DefaultWarnings = append(p.DefaultWarnings, fmt.Sprintf("Silt can't compute %s (%s), so a record without that field gets a null: %v", r, r.Expression, err))
 		}
 		p.defaults[field.Name] = stored
 	}

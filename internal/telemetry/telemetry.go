@@ -83,7 +83,7 @@ var gauges = [...]definition{
 	FilesOutstanding: {"silt.outstanding.files", "Files that have been found and are waiting for a worker"},
 	BytesOutstanding: {"silt.outstanding.bytes", "Bytes of those files"},
 	FilesHeld:        {"silt.held.files", "Files that this worker has received and not yet committed"},
-	FilesStuck:       {"silt.stuck.files", "Files held back by FAILFAST or failOnNewColumns"},
+	FilesStuck:       {"silt.stuck.files", "Files held back by FAILFAST, failOnNewColumns or another option"},
 	QueueDepth:       {"silt.queue.messages", "Messages waiting or being worked on"},
 }
 

@@ -18,7 +18,8 @@ import (
 )
 
 // planRecomputation extends the revision to the computed and generated columns that it names, or whose inputs it changes.
-func (t *retyping) planRecomputation() error {
+// fields are the files' own, from the schema store.
+func (t *retyping) planRecomputation(fields schema.Type) error {
 	o := t.Options.Schema
 	steps, err := shape.Parse(t.Options.Shaping)
 	if err != nil {
@@ -28,31 +29,47 @@ func (t *retyping) planRecomputation() error {
 	if err != nil {
 		return err
 	}
-	c := shape.Config{Fitted: t.after, Table: t.after, Rules: t.head.Rules, Zone: zone}
-	if i := t.after.Index(o.RescuedDataColumn); i >= 0 {
-		c.RescueColumn = t.after.Fields[i].Name
-	}
-	named := func(name string) bool { i := t.after.Index(name); return i < 0 || t.involves(t.after.Fields[i].Name) }
-	if t.recomputation, err = steps.Recompute(shape.Retyping{Config: c, Changes: named, Shared: isShared(t.head)}); options.IsUsage(err) {
-		return options.Usagef("after this retype the pipeline could not load, so nothing was changed. First run the load with an expression that suits both. %w", err)
-	} else if err != nil {
-		return fmt.Errorf("the table's rules would not hold after this retype, so nothing was changed: %w", err)
+	c := shape.Config{Fitted: t.after, Table: t.after, Rules: t.head.Rules, PartitionBy: t.head.PartitionBy, RescueColumn: o.RescuedDataColumn, Zone: zone}
+	named := t.after.Only(t.involves)
+	isNamed := func(name string) bool { return named.Index(name) >= 0 }
+	if t.recomputation, err = steps.Recompute(shape.Retyping{Config: c, Names: isNamed, Mixed: hasMixedRows(t.head)}); err != nil {
+		return unchangedBecause(err)
 	}
 	// Nothing rescued from a field that a computed column replaces is fitted again, so its findings stand.
 	t.after, t.covers = t.after.Clone(), slices.DeleteFunc(t.covers, t.Options.Shaping.Replaces)
 	for _, f := range t.recomputation.Columns.Fields {
-		t.rewritesAll = t.rewritesAll || named(f.Name)
+		t.rewritesAll = t.rewritesAll || isNamed(f.Name)
 		if err := t.set(schema.Hint{Path: []string{f.Name}, Type: f.Type}); err != nil {
 			return err
 		}
 		// Its old values are not fitted again.
 		t.targets = slices.DeleteFunc(t.targets, func(path []string) bool { return path[0] == f.Name })
 	}
+	checkLoad := func(columns, settled schema.Type) error {
+		c.Fitted, c.Table = steps.AsRead(columns, fields), settled
+		_, err := steps.Check(c)
+		return err
+	}
+	if shape.UnknownColumn(checkLoad(t.before, t.before)) != nil {
+		return nil // An expression reads a hinted column that no load has added yet.
+	}
+	// A computed column that the request names may get any type, since its expression may be about to change.
+	if err := checkLoad(t.after, t.after.Only(func(name string) bool { return !isNamed(name) })); err != nil {
+		return unchangedBecause(err)
+	}
+	t.unsuited = checkLoad(t.after, t.after)
 	return nil
 }
 
-// isShared reports whether some of a table's rows may have been shaped under other options than the pipeline's latest.
-func isShared(head *table.Head) bool {
+func unchangedBecause(err error) error {
+	if options.IsUsage(err) {
+		return options.Usagef("after this retype the pipeline could not load, so nothing was changed. Mend the expression first, or name its column in the same retype: %w", err)
+	}
+	return fmt.Errorf("the table's rules would not hold after this retype, so nothing was changed: %w", err)
+}
+
+// hasMixedRows reports whether some of a table's rows may have been shaped under other options than the pipeline's latest.
+func hasMixedRows(head *table.Head) bool {
 	sources := head.Manifest.Sources
 	return len(head.Pipelines) > 1 || slices.ContainsFunc(sources, func(s table.Source) bool {
 		return s.Options["column"] != sources[0].Options["column"] || s.Options["time-zone"] != sources[0].Options["time-zone"]
@@ -61,10 +78,10 @@ func isShared(head *table.Head) bool {
 
 // recomputer is a refitter's last step, if there is a column to compute or a rule to hold.
 type recomputer struct {
-	shaper   *shape.Shaper
-	rows     *column.Batch
-	required fit.Required
-	faults   []rescue.Finding
+	shaper     *shape.Shaper
+	rows       *column.Batch
+	required   fit.Required
+	exprErrors []rescue.Finding
 }
 
 func (t *retyping) newRecomputer() *recomputer {
@@ -96,12 +113,12 @@ func (r *recomputer) recompute(refitted *column.Batch, paths rewrite.RowPaths) (
 	if null := r.required.FirstNull(r.rows, r.rows.Rows); null != nil {
 		return nil, refusal.Errorf("%v, so the retype would break that constraint", null)
 	}
-	for _, f := range v.Faults {
-		i := slices.IndexFunc(r.faults, func(found rescue.Finding) bool { return found.Column == f.Subject })
+	for _, f := range v.Errors {
+		i := slices.IndexFunc(r.exprErrors, func(found rescue.Finding) bool { return found.Column == f.Subject })
 		if i < 0 {
-			i, r.faults = len(r.faults), append(r.faults, rescue.Finding{Column: f.Subject, Reason: rescue.ExpressionError, Example: fit.Example(f.Inputs), Dropped: !f.Rescued})
+			i, r.exprErrors = len(r.exprErrors), append(r.exprErrors, rescue.Finding{Column: f.Subject, Reason: rescue.ExpressionError, Example: fit.Example(f.Inputs), Dropped: !f.Rescued})
 		}
-		r.faults[i].Rows++
+		r.exprErrors[i].Rows++
 	}
 	return r.rows, nil
 }
@@ -111,11 +128,8 @@ func (t *retyping) reportRecomputation(r *Retyped) {
 	for _, f := range t.recomputation.Columns.Fields {
 		r.Recomputed = append(r.Recomputed, f.Name)
 	}
-	if r.Stale, r.WhyStale = t.recomputation.Stale, "its expression reads a field that is in no column"; isShared(t.head) {
+	if r.Stale, r.WhyStale = t.recomputation.Stale, "an expression reads a field whose own values the table does not keep"; hasMixedRows(t.head) {
 		r.WhyStale = "the table's other pipelines or sources may have other expressions"
 	}
-	for _, f := range t.recomputation.Unsuited {
-		r.Cautions = append(r.Cautions, fmt.Sprintf("--column %s gives %s, which %s can't hold, so give the next load an expression of the new type",
-			f.Name, f.Type, t.after.Child(f.Name)))
-	}
+	r.Unsuited = t.unsuited
 }

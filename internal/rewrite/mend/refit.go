@@ -224,7 +224,7 @@ func (f *refitter) assemble(old, fitted *column.Batch) *column.Batch {
 	}
 	nodes := map[string]*column.Node{}
 	for _, computed := range f.recomputation.Columns.Fields {
-		nodes[computed.Name] = &column.Node{} // It may be new, and then only holds the place.
+		nodes[computed.Name] = &column.Node{} // A placeholder for a new computed column, which the shaper fills.
 	}
 	for _, source := range sources {
 		for _, node := range source.Root.Children {
@@ -253,7 +253,7 @@ func (f *refitter) noteOccupied(path []string, v value.Value) {
 func (f *refitter) findings() []rescue.Finding {
 	findings := slices.Clone(f.occupied)
 	if f.recomputer != nil {
-		findings = append(findings, f.recomputer.faults...)
+		findings = append(findings, f.recomputer.exprErrors...)
 	}
 	for _, found := range f.fitter.Findings() {
 		if found.Reason == rescue.NewColumn {

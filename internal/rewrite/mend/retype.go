@@ -38,8 +38,8 @@ type Retyped struct {
 	Recomputed []string `json:"recomputed_columns,omitempty"`
 	Stale      []string `json:"stale_columns,omitempty"`
 	WhyStale   string   `json:"-"`
-	// Cautions name the computed columns whose new type does not suit their expression.
-	Cautions []string `json:"-"`
+	// Unsuited, if set, says why a load needs another expression for a computed column's new type.
+	Unsuited error `json:"-"`
 	// Lookalikes are new columns that got no value, and may be misspellings of the sibling in To.
 	Lookalikes []options.Rename `json:"-"`
 	// MaybeClear are columns of --hash-columns that may have been given values from before the hashing began.
@@ -100,7 +100,7 @@ func (r *retype) advance(change func(*batch.Progress)) {
 func (r *retype) round(ctx context.Context) (*Retyped, error) {
 	head, err := r.Table.Head(ctx)
 	if err == nil {
-		err = r.follow(head)
+		err = r.follow(ctx, head)
 	}
 	if err == nil {
 		err = r.catchUp(ctx, head)
@@ -118,11 +118,11 @@ func (r *retype) round(ctx context.Context) (*Retyped, error) {
 }
 
 // follow applies the request to a head's schema. Files written so far stay good if columns have only been added since.
-func (r *retype) follow(head *table.Head) error {
+func (r *retype) follow(ctx context.Context, head *table.Head) error {
 	if r.current != nil && r.current.head.Schema == head.Schema && r.current.head.Mapping == head.Mapping {
 		return nil
 	}
-	next, err := r.newRetyping(head, r.request)
+	next, err := r.newRetyping(ctx, head, r.request)
 	if err != nil {
 		return err
 	}

@@ -35,11 +35,13 @@ type retyping struct {
 	unrewritable error
 	// recomputation is what the retype does about computed and generated columns.
 	recomputation *shape.Recomputation
+	// unsuited is what a load with the same expressions would say of the types that the request gives computed columns.
+	unsuited error
 	// rewritesAll is set if the request names a computed column, which is then computed for every row.
 	rewritesAll bool
 }
 
-func (c Config) newRetyping(head *table.Head, request RetypeRequest) (*retyping, error) {
+func (c Config) newRetyping(ctx context.Context, head *table.Head, request RetypeRequest) (*retyping, error) {
 	before, err := rewrite.SchemaOf(head)
 	if err != nil {
 		return nil, err
@@ -51,7 +53,13 @@ func (c Config) newRetyping(head *table.Head, request RetypeRequest) (*retyping,
 	if name := c.Options.Schema.RescuedDataColumn; name != "" && t.after.Index(name) < 0 {
 		t.after.Add(name, schema.Of(schema.String))
 	}
-	if err := t.planRecomputation(); err != nil {
+	var stored schema.Version
+	if c.Options.Shaping.Any() {
+		if stored, _, err = schema.NewStore(c.Schemas).Latest(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := t.planRecomputation(schema.StructOf(slices.Concat(stored.Data.Fields, stored.Partition.Fields)...)); err != nil {
 		return nil, err
 	}
 	if err := t.checkColumns(); err != nil {

@@ -33,7 +33,7 @@ type Config struct {
 	Guards map[string]column.Guard
 	// Sampling says that the types are only a guess, so a value that does not fit is also recorded in the shape.
 	Sampling bool
-	// Provisional says that rows may yet be filtered out. The batch's owner must then empty it with Settle.
+	// Provisional says that rows may yet be filtered out. The batch's owner must then empty it with ResolveHits.
 	Provisional bool
 	// Contents says, by dotted path, what the string columns hold.
 	Contents map[string]schema.Content

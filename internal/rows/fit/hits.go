@@ -7,8 +7,8 @@ import (
 	"github.com/silt/silt/rescue"
 )
 
-// Hit is one finding's share of one row. Where rows may yet be filtered out (Config.Provisional), a fitter lists its hits,
-// so that findings count, and quote, only the rows that reach the table.
+// Hit records that a finding counted a row, so that the count can be undone if the row is left out. With Config.Provisional
+// a fitter lists its hits, and findings then count, and quote, only the rows that reach the table.
 type Hit struct {
 	// Row is a position in the batch, or -1 for a row that DropLastRow took out.
 	Row   int
@@ -29,7 +29,7 @@ func (h Hit) Finding() rescue.Finding {
 
 func (ft *Fitter) addHit(t *tally, v value.Value) {
 	h := Hit{Row: ft.batch.Rows, tally: t}
-	if !t.settled {
+	if !t.hasKeptExample {
 		h.example, h.line = example(v), ft.line()
 	}
 	ft.hits = append(ft.hits, h)
@@ -46,14 +46,14 @@ func (ft *Fitter) DropLastRow() {
 	}
 }
 
-// Settle empties the batch. It asks of each hit in turn whether its row stays, and if not takes it out of its finding.
-func (ft *Fitter) Settle(stays func(Hit) bool) {
+// ResolveHits empties the batch. It asks of each hit in turn whether its row stays, and if not takes it out of its finding.
+func (ft *Fitter) ResolveHits(stays func(Hit) bool) {
 	for _, h := range ft.hits {
 		switch t := h.tally; {
 		case h.Row >= 0 && !stays(h):
 			t.finding.Rows--
-		case !t.settled:
-			t.settled, t.finding.Example, t.finding.Line = true, h.example, h.line
+		case !t.hasKeptExample:
+			t.hasKeptExample, t.finding.Example, t.finding.Line = true, h.example, h.line
 		}
 	}
 	ft.hits = ft.hits[:0]

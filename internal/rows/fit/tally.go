@@ -28,8 +28,8 @@ type tally struct {
 	// holds is a type that would take the column's misfits so far.
 	holds  schema.Type
 	rename renameSearch
-	// settled reports that the finding's example is from a row that stays. See Hit.
-	settled bool
+	// hasKeptExample reports that the finding's example is from a row that stays. See Hit.
+	hasKeptExample bool
 }
 
 // Finding is a rescue.Finding, with what only messages need.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/silt/silt/discovery"
@@ -22,13 +23,15 @@ type Feed struct {
 	Pipeline
 	// borrowed reports that the source's options were not kept, so that these are the latest source's.
 	borrowed bool
-	warn     sync.Once
+	// stored are the source's own options, before those of the command are laid over them.
+	stored options.Settings
+	warn   sync.Once
 }
 
 // Feeds opens the sources of a pipeline that OpenStored returned.
 func (p *Pipeline) Feeds(ctx context.Context) (feeds Feeds, err error) {
 	for _, s := range p.recall.sources {
-		f := &Feed{Pipeline: *p, borrowed: s.Options == nil}
+		f := &Feed{Pipeline: *p, borrowed: s.Options == nil, stored: s.Options}
 		if err = f.takeOptions(ctx, s); err == nil {
 			f.Source, _, err = f.openSource(ctx, s.Location)
 		}
@@ -118,6 +121,10 @@ func (f *Feed) checkBorrowed(url, named string) error {
 // NewLoader returns a loader that reads the files of one of Sources with that source's options.
 func (feeds Feeds) NewLoader(source *discovery.Source) (batch.FileLoader, error) {
 	f := feeds[slices.IndexFunc(feeds, func(f *Feed) bool { return f.Source == source })]
+	if columns := batch.NoLongerFilled(f.stored, f.Options); len(columns) > 0 {
+		return nil, options.Usagef("these options take the place of the load's, and would leave %s empty: give every --column and capture that the load has, "+
+			"or run the load with the new options first", strings.Join(columns, ", "))
+	}
 	f.tellOfKept(f.recall.given, f.Options)
 	return f.Loader(nil)
 }

@@ -60,9 +60,8 @@ func (w *worker) start(ctx context.Context) (err error) {
 		w.own.Service = w.lifetime != oneOff
 		if last := w.own.Stored(sources); last != nil && w.own.Outdates(sources) {
 			w.Log.Info("The options differ from last time: " + strings.Join(options.Changes(last, w.Options.Stored()), "; ") + ".")
-			if columns := batch.NoLongerFilled(last, w.Options); len(columns) > 0 {
-				w.Log.Warn(strings.Join(columns, ", ") + " came from --column or --path-pattern last time, and this run leaves that out. " +
-					"New rows get the files' field of that name, or else a null")
+			for _, warning := range batch.ShapingWarnings(last, w.Options, batch.TableOf(head)) {
+				w.Log.Warn(warning)
 			}
 		}
 		if len(sources) == 0 && !w.Options.Files.IncludeExistingFiles {

@@ -48,3 +48,8 @@ func Type(a, b schema.Type) schema.Type {
 func CanRetypePartition(from, to schema.Type) bool {
 	return to.Equal(from) || to.Kind == schema.String || to.Integral() && schema.CanWiden(from, to)
 }
+
+// RenameAside is the option that keeps a top-level field whose name a computed column has taken.
+func RenameAside(field string) []string {
+	return []string{"--rename", field + "=" + schema.CleanName("source_"+strings.Trim(field, "`"))}
+}

@@ -69,8 +69,8 @@ func runRetype(ctx context.Context, in *invocation, dryRun bool) error {
 		in.log.Warn(fmt.Sprintf("%s could not be computed again, because %s. To compute it from the files: %s",
 			display.Some(result.Stale, listed), result.WhyStale, in.commands.Line("replay", "**")))
 	}
-	for _, caution := range result.Cautions {
-		in.log.Warn(caution)
+	if result.Unsuited != nil {
+		in.log.Warn("A load stops until its expression suits the new type: " + result.Unsuited.Error())
 	}
 	return in.print(result, func(p *display.Printer) { printRetyped(p, result, in.commands) })
 }

@@ -93,7 +93,7 @@ func (s *Status) judge(hasLoaded bool) Verdict {
 	case s.Stop != nil:
 		return s.Stop.verdict()
 	case s.StuckFiles > 0:
-		return Verdict{Stuck, display.Count(s.StuckFiles, "file") + " held back by FAILFAST or failOnNewColumns"}
+		return Verdict{Stuck, display.Count(s.StuckFiles, "file") + " held back by FAILFAST, failOnNewColumns or another option"}
 	case len(troubles) > 0:
 		return Verdict{NeedsAttention, strings.Join(troubles, "; ")}
 	case !hasLoaded:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/silt/silt/internal/shape/rule"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/internal/text/display"
@@ -60,10 +61,7 @@ func (p *Pipeline) prescribe(r *Rescue) {
 	}
 	var remedies []Remedy
 	for _, step := range r.steps() {
-		if step.ddl != "" && p.shaping.Replaces(r.Column) {
-			step = step.asHint(r.Column)
-		}
-		remedies = append(remedies, p.spell(r, step))
+		remedies = append(remedies, p.spell(r, p.besideComputed(r, step)))
 	}
 	if len(remedies) > 0 {
 		r.Remedy = remedies[0]
@@ -82,12 +80,22 @@ type step struct {
 	reread bool
 }
 
-// asHint is the step for a field that a computed column replaces, and which therefore has no column to retype.
-func (s step) asHint(field string) step {
-	if s.flags != nil {
-		return step{advice: "Run the load with " + display.Command(s.flags...) + ". Then, to read these files again", reread: true}
+// besideComputed changes a retype for a field whose name is that of a computed or generated column, which the retype would change instead.
+func (p *Pipeline) besideComputed(r *Rescue, s step) step {
+	const thenReplay = ". Then, to read these files again"
+	switch {
+	case s.ddl == "":
+		return s
+	case slices.ContainsFunc(p.head.Rules, func(of rule.Rule) bool { return of.Kind == rule.Generated && of.Name == r.Column }):
+		return step{advice: "The column has the value that the table generates"}
+	case !p.shaping.Replaces(r.Column):
+		return s
+	case r.Reason == rescue.NewColumn && p.shaping.Computes(r.Column):
+		return step{advice: "A computed column has its name, so run the load with " + display.Command(advice.RenameAside(r.Column)...) + thenReplay, reread: true}
+	case s.flags != nil:
+		return step{advice: "Run the load with " + display.Command(s.flags...) + thenReplay, reread: true}
 	}
-	return step{advice: "Add " + display.Command(field+" "+s.ddl) + " to the load's --schema-hints, or change it in --schema, and run it. Then, to read these files again", reread: true}
+	return step{advice: "Add " + display.Command(r.Column+" "+s.ddl) + " to the load's --schema-hints, or change it in --schema, and run it" + thenReplay, reread: true}
 }
 
 func (r *Rescue) steps() []step {

@@ -48,7 +48,7 @@ var mutations = []mutation{
 	{"backfill", "only the first listing is a full one", []edit{{"service/notifier/list.go",
 		"pause := min(every-time.Since(began), cmp.Or(s.retryIn, every))", "pause := 1000*24*time.Hour + 0*(every-time.Since(began))"}}},
 	{"bad", "each try at a file gives its bad records another name", []edit{{"decode/badrecords.go",
-		`f.URL + "\n" + f.Version`, `fmt.Sprintf("%s %s %p", f.URL, f.Version, f)`}}},
+		`identity := f.URL + "\n" + f.Version`, `identity := fmt.Sprintf("%s %s %p", f.URL, f.Version, f)`}}},
 	{"computed", "a retype does not compute columns again", []edit{{"shape/recompute.go", "case !inputChanges && !named:", "case true || !inputChanges && !named:"}}},
 	{"clean", "--clean-source deletes whatever version is there", []edit{{"service/worker/clean.go",
 		"Delete(ctx, key, version)", `Delete(ctx, key, "")`}}},

@@ -13,8 +13,8 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// Fault is an expression that failed on a row, where Spark would have raised an error.
-type Fault struct {
+// ExprError is an expression that failed on a row, where Spark would have raised an error.
+type ExprError struct {
 	Row int
 	// Subject is the computed column, or names the filter or the expectation.
 	Subject string
@@ -28,9 +28,11 @@ type Fault struct {
 	step *typedStep
 }
 
-// rescuer puts faults' inputs into rows' rescued data.
+func byRow(a, b ExprError) int { return cmp.Compare(a.Row, b.Row) }
+
+// rescuer puts errors' inputs into rows' rescued data.
 type rescuer struct {
-	// slot is that of the rescue column, or noSlot. column takes its place in a batch that has faults.
+	// slot is that of the rescue column, or noSlot. column takes its place in a batch that has errors.
 	slot   slot
 	column *column.Node
 	record value.Builder
@@ -38,71 +40,68 @@ type rescuer struct {
 	had, added json.Parser
 }
 
-// rescueInputs completes the verdict's faults, and rescues their inputs.
+// rescueInputs completes the verdict's errors, and rescues their inputs.
 func (s *Shaper) rescueInputs(file func(row int) []byte) {
 	v := &s.verdict
-	if len(v.Faults) == 0 {
+	if len(v.Errors) == 0 {
 		return
 	}
-	matter := v.Faults[:0]
+	reported := v.Errors[:0]
 	var cursor *column.Cursor
-	for _, f := range v.Faults {
-		// A row that is left out for a good reason has no use for the failed value. One that is left out for want of it is reported.
+	for _, f := range v.Errors {
+		// An error in a row that is left out is reported only if it may be the cause.
 		stays, blamed := v.Fates[f.Row].Stays(), f.step
 		if v.Fates[f.Row] == Unjudged && f.step.column == "" {
 			continue
 		} else if !stays {
-			if blamed = s.undecided(f.Row); blamed == nil || !slices.Contains(blamed.needs, f.step) {
+			if blamed = s.blame(f.Row, func(needed *typedStep) bool { return needed == f.step }); blamed == nil {
 				continue
 			}
 		}
-		if len(matter) == 0 || matter[len(matter)-1].step != f.step {
+		if len(reported) == 0 || reported[len(reported)-1].step != f.step {
 			cursor = s.inputsOf(f.step).Cursor()
 		}
 		f.Subject, f.Rescued = blamed.subject(), stays && s.rescuer.slot != noSlot
 		f.Inputs = s.appendInputs(nil, f.step.inputs, cursor.Record(&s.rescuer.record, f.Row), f.step.program.Inputs())
-		matter = append(matter, f)
+		reported = append(reported, f)
 	}
-	v.Faults = matter
-	slices.SortStableFunc(v.Faults, func(a, b Fault) int { return cmp.Compare(a.Row, b.Row) })
+	v.Errors = reported
+	slices.SortStableFunc(v.Errors, byRow)
 	if s.rescuer.slot != noSlot {
-		s.slots[s.rescuer.slot] = s.rescuer.add(s.slots[s.rescuer.slot], s.rows, v.Faults, file)
+		s.slots[s.rescuer.slot] = s.rescuer.add(s.slots[s.rescuer.slot], s.rows, v.Errors, file)
 	}
 }
 
-// undecided returns the condition that left a row out by being null, or nil if one that is false did.
-func (s *Shaper) undecided(row int) (null *typedStep) {
+// blame returns the first condition that leaves a row out, if all that do depend on a suspect step. Otherwise the row would be left out anyway.
+func (s *Shaper) blame(row int, suspect func(*typedStep) bool) (first *typedStep) {
 	conditions := s.plan.filters
 	if s.verdict.Fates[row] == Dropped {
 		conditions = s.plan.expectations
 	}
 	for _, step := range conditions {
-		switch result := s.results[step]; {
-		case step.action == options.Keep || result.IsTrue(row):
-		case !result.IsNull(row):
+		if step.action == options.Keep || s.results[step].IsTrue(row) {
+			continue
+		} else if !slices.ContainsFunc(step.dependsOn, suspect) {
 			return nil
-		case null == nil:
-			null = step
 		}
+		first = cmp.Or(first, step)
 	}
-	return null
+	return first
 }
 
-// LeftOutFor names the condition that left a row of the last batch out by being null, if it reads the given column.
-// The column is spelled as in a finding. If the row's value there was rescued, that is the likely cause.
+// LeftOutFor names the condition that left a row of the last batch out, if the row's value in a column may be the cause.
+// The column is spelled as in a finding.
 func (s *Shaper) LeftOutFor(row int, column string) (subject string) {
-	blamed := s.undecided(row)
+	blamed := s.blame(row, func(step *typedStep) bool {
+		return slices.ContainsFunc(step.program.Inputs(), func(path []string) bool {
+			read := schema.FormatPath(path) + "."
+			return strings.HasPrefix(column+".", read) || strings.HasPrefix(read, column+".")
+		})
+	})
 	if blamed == nil {
 		return ""
 	}
-	for _, step := range blamed.needs {
-		for _, path := range step.program.Inputs() {
-			if read := schema.FormatPath(path) + "."; strings.HasPrefix(column+".", read) || strings.HasPrefix(read, column+".") {
-				return blamed.subject()
-			}
-		}
-	}
-	return ""
+	return blamed.subject()
 }
 
 // appendInputs appends the parts of a struct's value that some paths lead to, without nulls.
@@ -138,8 +137,8 @@ func asObject(json []byte, start int) []byte {
 	return append(json, '}')
 }
 
-// add returns a copy of the rescue column, with the inputs of the Rescued faults. Those are in the order of their rows.
-func (r *rescuer) add(rescued *column.Node, rows int, faults []Fault, file func(row int) []byte) *column.Node {
+// add returns a copy of the rescue column, with the inputs of the Rescued errors. Those are in the order of their rows.
+func (r *rescuer) add(rescued *column.Node, rows int, errs []ExprError, file func(row int) []byte) *column.Node {
 	rescued.Pad(rows)
 	r.column.Truncate(0)
 	from, next := rescued.Leaf, 0
@@ -149,14 +148,14 @@ func (r *rescuer) add(rescued *column.Node, rows int, faults []Fault, file func(
 			text = from.At(next)
 			next++
 		}
-		for ; len(faults) > 0 && faults[0].Row == row; faults = faults[1:] {
-			if !faults[0].Rescued {
+		for ; len(errs) > 0 && errs[0].Row == row; errs = errs[1:] {
+			if !errs[0].Rescued {
 				continue
 			}
 			if text == nil {
 				text = append(value.AppendQuoted([]byte(`{"`+rescue.FilePathKey+`":`), file(row)), '}')
 			}
-			text = r.join(text, faults[0].Inputs)
+			text = r.join(text, errs[0].Inputs)
 		}
 		if text != nil {
 			r.column.Leaf.Pad(row)
