@@ -69,6 +69,18 @@ func (s *site) expectParseJSON(when, id string, places, texts []string) {
 	}
 }
 
+// expectSpelledAsSparkDoes checks a column that Silt has computed as to_json(v).
+func (s *site) expectSpelledAsSparkDoes() {
+	s.Helper()
+	// Java 17 gives some large doubles a digit more than they need, so those must only be the same number.
+	const sameButForDigits = `regexp_replace(spelled, '[0-9.]+E1[6-9]', '') = regexp_replace(to_json(v), '[0-9.]+E1[6-9]', '')
+		and to_json(parse_json(spelled)) = to_json(v)`
+	query := "select id, spelled, to_json(v) as want from delta.`" + s.table + "` where not spelled <=> to_json(v) and (" + sameButForDigits + ") is not true"
+	if differ := oracle.Spark(s.T, query); len(differ) > 0 {
+		s.Errorf("to_json differs from Spark's in %d rows: %.3000v", len(differ), differ[:min(len(differ), 10)])
+	}
+}
+
 func TestSparkReadsVariantsAsItsOwnParseJSON(t *testing.T) {
 	values, r := edgeJSON(), rand.New(rand.NewPCG(1, 2))
 	for range 1000 {
@@ -78,7 +90,7 @@ func TestSparkReadsVariantsAsItsOwnParseJSON(t *testing.T) {
 	for id, v := range values {
 		lines = append(lines, fmt.Sprintf(`{"id":%d,"v":%s,"s":{"n":1,"v":%[2]s},"a":[0,%[2]s],"m":{"k":%[2]s},"text":[%[2]s]}`, id, v))
 	}
-	nested := newSite(t, "--schema-hints", "id INT, v VARIANT, s STRUCT<n: INT, v: VARIANT>, a ARRAY<VARIANT>, m MAP<STRING, VARIANT>")
+	nested := newSite(t, "--schema-hints", "id INT, v VARIANT, s STRUCT<n: INT, v: VARIANT>, a ARRAY<VARIANT>, m MAP<STRING, VARIANT>", "--column", "spelled=to_json(v)")
 	whole := newSite(t, "--single-variant-column", "data")
 	for _, s := range []*site{nested, whole} {
 		for i, some := range slices.Collect(slices.Chunk(lines, 600)) {
@@ -94,6 +106,7 @@ func TestSparkReadsVariantsAsItsOwnParseJSON(t *testing.T) {
 
 	places := []string{"v", "s.v", "a[1]", "m['k']"}
 	nested.expectParseJSON("after loading", "id", places, values)
+	nested.expectSpelledAsSparkDoes()
 	nested.compact()
 	nested.silt("retype", "id BIGINT, s STRUCT<n: STRING, v: VARIANT>, text ARRAY<VARIANT>")
 	nested.expectParseJSON("after a compaction and a retype", "id", append(places, "text[0]"), values)
@@ -153,9 +166,10 @@ func TestSparksVariantTableIsAppendedToCompactedAndMended(t *testing.T) {
 
 func TestSparksParquetVariantsLoadUnlessShredded(t *testing.T) {
 	const shreds = "spark.sql.variant.writeShredding.enabled"
-	s := newSite(t, "--format=parquet")
+	s := newSite(t, "--format=parquet", "--column", "spelled=to_json(v)")
 	oracle.Python(t, writeVariants, []any{sparkVariants, "parquet", s.source, map[string]string{shreds: "false"}}, nil)
 	s.load()
+	s.expectSpelledAsSparkDoes()
 	const spelled = "select id, to_json(v), schema_of_variant(v), to_json(s) from "
 	table, source := spelled+"delta.`"+s.table+"`", spelled+"parquet.`"+s.source+"`"
 	if differ := oracle.Spark(t, source+" except all "+table); len(differ) > 0 {

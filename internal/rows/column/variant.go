@@ -66,10 +66,21 @@ func (c *Cursor) variant(b *value.Builder, name []byte, n *Node, places []place)
 		places[i] = place{p.level + 1, p.value + 1}
 	}
 	d, at := variantDecoder{record: b, text: c.text}, b.Len()
-	if err := d.decode(name, metadata, encoded); err != nil {
-		panic("a batch was not checked for " + err.Error())
-	}
+	d.decodeChecked(name, metadata, encoded)
 	if c.text = d.text; c.KeepsVariants {
 		b.Declare(at, &value.Typed{Form: b.Value()[at:].Form(), Metadata: metadata, Value: encoded})
+	}
+}
+
+// DecodeVariant returns the value in the two parts of a batch's variant. It lasts until the batch or the builder changes.
+func DecodeVariant(b *value.Builder, metadata, encoded []byte) value.Value {
+	b.Reset()
+	(&variantDecoder{record: b}).decodeChecked(nil, metadata, encoded)
+	return b.Value()
+}
+
+func (d *variantDecoder) decodeChecked(name, metadata, encoded []byte) {
+	if err := d.decode(name, metadata, encoded); err != nil {
+		panic("a batch was not checked for " + err.Error())
 	}
 }

@@ -97,8 +97,8 @@ func (c *checker) check(n *syntax.Node) *node {
 	c.at = n
 	if passesOn := n.Kind == syntax.Field || n.Text == "[]" || n.Text == "isnull" || n.Text == "isnotnull"; !passesOn {
 		for _, arg := range args {
-			if contains(arg.typ, isForeign) {
-				c.fail("a value of the type %s can only be copied, or tested with IS NULL", arg.typ)
+			if contains(arg.typ, isForeign) && (n.Text != "to_json" || arg.typ.Kind != schema.Variant) {
+				c.fail("a value of the type %s can only be copied, or tested with IS NULL; to read inside a VARIANT, write get_json_object(to_json(v), '$.a')", arg.typ)
 			}
 		}
 	}

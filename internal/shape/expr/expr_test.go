@@ -114,7 +114,7 @@ func TestAnyColumnIsCopiedWhole(t *testing.T) {
 	}
 }
 
-func TestAVariantCanOnlyBeCopiedOrTestedForNull(t *testing.T) {
+func TestAVariantCanOnlyBeCopiedTestedForNullOrSpelled(t *testing.T) {
 	env := envOf(t, "v VARIANT")
 	rows := column.NewBatch(env.Columns, nil)
 	v := rows.Root.Children[0]
@@ -124,7 +124,8 @@ func TestAVariantCanOnlyBeCopiedOrTestedForNull(t *testing.T) {
 	rows.Seal()
 	expect(t, "copy", answer(must[*Program](t)(compile("v", env)), rows), "VARIANT 42, null")
 	expect(t, "test", answer(must[*Program](t)(compile("v IS NOT NULL", env)), rows), "BOOLEAN true, false")
-	for _, text := range []string{"v = v", "coalesce(v, v)", "CAST(v AS STRING)", "v.a", "v[0]", "CAST('1' AS VARIANT)", "to_json(v)"} {
+	expect(t, "spell", answer(must[*Program](t)(compile("TO_JSON(v) = '42'", env)), rows), "BOOLEAN true, null")
+	for _, text := range []string{"v = v", "coalesce(v, v)", "CAST(v AS STRING)", "v.a", "v[0]", "CAST('1' AS VARIANT)"} {
 		if _, err := compile(text, env); err == nil || !strings.Contains(err.Error(), "VARIANT") {
 			t.Errorf("%s: got %v", text, err)
 		}

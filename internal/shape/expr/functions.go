@@ -74,7 +74,7 @@ var registry = []functionGroup{
 		{"regexp_extract", "text, regex[, group]", regexpExtract, "A group of the first match: 1 by default, and 0 for all of it. Empty if there is no match"},
 		{"regexp_replace", "text, regex, replacement", regexpReplace, "The text with each match replaced. `$1` in the replacement is the first group"},
 		{"get_json_object", "json, path", getJSONObject, "The value at a path such as `$.items[0].id`, as text. Null if there is none"},
-		{"to_json", "value", toJSON, "A struct, array or map as JSON"},
+		{"to_json", "value", toJSON, "A struct, array, map or variant as JSON"},
 		{"md5", "bytes", md5Hex, "The MD5 digest, in hex"},
 		{"sha2", "bytes, bits", sha2Hex, "The SHA-2 digest of 224, 256, 384 or 512 bits, in hex"},
 		{"base64", "bytes", toBase64, "Bytes as base64, in lines of 76 characters"},

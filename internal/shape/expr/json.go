@@ -28,8 +28,11 @@ func getJSONObject(c *checker, args []*node) *node {
 }
 
 func toJSON(c *checker, args []*node) *node {
+	if args[0].typ.Kind == schema.Variant {
+		return variantToJSON(c, args[0])
+	}
 	if !args[0].typ.Nested() && args[0].typ.Kind != schema.Void {
-		c.fail("to_json needs a struct, an array or a map, not %s", args[0].typ)
+		c.fail("to_json needs a struct, an array, a map or a variant, not %s", args[0].typ)
 	}
 	spell := c.jsonSpeller(args[0].typ)
 	return c.apply(stringType, writing(func(_ *frame, dst []byte, args []*vector, row int) ([]byte, mark) {

@@ -37,6 +37,9 @@ func regionOffset(region *time.Location, instant int64) int64 {
 	return int64(offset)
 }
 
+// In returns a time with the zone's offset at that instant.
+func (z Zone) In(t time.Time) time.Time { return t.In(time.FixedZone("", int(z.offsetAt(t.Unix())))) }
+
 // Clock is what the zone's clocks read at an instant.
 func (z Zone) Clock(instant int64) Clock {
 	c := ClockOf(instant)
