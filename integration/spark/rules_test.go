@@ -47,7 +47,9 @@ func TestSparksGeneratedColumnsAndConstraintsHold(t *testing.T) {
 		"generated column number": `{"id":14,` + sound + `,"code":"AB"}`,
 		"id, which is NOT NULL":   `{` + sound + `}`,
 	}
-	write := func(name, records string) { s.ok(os.WriteFile(filepath.Join(s.source, name+".json"), []byte(records+"\n"), 0o644)) }
+	write := func(name, records string) {
+		s.ok(os.WriteFile(filepath.Join(s.source, name+".json"), []byte(records+"\n"), 0o644))
+	}
 	write("good", `{"id":1,`+sound+`,"buyer":{"name":"Émile"},"code":"A17"}`+"\n"+`{"id":2,`+sound+`,"day":"2026-03-05","state":null}`+"\n"+
 		`{"id":3,"price":0,"qty":100,"state":"paid","extra":"x"}`)
 	for breach, record := range breaches {

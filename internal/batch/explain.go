@@ -82,13 +82,13 @@ func (b *batch) columnRemedy(w *warning) string {
 		return ""
 	case w.Dropped:
 		return " To keep them: --rescued-data-column _rescued_data."
-	case b.computes(w.Column) && w.Reason == rescue.NewColumn:
+	case b.computed.Has(w.Column) && w.Reason == rescue.NewColumn:
 		return " A computed column has its name. To give it another: " + display.Command(advice.RenameAside(w.Column)...) + "."
 	case slices.ContainsFunc(b.request.Table.Rules, func(r rule.Rule) bool { return r.Kind == rule.Generated && r.Name == w.Column }):
 		return " The column has the value that the table generates."
-	case b.config.Options.Shaping.Replaces(w.Column) && w.Type != "" && w.Type != w.ColumnType:
+	case b.computed.Replace(w.Column) && w.Type != "" && w.Type != w.ColumnType:
 		return " To read them for --column, add " + display.Command(w.Column+" "+w.Type) + " to --schema-hints, or change it in --schema, and replay the files."
-	case b.config.Options.Shaping.Replaces(w.Column):
+	case b.computed.Replace(w.Column):
 		return ""
 	// Where a flag reads the values, the column need not become text for their sake.
 	case complete && w.Reason == rescue.TypeMismatch && !w.Castable && !slices.Contains(b.layout.partitionBy, w.Column):

@@ -66,7 +66,7 @@ func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*la
 	}
 	if guards == nil && !o.MergeSchema && len(l.changes) > 0 && len(b.withoutOwn(b.shapedTable).Fields) > 0 {
 		c, remedy := l.changes[0], "keep new fields out with --schema-evolution-mode rescue"
-		if b.computes(c.Column) || b.captures.Index(c.Column) >= 0 {
+		if b.computed.Has(c.Column) || b.captures.Index(c.Column) >= 0 {
 			remedy = "leave out the option that makes that column"
 		}
 		return nil, refusal.Errorf("the table's schema would have to change (%s %s), which --merge-schema=false forbids: allow it, or %s", c.Column, c.To, remedy)
@@ -147,7 +147,7 @@ func (b *batch) partition(l *layout) error {
 		return refusal.Of(options.Usagef("--partition-by %s: the table is partitioned by [%s], and that can't change",
 			strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
 	}
-	l.fit.PartitionBy = slices.DeleteFunc(slices.Clone(l.partitionBy), b.computes)
+	l.fit.PartitionBy = slices.DeleteFunc(slices.Clone(l.partitionBy), b.computed.Has)
 	return nil
 }
 

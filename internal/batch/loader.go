@@ -53,6 +53,7 @@ type Loader struct {
 	own schema.Type
 	// steps are the options' expressions, which read times in zone. captures are the columns of pattern, which may be nil.
 	steps    *shape.Steps
+	computed shape.Computed
 	zone     *time.Location
 	pattern  *pathpattern.Pattern
 	captures schema.Type

@@ -11,6 +11,7 @@ import (
 	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/schema"
@@ -24,7 +25,7 @@ type NewColumnsError struct {
 	Stored bool
 
 	pinned, noTable bool
-	shaping         options.Shaping
+	computed        shape.Computed
 }
 
 func (e *NewColumnsError) Error() string {
@@ -38,10 +39,10 @@ func (e *NewColumnsError) Error() string {
 	}
 	ddl := strings.Join(columns, ", ")
 	var remedy string
-	switch taken := slices.IndexFunc(names, e.shaping.Replaces); {
+	switch taken := slices.IndexFunc(names, e.computed.Replace); {
 	case e.Stored:
 		remedy = "The schema now has them: start again to go on"
-	case taken >= 0 && e.shaping.Computes(names[taken]):
+	case taken >= 0 && e.computed.Has(names[taken]):
 		remedy = "A computed column has the name " + names[taken] + ". To go on, remove the file, or give the field another: " + display.Command(advice.RenameAside(names[taken])...)
 	case e.pinned:
 		remedy = "To go on, remove the file, or add to --schema: " + ddl
@@ -78,7 +79,7 @@ func (b *batch) evolve(ctx context.Context, growth *evolve.Growth, crowded map[s
 	err := b.update(ctx, func() ([]schema.Change, error) {
 		grown, changes := growth.Apply(b.data, seen)
 		if added = onlyAdded(changes); len(added) > 0 && o.Evolution == options.FailOnNewColumns {
-			return nil, &NewColumnsError{Changes: added, pinned: o.Pinned != "", noTable: b.request.Table.Schema == "", shaping: b.config.Options.Shaping}
+			return nil, &NewColumnsError{Changes: added, pinned: o.Pinned != "", noTable: b.request.Table.Schema == "", computed: b.computed}
 		}
 		b.data = grown
 		maps.Copy(b.contents, growth.Contents)

@@ -85,7 +85,7 @@ func (b *batch) checkPartitionBy(ctx context.Context) error {
 // Only a column that the options name can be so: an inferred one comes from the files.
 func (b *batch) whyUnfilled(ctx context.Context, name string) (string, error) {
 	o := b.config.Options.Schema
-	if b.computes(schema.CleanName(name)) || b.captures.Find(name) >= 0 {
+	if b.computed.Has(schema.CleanName(name)) || b.captures.Find(name) >= 0 {
 		return "", nil
 	}
 	isKey := func(key string) bool { return namesColumn(key, name) }
@@ -204,7 +204,7 @@ func (b *batch) warnOfUnfilledColumns() {
 	}
 	for _, name := range b.layout.partitionBy {
 		source := b.layout.table.Fields[b.layout.table.Index(name)].SourceName()
-		if b.computes(name) {
+		if b.computed.Has(name) {
 			continue
 		} else if b.matches.Excludes(source) {
 			warn(name, name+" partitions the table, and --exclude-columns keeps it out, so new rows are in its null partition")

@@ -28,7 +28,7 @@ func (l *Loader) parseShaping() (err error) {
 	if l.zone, err = column.LoadZone(o.Schema.TimeZone); err != nil {
 		return err
 	}
-	l.captures = schema.StructOf()
+	l.computed, l.captures = o.Shaping.Columns, schema.StructOf()
 	if o.Files.PathPattern != "" {
 		if l.pattern, err = pathpattern.Parse(o.Files.PathPattern); err != nil {
 			return options.Usagef("--path-pattern: %w", err)
@@ -43,15 +43,12 @@ func (l *Loader) parseShaping() (err error) {
 		return options.Usagef("--path-pattern and --single-variant-column both name a column %s", name)
 	}
 	for _, name := range append(names(l.own), rescue.CorruptRecordKey) {
-		if l.computes(name) || l.captures.Index(name) >= 0 {
+		if l.computed.Has(name) || l.captures.Index(name) >= 0 {
 			return options.Usagef("%s is a column of Silt's own, so --column and --path-pattern can't give it values: choose another name", name)
 		}
 	}
 	return nil
 }
-
-// computes reports whether --column gives a column its values.
-func (l *Loader) computes(column string) bool { return l.config.Options.Shaping.Computes(column) }
 
 // asRead is the table's schema as the files fill it. No row holds the type of a field that a computed column replaces, so a hint may change that at any time.
 func (b *batch) asRead() schema.Type {
@@ -83,7 +80,7 @@ func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 	case err != nil && (sampling || b.awaitsFirstColumn() && !b.sawRows() && options.IsUsage(err)):
 		// The rest of the sample, or a first record, may yet have the column.
 		l.shaping, l.shapingDeferred = nil, true
-		l.table, l.changes = evolve.Widen(b.shapedTable, l.table.Only(func(name string) bool { return !b.computes(name) }))
+		l.table, l.changes = evolve.Widen(b.shapedTable, b.computed.Without(l.table))
 	case err != nil:
 		return refusal.Of(b.explainShaping(err))
 	case l.shaping != nil:

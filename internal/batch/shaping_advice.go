@@ -65,12 +65,12 @@ func (w *warner) reportShaping(b *batch) {
 		warn(fmt.Sprintf("--column %s gives %s, and is stored as text because the table's column is STRING. To change the column: %s", name, f.Type, retype(name, f.Type.String())))
 	}
 	for _, f := range b.given.Fields {
-		if computed := plan.Type.Child(f.Name); b.computes(f.Name) && !b.steps.Reads(f.Name) && computed != nil && !computed.Equal(f.Type) {
+		if computed := plan.Type.Child(f.Name); b.computed.Has(f.Name) && !b.steps.Reads(f.Name) && computed != nil && !computed.Equal(f.Type) {
 			warn(fmt.Sprintf("%s is %s, although the options say %s, because --column gives it its type. To change that, put the expression in CAST(… AS %[3]s)", f.Name, computed, f.Type))
 		}
 	}
 	for _, c := range b.layout.changes {
-		if c.Kind != schema.Added || b.shapedTable.Find(c.Column) >= 0 || !b.computes(c.Column) || !b.request.Table.HasRows {
+		if c.Kind != schema.Added || b.shapedTable.Find(c.Column) >= 0 || !b.computed.Has(c.Column) || !b.request.Table.HasRows {
 			continue
 		}
 		remedy := retype(c.Column, c.To)
@@ -80,7 +80,7 @@ func (w *warner) reportShaping(b *batch) {
 		warn(fmt.Sprintf("%s is a new computed column, and is null in the rows that were loaded without it. To compute it for them: %s", c.Column, remedy))
 	}
 	for _, c := range b.evolved {
-		if b.computes(c.Column) && !b.steps.Reads(c.Column) {
+		if b.computed.Has(c.Column) && !b.steps.Reads(c.Column) {
 			warn(fmt.Sprintf("%s has a new field %s, and --column %[2]s takes its place, so its values are not kept. To keep them: %s",
 				c.File, c.Column, display.Command(advice.RenameAside(c.Column)...)))
 		}

@@ -101,7 +101,8 @@ func (s *shaping) forget() {
 // refuseBreach returns the error for a row that the table must not have. added counts the rows that stayed.
 func (d *decoder) refuseBreach(v *shape.Verdict, added int) error {
 	s, u := d.shaping, d.unit
-	row, problem, remedy := 0, "", "drop such rows with --expect-or-drop"
+	var row int
+	problem, remedy := "", "drop such rows with --expect-or-drop"
 	if b := v.Breach; b != nil {
 		if row, problem = b.Row, "breaks "+b.Rule; b.Cause != "" {
 			problem += ", which fails on it with " + b.Cause

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/silt/silt/schema"
 )
 
 // Shaping says what is done to rows once they fit their columns. The expressions are Spark SQL.
@@ -55,18 +53,6 @@ func (s Shaping) Expectations() (all []Expectation) {
 
 // Any reports whether there is anything to do.
 func (s Shaping) Any() bool { return len(s.Columns)+len(s.Where)+len(s.Expectations()) > 0 }
-
-// Computes reports whether --column gives a top-level column its values.
-func (s Shaping) Computes(column string) bool {
-	return slices.ContainsFunc(s.Columns, func(c Named) bool { return strings.EqualFold(schema.CleanName(c.Name), schema.CleanName(column)) })
-}
-
-// Replaces reports whether a finding's column, a dotted path, is in a field whose place a computed column takes.
-// The table has no column of that field's type, so a retype can't mend its values.
-func (s Shaping) Replaces(path string) bool {
-	steps, err := schema.ParsePath(path)
-	return err == nil && s.Computes(steps[0])
-}
 
 func (s Shaping) check() error {
 	all := s.Expectations()

@@ -36,7 +36,7 @@ func (t *retyping) planRecomputation(fields schema.Type) error {
 		return unchangedBecause(err)
 	}
 	// Nothing rescued from a field that a computed column replaces is fitted again, so its findings stand.
-	t.after, t.covers = t.after.Clone(), slices.DeleteFunc(t.covers, t.Options.Shaping.Replaces)
+	t.after, t.covers = t.after.Clone(), slices.DeleteFunc(t.covers, t.computed.Replace)
 	for _, f := range t.recomputation.Columns.Fields {
 		t.rewritesAll = t.rewritesAll || isNamed(f.Name)
 		if err := t.set(schema.Hint{Path: []string{f.Name}, Type: f.Type}); err != nil {

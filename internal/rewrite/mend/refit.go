@@ -96,7 +96,7 @@ func (t *retyping) newRefitter() (*refitter, error) {
 	}
 	for _, path := range t.targets {
 		// What is rescued under a computed column's name is its expression's input, and no value of the column.
-		if !t.Options.Shaping.Computes(path[0]) {
+		if !t.computed.Has(path[0]) {
 			f.restorer.after.mark(path)
 		}
 	}

@@ -241,9 +241,9 @@ func (t *retyping) versionAfter(latest schema.Version, tableVersion int64) schem
 	next.Changes = slices.Clone(t.changes)
 	if latest.TableVersion < tableVersion {
 		// The store has no computed column. A field that one replaces keeps the files' type.
-		committed := t.after.Only(func(name string) bool { return !t.ownColumn(name) && !t.Options.Shaping.Computes(name) })
+		committed := t.after.Only(func(name string) bool { return !t.ownColumn(name) && !t.computed.Has(name) })
 		columns, _ = evolve.Union(committed, columns.Only(func(name string) bool {
-			return !t.involves(name) || t.before.Index(name) < 0 || t.Options.Shaping.Computes(name)
+			return !t.involves(name) || t.before.Index(name) < 0 || t.computed.Has(name)
 		}))
 	} else {
 		// A worker has seen the commit already, and has recorded all that it could tell from the table.

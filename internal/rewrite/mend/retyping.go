@@ -33,7 +33,8 @@ type retyping struct {
 	hashed []string
 	// unrewritable says why no file may be replaced. Such a table can still be given a column that has no values yet.
 	unrewritable error
-	// recomputation is what the retype does about computed and generated columns.
+	// recomputation is what the retype does about the computed columns, and generated ones.
+	computed      shape.Computed
 	recomputation *shape.Recomputation
 	// unsuited is what a load with the same expressions would say of the types that the request gives computed columns.
 	unsuited error
@@ -46,7 +47,7 @@ func (c Config) newRetyping(ctx context.Context, head *table.Head, request Retyp
 	if err != nil {
 		return nil, err
 	}
-	t := &retyping{Config: c, head: head, pathFields: c.PathColumns(head, before), unrewritable: rewrite.Check(head, before)}
+	t := &retyping{Config: c, head: head, computed: c.Options.Shaping.Columns, pathFields: c.PathColumns(head, before), unrewritable: rewrite.Check(head, before)}
 	if t.revision, err = revise(before, request.Hints, request.Renames); err != nil {
 		return nil, err
 	}

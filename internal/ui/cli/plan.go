@@ -11,6 +11,7 @@ import (
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/service/wiring"
 	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/internal/ui/report"
 )
@@ -125,7 +126,7 @@ func newPlan(f *wiring.Forecast, o options.Options) plan {
 			result.Failures = append(result.Failures, worker.Failure{URL: file.File.URL, Reason: file.Err.Error()})
 		}
 	}
-	result.Rescues = foreseen.Rescues(f.Preview.Type.Only(func(name string) bool { return !o.Shaping.Computes(name) }))
+	result.Rescues = foreseen.Rescues(shape.Computed(o.Shaping.Columns).Without(f.Preview.Type))
 	if f.Preview.Stop != nil {
 		result.Stop = f.Preview.Stop.Error()
 	}

@@ -160,7 +160,7 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 			rescues.add(File{findings: left, LoadedAt: m.time.UTC()})
 		}
 	}
-	a.Rescues = rescues.explain(p.columns.Only(func(name string) bool { return !p.shaping.Computes(name) }))
+	a.Rescues = rescues.explain(p.computed().Without(p.columns))
 	for i := range a.Rescues {
 		p.prescribe(&a.Rescues[i])
 	}

@@ -88,9 +88,9 @@ func (p *Pipeline) besideComputed(r *Rescue, s step) step {
 		return s
 	case slices.ContainsFunc(p.head.Rules, func(of rule.Rule) bool { return of.Kind == rule.Generated && of.Name == r.Column }):
 		return step{advice: "The column has the value that the table generates"}
-	case !p.shaping.Replaces(r.Column):
+	case !p.computed().Replace(r.Column):
 		return s
-	case r.Reason == rescue.NewColumn && p.shaping.Computes(r.Column):
+	case r.Reason == rescue.NewColumn && p.computed().Has(r.Column):
 		return step{advice: "A computed column has its name, so run the load with " + display.Command(advice.RenameAside(r.Column)...) + thenReplay, reread: true}
 	case s.flags != nil:
 		return step{advice: "Run the load with " + display.Command(s.flags...) + thenReplay, reread: true}

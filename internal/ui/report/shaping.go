@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/shape/account"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/rescue"
@@ -24,6 +25,8 @@ func shapingOf(sources []table.Source) (all options.Shaping) {
 	}
 	return all
 }
+
+func (p *Pipeline) computed() shape.Computed { return p.shaping.Columns }
 
 // accountOf spells the ledger's counts by the stored expectations.
 func (p *Pipeline) accountOf(counts state.Shaped) account.Shaping {
