@@ -102,7 +102,8 @@ func (s *shaping) forget() {
 func (d *decoder) refuseBreach(v *shape.Verdict, added int) error {
 	s, u := d.shaping, d.unit
 	var row int
-	problem, remedy := "", "drop such rows with --expect-or-drop"
+	var problem string
+	remedy := "drop such rows with --expect-or-drop"
 	if b := v.Breach; b != nil {
 		if row, problem = b.Row, "breaks "+b.Rule; b.Cause != "" {
 			problem += ", which fails on it with " + b.Cause
