@@ -33,8 +33,8 @@ var refusals = regexp.MustCompile(strings.Join([]string{
 // mistakes are constants that Silt refuses when it checks, and on which Spark fails for every row that gets that far.
 var mistakes = regexp.MustCompile("in the pattern|in the regular expression|in a LIKE pattern|is not a time zone")
 
-// interval also matches a time plus NULL, which Spark takes for an interval.
-var interval = regexp.MustCompile(`no intervals|not (VOID and (DATE|TIMESTAMP\w*)|(DATE|TIMESTAMP\w*) and VOID);`)
+// interval also matches a time plus NULL, and a date less a string, in which Spark finds an interval.
+var interval = regexp.MustCompile(`no intervals|not (VOID and (DATE|TIMESTAMP\w*)|(DATE|TIMESTAMP\w*) and VOID|DATE and STRING|STRING and DATE);`)
 
 var epochFromText = regexp.MustCompile(`Cannot resolve "timestamp_(seconds|millis|micros)\(.* has the type "STRING"`)
 

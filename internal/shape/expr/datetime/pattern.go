@@ -44,8 +44,8 @@ func Compile(text string, use Use) (*Pattern, error) {
 	if err == nil && rest != "" {
 		err = errors.New("a ] has no [")
 	}
-	if err == nil && use == ForParsing && strings.Contains(text, "S") && strings.HasSuffix(text, "''") {
-		err = errors.New("Silt does not support '' at the end of a pattern with S, where Spark drops it") //nolint:staticcheck // Silt is a name.
+	if err == nil && use == ForParsing && strings.Contains(text, "S") && (strings.HasSuffix(text, "''") || strings.Contains(text, "'''")) {
+		err = errors.New("Silt does not support '' at the end of a pattern with S, or beside another quote, where Spark misreads it") //nolint:staticcheck // Silt is a name.
 	}
 	return &Pattern{steps}, err
 }
