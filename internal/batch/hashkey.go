@@ -63,14 +63,6 @@ func (k *HashKey) Check(ctx context.Context) error {
 	return nil
 }
 
-// KeyChecker is a FileLoader that can tell, before any file is read, whether it has the pipeline's hash key.
-type KeyChecker interface {
-	CheckHashKey(context.Context) error
-}
-
-// CheckHashKey implements KeyChecker.
-func (l *Loader) CheckHashKey(ctx context.Context) error { return l.hashKey.Check(ctx) }
-
 // guard runs a batch's work between two checks. The second claims the pipeline for the key if none has it yet,
 // so of two workers that start with different keys, only one gets to commit.
 func (k *HashKey) guard(ctx context.Context, work func(context.Context) error) error {
@@ -102,15 +94,7 @@ func (k *HashKey) Replace(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	w, err := k.schemas.NewWriter(ctx, keyCheckObject)
-	if err != nil {
-		return err
-	}
-	defer w.Abort()
-	if _, err := w.Write(object); err != nil {
-		return err
-	}
-	return w.Close()
+	return stores.Put(ctx, k.schemas, keyCheckObject, object)
 }
 
 // compare returns fs.ErrNotExist if the pipeline has no key yet.

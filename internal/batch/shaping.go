@@ -70,8 +70,11 @@ func (b *batch) asRead() schema.Type {
 // shapeLayout makes the layout's table that of the shaped rows, where it was that of the fitted ones.
 // If the steps can't be typed yet, shaping is deferred, and the layout's rows are not written.
 func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
-	o := b.config.Options.Schema
-	fitted, head := fieldmeta.Nullable(l.table), b.request.Table
+	o, head := b.config.Options.Schema, b.request.Table
+	if !b.steps.Any() && len(head.Rules) == 0 {
+		return nil
+	}
+	fitted := fieldmeta.Nullable(l.table)
 	l.shaping, err = b.steps.Check(shape.Config{
 		Fitted: fitted, Table: b.shapedTable, Rules: head.Rules, PartitionBy: slices.Concat(head.PartitionBy, o.PartitionBy),
 		Widens: o.Evolution == options.AddAndWiden, RescueColumn: o.RescuedDataColumn, Zone: b.zone, Now: b.started,
@@ -95,8 +98,12 @@ func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 	return nil
 }
 
-// Check finds out whether the expressions, and the table's rules, suit the schema so far. With no schema yet, the first batch will.
+// Check finds out, before any file is read, whether the hash key is the pipeline's, and whether the expressions and the
+// table's rules suit the schema so far. With no schema yet, the first batch will check those two.
 func (l *Loader) Check(ctx context.Context, table Table) error {
+	if err := l.hashKey.Check(ctx); err != nil {
+		return err
+	}
 	if !l.steps.Any() && len(table.Rules) == 0 {
 		return nil
 	}

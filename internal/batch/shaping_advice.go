@@ -119,7 +119,7 @@ func NoLongerFilled(stored options.Settings, o options.Options) []string {
 	last, _ := options.Parse(stored) // Options that this release can't read name no column.
 	kept := filled(o)
 	return slices.DeleteFunc(filled(last), func(name string) bool {
-		return slices.ContainsFunc(kept, func(other string) bool { return namesColumn(other, name) })
+		return slices.ContainsFunc(kept, func(other string) bool { return shape.SameColumn(other, name) })
 	})
 }
 

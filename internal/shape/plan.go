@@ -43,6 +43,8 @@ type Plan struct {
 	defaults                               map[string][]byte
 	// slots says where each column of Type is.
 	slots []slot
+	// firstComputed is the slot of the first computing step's result.
+	firstComputed slot
 }
 
 // slot is a column's place while rows are shaped: first come the fitted batch's columns, and then the result of each computing step.
@@ -100,17 +102,8 @@ func newPlan(c Config) *Plan {
 			next++
 		}
 	}
+	p.firstComputed = next
 	return p
-}
-
-// firstComputed is the slot of the first computing step's result.
-func (p *Plan) firstComputed() (n slot) {
-	for _, f := range p.config.Fitted.Fields {
-		if f.Type.Writable() {
-			n++
-		}
-	}
-	return n
 }
 
 // check types a step against the columns so far.
@@ -121,13 +114,12 @@ func (p *Plan) check(s step) (*typedStep, error) {
 	}
 	t := &typedStep{step: s, program: program, inputs: schema.StructOf()}
 	t.dependsOn = append(t.dependsOn, t)
-	computed := p.firstComputed()
 	for _, path := range program.Inputs() {
 		i := p.Type.Index(path[0])
 		if at := p.slots[i]; at != noSlot && !slices.Contains(t.slots, at) {
 			t.inputs.Fields, t.slots = append(t.inputs.Fields, p.Type.Fields[i]), append(t.slots, at)
-			if at >= computed {
-				t.dependsOn = withSteps(t.dependsOn, p.columns[at-computed].dependsOn)
+			if at >= p.firstComputed {
+				t.dependsOn = withSteps(t.dependsOn, p.columns[at-p.firstComputed].dependsOn)
 			}
 		}
 	}
@@ -162,14 +154,14 @@ func (p *Plan) compute(s step, mustSuitTable bool) error {
 	if err != nil {
 		return err
 	}
-	if field.Type = bare(t.program.Type()); !field.Type.Writable() {
+	if field.Type = t.program.Type(); !field.Type.Writable() {
 		return options.Usagef("%s is always null, and so has no type: write CAST(NULL AS STRING), with the type that you mean", s.label)
 	}
 	if i < 0 {
 		i, p.Type.Fields, p.slots = len(p.slots), append(p.Type.Fields, field), append(p.slots, noSlot)
 	}
-	t.partitionsByTime = field.Type.Temporal() && slices.ContainsFunc(p.config.PartitionBy, func(name string) bool { return sameColumn(name, s.column) })
-	p.Type.Fields[i], p.slots[i] = field, p.firstComputed()+slot(len(p.columns))
+	t.partitionsByTime = field.Type.Temporal() && slices.ContainsFunc(p.config.PartitionBy, func(name string) bool { return SameColumn(name, s.column) })
+	p.Type.Fields[i], p.slots[i] = field, p.firstComputed+slot(len(p.columns))
 	p.columns = append(p.columns, t)
 	return nil
 }
@@ -228,7 +220,7 @@ func (p *Plan) steps() []*typedStep {
 // Formula is the expression that gives a column its values, or empty if the files do.
 func (p *Plan) Formula(column string) string {
 	if p != nil {
-		if i, first := p.Type.Index(column), p.firstComputed(); i >= 0 && p.slots[i] >= first {
+		if i, first := p.Type.Index(column), p.firstComputed; i >= 0 && p.slots[i] >= first {
 			return p.columns[p.slots[i]-first].text
 		}
 	}

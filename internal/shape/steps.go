@@ -71,8 +71,8 @@ func Parse(o options.Shaping) (*Steps, error) {
 // Any reports whether there is a step.
 func (s *Steps) Any() bool { return len(s.columns)+len(s.filters)+len(s.expectations) > 0 }
 
-// sameColumn reports whether two names are those of one column, as "unit price" and Unit_Price are.
-func sameColumn(a, b string) bool { return strings.EqualFold(schema.CleanName(a), schema.CleanName(b)) }
+// SameColumn reports whether two names are those of one column, as "unit price" and Unit_Price are.
+func SameColumn(a, b string) bool { return strings.EqualFold(schema.CleanName(a), schema.CleanName(b)) }
 
 // find returns the position of the column that a step's name means, or -1.
 func find(columns schema.Type, name string) int {
@@ -83,11 +83,11 @@ func find(columns schema.Type, name string) int {
 }
 
 func writes(steps []step, column string) bool {
-	return slices.ContainsFunc(steps, func(s step) bool { return sameColumn(s.column, column) })
+	return slices.ContainsFunc(steps, func(s step) bool { return SameColumn(s.column, column) })
 }
 
 func (s step) reads(column string) bool {
-	return slices.ContainsFunc(s.expr.Names(), func(name string) bool { return sameColumn(name, column) })
+	return slices.ContainsFunc(s.expr.Names(), func(name string) bool { return SameColumn(name, column) })
 }
 
 // Reads reports whether the files' field of a name is read before a computed column takes its place.
@@ -95,7 +95,7 @@ func (s *Steps) Reads(field string) bool {
 	for _, c := range s.columns {
 		if c.reads(field) {
 			return true
-		} else if sameColumn(c.column, field) {
+		} else if SameColumn(c.column, field) {
 			break
 		}
 	}
@@ -106,7 +106,7 @@ func (s *Steps) Reads(field string) bool {
 // after amount=amount*rate, the amount that was read is in no column.
 func (s *Steps) NeedsFiles(column string) bool {
 	for i, c := range s.columns {
-		if sameColumn(c.column, column) {
+		if SameColumn(c.column, column) {
 			return writes(s.columns[i+1:], column) || slices.ContainsFunc(s.columns[i:], func(later step) bool { return c.reads(later.column) })
 		}
 	}

@@ -49,21 +49,6 @@ func holds(column, values schema.Type) bool {
 	return column.Equal(values) || values.Kind == schema.Void || schema.CanWiden(values, column) || asText
 }
 
-// bare is a type without what belongs to the column that it was read from, such as ids and NOT NULL.
-func bare(t schema.Type) schema.Type {
-	t = t.Clone()
-	t.ElementRequired = false
-	for i, f := range t.Fields {
-		t.Fields[i] = schema.Field{Name: f.Name, Type: bare(f.Type)}
-	}
-	for _, inner := range []*schema.Type{t.Key, t.Element} {
-		if inner != nil {
-			*inner = bare(*inner)
-		}
-	}
-	return t
-}
-
 // findDefaults computes the table's defaults. One that can't be computed is no error, because a null breaks no rule.
 func (p *Plan) findDefaults() {
 	p.defaults = map[string][]byte{}

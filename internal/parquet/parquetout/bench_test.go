@@ -63,7 +63,7 @@ func BenchmarkEncode(b *testing.B) {
 			if len(batches) == 0 || batches[len(batches)-1].Bytes() > 2<<20 {
 				batches = append(batches, column.NewBatch(r.Type(), nil))
 			}
-			batches[len(batches)-1].AppendBatch(rows)
+			rows.Cursor().CopyTo(batches[len(batches)-1], 0, rows.Rows)
 		})
 		o := parquetout.OptionsFor(table.Encoding{}, "")
 		for b.Loop() {

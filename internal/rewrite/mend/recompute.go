@@ -9,7 +9,6 @@ import (
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/rows/column"
-	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/table"
@@ -88,11 +87,8 @@ func (t *retyping) newRecomputer() *recomputer {
 	if t.recomputation.Plan == nil {
 		return nil
 	}
-	r := &recomputer{rows: column.NewBatch(t.after, t.rules)}
-	if r.shaper = t.recomputation.Plan.NewShaper(r.rows); fieldmeta.HasRequired(t.after) {
-		r.required = fit.RequiredIn(r.rows)
-	}
-	return r
+	rows := column.NewBatch(t.after, t.rules)
+	return &recomputer{rows: rows, shaper: t.recomputation.Plan.NewShaper(rows), required: fit.RequiredIn(rows)}
 }
 
 // recompute takes rows of the new schema, but for the columns that it computes. paths are those of the same rows.

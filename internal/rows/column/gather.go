@@ -68,16 +68,6 @@ func (l *Leaf) AppendValues(src *Leaf, from, to int) {
 	l.Data = append(l.Data, values...)
 }
 
-// AppendBatch appends all the rows of a sealed batch of the same type.
-func (b *Batch) AppendBatch(src *Batch) {
-	for i, l := range b.Root.Leaves {
-		from := src.Root.Leaves[i]
-		l.Pad(b.Rows)
-		l.appendRange(from, place{}, place{len(from.Def), from.Count()})
-	}
-	b.Rows += src.Rows
-}
-
 // Columns is a batch that has only some top-level columns of a sealed one, by their index in Root.Children. It shares their memory.
 func (b *Batch) Columns(keep []int) *Batch {
 	root := &Node{}

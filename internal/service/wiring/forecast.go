@@ -38,9 +38,6 @@ func (p *Pipeline) Forecast(ctx context.Context, rows int, progress func(batch.P
 	if err != nil {
 		return nil, err
 	}
-	if err := loader.CheckHashKey(ctx); err != nil {
-		return nil, err
-	}
 	head, err := p.Table.Head(ctx)
 	if err != nil {
 		return nil, err

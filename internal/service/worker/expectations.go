@@ -19,9 +19,7 @@ type untold struct {
 
 // accountOf spells counts by this run's expectations.
 func (w *worker) accountOf(counts state.Shaped) account.Shaping {
-	a := account.New(w.Options.Shaping.Expectations())
-	a.Add(counts)
-	return a
+	return account.Of(w.Options.Shaping.Expectations(), counts)
 }
 
 // reportShaped tells the summary, the metrics and the log what shaping did to a batch that is committed.

@@ -48,11 +48,6 @@ func (w *worker) start(ctx context.Context) (err error) {
 		if err := w.recall(sources); err != nil {
 			return err
 		}
-		if checker, ok := w.loader.(batch.KeyChecker); ok {
-			if err := checker.CheckHashKey(ctx); err != nil {
-				return err
-			}
-		}
 		if err := w.loader.Check(ctx, batch.TableOf(head)); err != nil {
 			return err
 		}

@@ -35,6 +35,13 @@ func New(given []options.Expectation) Shaping {
 	return s
 }
 
+// Of returns the account of the files that the ledger has these counts for.
+func Of(given []options.Expectation, counts state.Shaped) Shaping {
+	s := New(given)
+	s.Add(counts)
+	return s
+}
+
 // Expect lists more expectations. Of two with one name, as when two sources have it, the first stands for both.
 func (s *Shaping) Expect(given []options.Expectation) {
 	for _, e := range given {

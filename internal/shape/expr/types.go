@@ -71,6 +71,7 @@ func withParts(t schema.Type, inner []schema.Type) schema.Type {
 	return t
 }
 
+// bare is a type without what belongs to the column that it was read from, such as ids and NOT NULL.
 func bare(t schema.Type) schema.Type {
 	inner := parts(t)
 	for i := range inner {

@@ -139,7 +139,7 @@ func printPlan(p *display.Printer, r plan, first records) error {
 	var facts facts
 	facts.addf(r.Format != "", "Format", "%s", r.Format)
 	facts.addf(len(flags) > 0, "Options", "%s", display.Command(flags...))
-	facts.addf(r.SampledFiles > 0, "Read now", "%s from %s", display.Count(r.Rows+r.FilteredRows+r.DroppedRows, "row"), display.Count(r.SampledFiles, "file"))
+	facts.addf(r.SampledFiles > 0, "Read now", "%s from %s", display.Count(r.Rows+r.LeftOut(), "row"), display.Count(r.SampledFiles, "file"))
 	facts.addf(len(r.NewColumns) > 0, "New columns", "%s", display.Some(r.NewColumns, listed))
 	facts.addf(r.AlreadyLoaded > 0, "Seen before", "%s", display.Count(r.AlreadyLoaded, "file"))
 	facts.addf(len(r.PassedOver) > 0, "Passed over", "%s", passedOver(r.PassedOver))

@@ -5,32 +5,19 @@ import (
 
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/shape"
+	"github.com/silt/silt/internal/shape/account"
 	"github.com/silt/silt/internal/text/display"
 )
 
 // plannedShaping is what the filter and the expectations would do to the rows that a plan read.
 type plannedShaping struct {
-	FilteredRows int64                `json:"filtered_rows"`
-	DroppedRows  int64                `json:"dropped_rows"`
-	Expectations []plannedExpectation `json:"expectations"`
+	account.Shaping
 
 	where []string
 }
 
-type plannedExpectation struct {
-	Name       string         `json:"name"`
-	Action     options.Action `json:"action"`
-	FailedRows int64          `json:"failed_rows"`
-
-	expression string
-}
-
 func newPlannedShaping(o options.Shaping) plannedShaping {
-	s := plannedShaping{where: o.Where, Expectations: []plannedExpectation{}}
-	for _, e := range o.Expectations() {
-		s.Expectations = append(s.Expectations, plannedExpectation{Name: e.Name, Action: e.Action, expression: e.Expression})
-	}
-	return s
+	return plannedShaping{Shaping: account.New(o.Expectations()), where: o.Where}
 }
 
 func (s *plannedShaping) add(file shape.Counts) {
@@ -52,7 +39,7 @@ func (s plannedShaping) print(p *display.Printer) {
 	}
 	fates := map[options.Action]string{options.Keep: "kept and counted", options.Drop: "dropped", options.Fail: "their files fail"}
 	for _, e := range s.Expectations {
-		add(e.Action.Flag()+" "+e.Name, e.expression, e.FailedRows, fates[e.Action])
+		add(e.Action.Flag()+" "+e.Name, e.Expression, e.FailedRows, fates[e.Action])
 	}
 	if len(rows) > 0 {
 		p.Blank()

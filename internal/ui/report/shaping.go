@@ -30,9 +30,7 @@ func (p *Pipeline) computed() shape.Computed { return p.shaping.Columns }
 
 // accountOf spells the ledger's counts by the stored expectations.
 func (p *Pipeline) accountOf(counts state.Shaped) account.Shaping {
-	a := account.New(p.shaping.Expectations())
-	a.Add(counts)
-	return a
+	return account.Of(p.shaping.Expectations(), counts)
 }
 
 // expressionErrors returns the rescues of expressions that failed.
