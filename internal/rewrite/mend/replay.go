@@ -55,6 +55,14 @@ type Replayed struct {
 	account.Shaping
 }
 
+// NothingReplayed is the account of a replay of no files. Its lists are empty, so that JSON has [] for them and not null.
+func NothingReplayed(c Config, tableVersion int64) Replayed {
+	return Replayed{
+		DryRun: c.DryRun, NewColumns: []string{}, Failures: []Failure{}, TableVersion: tableVersion,
+		Shaping: account.New(c.Options.Shaping.Expectations()),
+	}
+}
+
 // Failure is a file that could not be read.
 type Failure struct {
 	Path   string `json:"path"`
@@ -70,8 +78,7 @@ const (
 func Replay(ctx context.Context, c Config, request ReplayRequest) (result *Replayed, err error) {
 	err = c.transact(ctx, table.RedoHolding, func(tx *table.Transaction) error {
 		r := &replay{Config: c, ReplayRequest: request, tx: tx, change: batch.NewBuilder(tx), loaders: map[*discovery.Source]batch.FileLoader{}}
-		r.result, result = Replayed{DryRun: c.DryRun, NewColumns: []string{}, Failures: []Failure{}, TableVersion: tx.Head.Version}, &r.result
-		result.Shaping = account.New(c.Options.Shaping.Expectations())
+		r.result, result = NothingReplayed(c, tx.Head.Version), &r.result
 		return r.run(ctx)
 	})
 	return result, err

@@ -122,7 +122,7 @@ func wider(a, b schema.Type) (schema.Type, bool) {
 		return doubleType, true
 	}
 	a, b = asDecimal(a), asDecimal(b)
-	whole := max(a.Precision-a.Scale, b.Precision-b.Scale)
+	whole := max(wholeDigits(a), wholeDigits(b))
 	scale := min(max(a.Scale, b.Scale), schema.MaxPrecision-whole)
 	return schema.DecimalOf(whole+scale, scale), true
 }

@@ -58,7 +58,8 @@ func runReplay(ctx context.Context, in *invocation, request mend.ReplayRequest, 
 		if err != nil {
 			return nil, err
 		}
-		return &mend.Replayed{DryRun: dryRun, NewColumns: []string{}, Failures: []mend.Failure{}, TableVersion: head.Version}, nil
+		nothing := mend.NothingReplayed(p.Mending(dryRun), head.Version)
+		return &nothing, nil
 	}
 	key, err := feeds.HashKey()
 	switch {
