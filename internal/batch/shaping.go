@@ -71,7 +71,7 @@ func (b *batch) asRead() schema.Type {
 // If the steps can't be typed yet, shaping is deferred, and the layout's rows are not written.
 func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 	o, head := b.config.Options.Schema, b.request.Table
-	if !b.steps.Any() && len(head.Rules) == 0 {
+	if b.steps.Idle(head.Rules) {
 		return nil
 	}
 	fitted := fieldmeta.Nullable(l.table)
@@ -86,7 +86,7 @@ func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 		l.table, l.changes = evolve.Widen(b.shapedTable, b.computed.Without(l.table))
 	case err != nil:
 		return refusal.Of(b.explainShaping(err))
-	case l.shaping != nil:
+	default:
 		// New computed columns go before Silt's own.
 		all, known := l.shaping.Type.Fields, len(fitted.Fields)
 		own := slices.IndexFunc(all[:known], func(f schema.Field) bool { return b.own.Index(f.Name) >= 0 })
@@ -104,7 +104,7 @@ func (l *Loader) Check(ctx context.Context, table Table) error {
 	if err := l.hashKey.Check(ctx); err != nil {
 		return err
 	}
-	if !l.steps.Any() && len(table.Rules) == 0 {
+	if l.steps.Idle(table.Rules) {
 		return nil
 	}
 	b, err := l.newBatch(Request{Table: table})

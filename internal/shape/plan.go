@@ -65,9 +65,12 @@ type typedStep struct {
 	partitionsByTime bool
 }
 
+// Idle reports whether rows are left as they were fitted: there is no step, and the table has no rule.
+func (s *Steps) Idle(rules []rule.Rule) bool { return !s.Any() && len(rules) == 0 }
+
 // Check types the steps, and the table's rules after them. It returns nil if there is nothing to do.
 func (s *Steps) Check(c Config) (*Plan, error) {
-	if !s.Any() && len(c.Rules) == 0 {
+	if s.Idle(c.Rules) {
 		return nil, nil
 	}
 	generated, checks, err := stepsOf(c.Rules, true)
@@ -220,8 +223,8 @@ func (p *Plan) steps() []*typedStep {
 // Formula is the expression that gives a column its values, or empty if the files do.
 func (p *Plan) Formula(column string) string {
 	if p != nil {
-		if i, first := p.Type.Index(column), p.firstComputed; i >= 0 && p.slots[i] >= first {
-			return p.columns[p.slots[i]-first].text
+		if i := p.Type.Index(column); i >= 0 && p.slots[i] >= p.firstComputed {
+			return p.columns[p.slots[i]-p.firstComputed].text
 		}
 	}
 	return ""

@@ -173,7 +173,7 @@ func neverNull(from, to schema.Type) bool {
 		return to.Kind == schema.Binary
 	case to.Kind == schema.Decimal && formOf(from) != floats:
 		from = asDecimal(from)
-		return to.Precision-to.Scale >= from.Precision-from.Scale && to.Scale >= from.Scale
+		return wholeDigits(to) >= wholeDigits(from) && to.Scale >= from.Scale
 	}
 	return isNumeric(from) && (formOf(to) == floats || from.Integral() && to.Integral() && to.Kind > from.Kind)
 }
