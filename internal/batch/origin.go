@@ -118,7 +118,7 @@ func (o Origin) keepLater(stored, own table.Source) table.Source {
 	}
 	if later {
 		// Keep a stored option that lasts, such as --exclude-columns: another process may have stored it since this one read the table.
-		own.Options = options.WithLasting(own.Options, stored.Options)
+		own.Options = options.WithKeyed(options.WithLasting(own.Options, stored.Options), stored.Options)
 		stored = own
 	} else if stored.Options["format"] == "" {
 		stored.Format = cmp.Or(stored.Format, own.Format)

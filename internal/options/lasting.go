@@ -1,6 +1,9 @@
 package options
 
-import "maps"
+import (
+	"maps"
+	"slices"
+)
 
 // A lasting option protects people, so forgetting it must not turn it off. A run that leaves it out
 // keeps the stored value. One that gives it as no text lifts it, and that is stored like any other value.
@@ -23,16 +26,21 @@ func (s Schema) Protecting() string {
 	return ""
 }
 
-// Keeping gives each lasting option that o leaves out its value in the first of the stored settings that has one.
+// Keeping gives each lasting option that o leaves out, and each of keyedOptions, its value in the first of the stored settings that has one.
 func (o Options) Keeping(stored ...Settings) Options {
 	for _, p := range table(&o) {
 		for _, settings := range stored {
-			if given, set := settings[p.name]; set && p.value.lasts && p.value.get() == notGiven {
-				_ = p.value.set(given) // Any text is a list of names.
+			if given, set := settings[p.name]; set && p.isLeftOut() {
+				_ = p.value.set(given) // It was checked before it was stored.
 			}
 		}
 	}
 	return o
+}
+
+// isLeftOut reports that an option is to keep its stored value.
+func (p option) isLeftOut() bool {
+	return p.value.lasts && p.value.get() == notGiven || slices.Contains(keyedOptions, p.name) && p.value.get() == ""
 }
 
 // KeptBeyond returns the lasting options that are in force in o, and that the given ones leave out.
@@ -44,7 +52,7 @@ func (o Options) KeptBeyond(given Options) Settings {
 
 // WithLasting returns settings with the lasting options that only the earlier ones have.
 func WithLasting(settings, earlier Settings) Settings {
-	joined := Default().Keeping(earlier).Stored()
+	joined := Default().Keeping(earlier).settings(func(p option) bool { return p.value.lasts })
 	maps.Copy(joined, settings)
 	return joined
 }

@@ -11,6 +11,7 @@ type Options struct {
 	Format  Format
 	Schema  Schema
 	Shaping Shaping
+	Keyed   Keyed
 	Service Service
 }
 

@@ -188,7 +188,8 @@ func (o Options) settings(wanted func(option) bool) Settings {
 // ReadingDifferences names the options that differ between two sets of stored settings, and that decide what a file's values become.
 func ReadingDifferences(a, b Settings) (names []string) {
 	for _, p := range catalogue {
-		reading := p.group == GroupFormat || p.group == GroupCSV || p.group == GroupSchema || p.group == GroupValues || p.group == GroupShaping
+		reading := p.group == GroupFormat || p.group == GroupCSV || p.group == GroupSchema || p.group == GroupValues || p.group == GroupShaping ||
+			slices.Contains(keyedOptions, p.name)
 		inA, setInA := a[p.name]
 		if inB, setInB := b[p.name]; reading && (inA != inB || setInA != setInB) {
 			names = append(names, p.name)

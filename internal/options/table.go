@@ -10,6 +10,7 @@ const (
 	GroupSchema    Group = "Schema"
 	GroupValues    Group = "Values"
 	GroupShaping   Group = "Shaping"
+	GroupKeyed     Group = "Keyed tables"
 	GroupFiles     Group = "Files"
 	GroupState     Group = "State"
 	GroupService   Group = "Service"
@@ -20,7 +21,7 @@ const (
 
 // Groups lists every group in the order of the help.
 var Groups = []Group{
-	GroupFormat, GroupCSV, GroupSchema, GroupValues, GroupShaping, GroupFiles,
+	GroupFormat, GroupCSV, GroupSchema, GroupValues, GroupShaping, GroupKeyed, GroupFiles,
 	GroupState, GroupService, GroupLimits, GroupResources, GroupLogging,
 }
 
@@ -56,7 +57,7 @@ func (p option) ofProcess() bool {
 
 // table binds every option to its field of o.
 func table(o *Options) []option {
-	st, fi, fo, sc, sh, se := &o.State, &o.Files, &o.Format, &o.Schema, &o.Shaping, &o.Service
+	st, fi, fo, sc, sh, ke, se := &o.State, &o.Files, &o.Format, &o.Schema, &o.Shaping, &o.Keyed, &o.Service
 	return []option{
 		{"format", GroupFormat, choice(&fo.Name, "json", "csv", "xml", "excel", "parquet", "avro", "text", "binaryFile"), "cloudFiles.format",
 			"The files' format; by default their extension decides"},
@@ -160,6 +161,17 @@ func table(o *Options) []option {
 			"Count the rows for which this is not true, and drop them, into --bad-records-path if there is one"},
 		{"expect-or-fail", GroupShaping, namedExpressions(&sh.ExpectOrFail, "positive=amount >= 0"), "",
 			"Fail a file that has a row for which this is not true"},
+
+		{"keys", GroupKeyed, names(&ke.Keys), "",
+			"Columns that identify a row; the table then keeps only the latest row of each key"},
+		{"sequence-by", GroupKeyed, names(&ke.SequenceBy), "",
+			"Columns that put a key's changes in order, such as updated_at"},
+		{"delete-when", GroupKeyed, text(&ke.DeleteWhen, "EXPR"), "",
+			`A record for which this is true deletes its key's row, such as "Op = 'D'"`},
+		{"cdc", GroupKeyed, choice(&ke.CDC, DMS, Debezium), "",
+			"The tool that wrote the change files, which says their order and their deletes"},
+		{"deletion-vectors", GroupKeyed, boolean(&ke.DeletionVectors), "",
+			"Mark replaced rows in place; by default their files are rewritten, which every reader accepts"},
 
 		{"path-glob-filter", GroupFiles, glob(&fi.PathGlobFilter), "pathGlobFilter fileNamePattern",
 			"Load only files whose name matches, such as '*.json'"},

@@ -71,7 +71,7 @@ func (r recall) options(s table.Source) (options.Options, error) {
 		stored.Schema.ColumnFormats = append(others, stored.Schema.ColumnFormats...)
 	}
 	o := r.given
-	o.Files, o.Format, o.Schema, o.Shaping = stored.Files, stored.Format, stored.Schema, stored.Shaping
+	o.Files, o.Format, o.Schema, o.Shaping, o.Keyed = stored.Files, stored.Format, stored.Schema, stored.Shaping, stored.Keyed
 	o.State.SchemaLocation = cmp.Or(o.State.SchemaLocation, r.latest().Options["schema-location"])
 	o.Service.Compression = cmp.Or(o.Service.Compression, stored.Service.Compression)
 	if o.Service.TargetFileSize == options.Default().Service.TargetFileSize {

@@ -61,7 +61,9 @@ var (
 	// stateOptions find a pipeline that exists.
 	stateOptions = []options.Group{"pipeline", "checkpoint-location", "schema-location"}
 	// readingOptions decide what rows a file gives.
-	readingOptions = []options.Group{options.GroupFormat, options.GroupCSV, options.GroupSchema, options.GroupValues, options.GroupShaping, options.GroupLimits}
+	readingOptions = []options.Group{
+		options.GroupFormat, options.GroupCSV, options.GroupSchema, options.GroupValues, options.GroupShaping, options.GroupKeyed, options.GroupLimits,
+	}
 )
 
 // invocation is one run of a command.
