@@ -6,7 +6,7 @@ import (
 	"github.com/silt/silt/state"
 )
 
-// Change is what a transaction commits: an Append, Replace, Compact, Retype or Amend.
+// Change is what a transaction commits: an Append, Replace, Merge, Compact, Retype or Amend.
 // Entries that the transaction has staged go with any of them.
 type Change interface{ edit() edit }
 
@@ -75,6 +75,8 @@ type edit struct {
 	cleaned      []string
 	// replaces is set by Replace and sameRows by Compact. coversAll, set by Retype, requires every live file to be in remove or kept.
 	replaces, sameRows, coversAll bool
+	// merge is set by Merge.
+	merge *Merge
 	// manifest, if set, edits the next manifest, or returns the conflict for which it no longer applies.
 	manifest func(*Manifest) error
 }

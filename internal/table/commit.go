@@ -60,6 +60,8 @@ import (
 //  12. The table decides which columns there are. A transaction that began before one
 //     was dropped or renamed may not commit (commit.checkColumns), and the
 //     schema store does not bring it back (package batch's currentColumns).
+//  13. A merge commits only if it has seen every live file that may have one of its
+//     keys, and every remembered delete: commit.checkUnseenKeys.
 
 // recentCommits is how many transaction ids a manifest keeps. An older commit is recognized only by the id in its ledger entries.
 const recentCommits = 32
@@ -69,6 +71,8 @@ type Result struct {
 	// Version is the table's version with the change in it.
 	Version   int64
 	LostRaces int
+	// Tried reports that a commit was written, or may have been. If not, rule 2 leaves the change's files to the caller.
+	Tried bool
 	// Head is the newest that was seen.
 	Head *Head
 }
@@ -115,13 +119,14 @@ func (tx *Transaction) Commit(ctx context.Context, change Change) (r Result, err
 			return r, err
 		}
 
+		r.Tried = c.tried
 		answer := write(ctx)
 		var after *Head
 		switch after, err = c.table.Head(ctx); {
 		case err != nil:
 			return r, cmp.Or(unlessTaken(answer), err)
 		case c.landedIn(after):
-			c.table.takeOnUpkeep(head, c.entries.runs)
+			c.table.takeOnUpkeep(head, c.entries.runs, c.deletes)
 			if r.Head, r.Version = after, after.Version; answer == nil {
 				r.Version = head.Version + 1
 			}
@@ -167,7 +172,7 @@ func (c *commit) prepare(ctx context.Context, head *Head) (write func(context.Co
 	if err := c.check(ctx, head); err != nil {
 		return nil, err
 	}
-	next := Commit{Operation: cmp.Or(c.Operation, "STREAMING UPDATE"), Add: c.Files, Remove: c.remove, SameRows: c.sameRows}
+	next := Commit{Operation: cmp.Or(c.Operation, "STREAMING UPDATE"), Add: c.Files, Remove: c.remove, SameRows: c.sameRows, Keyed: c.merge != nil}
 	if next.Schema, next.PartitionBy, err = c.schemaOn(head); err != nil {
 		return nil, err
 	}
@@ -218,6 +223,9 @@ func (c *commit) manifestAfter(m Manifest) Manifest {
 	}
 	if c.Schema != nil {
 		m.SchemaVersion = max(m.SchemaVersion, c.Schema.Version)
+	}
+	if c.merge != nil {
+		m.Keyed = c.keyedAfter(m)
 	}
 	if c.Sources != nil {
 		m.Sources = c.Sources(slices.Clone(m.Sources))

@@ -22,7 +22,7 @@ const (
 	SchemaChanged ConflictKind = "schema changed"
 	// Removed: a data file that it removes has gone, or has had rows deleted.
 	Removed ConflictKind = "removed"
-	// Outdated: it is a retype, and the table has a data file or a schema that it has not seen.
+	// Outdated: it is a retype or a merge, and the table has a data file, a schema or a delete that it has not seen.
 	Outdated ConflictKind = "outdated"
 	// SourceChanged: a source file changed as it was being read. The work itself reports this.
 	SourceChanged ConflictKind = "source changed"
@@ -54,7 +54,7 @@ func (c *commit) check(ctx context.Context, head *Head) error {
 	}
 	// The order counts: the ledger must be asked whether the change has landed before any later conflict is reported.
 	for _, rule := range []func(context.Context, *Head) error{
-		c.checkTable, c.checkFloor, c.checkEntries, c.checkAge, c.checkLayout, c.checkColumns, c.checkFiles,
+		c.checkTable, c.checkFloor, c.checkEntries, c.checkAge, c.checkLayout, c.checkColumns, c.checkKeying, c.checkFiles, c.checkUnseenKeys,
 	} {
 		if err := rule(ctx, head); err != nil {
 			return err

@@ -26,7 +26,10 @@ type DataFile struct {
 	Clustered bool
 	// Unreachable says why Silt can't read it, as when it lies outside the table's folder.
 	Unreachable error
-	Logged      Logged
+	// Marked counts the rows that a deletion vector deletes, and MarksKey names the vector's file, if it has one.
+	Marked   int64
+	MarksKey string
+	Logged   Logged
 }
 
 // Logged is a Log's own record of a data file, which it needs back to remove the file.
@@ -56,6 +59,13 @@ func (s Stats) RowsOnly() Stats {
 		return Stats(fmt.Sprintf(`{"numRecords":%d}`, rows))
 	}
 	return ""
+}
+
+// Bounds are the min and max of each top-level column that has them, as JSON, by physical name.
+func (s Stats) Bounds() (least, most map[string]json.RawMessage) {
+	var stats struct{ MinValues, MaxValues map[string]json.RawMessage }
+	_ = json.Unmarshal([]byte(s), &stats) // The maps are then empty.
+	return stats.MinValues, stats.MaxValues
 }
 
 // TextBounds returns the min and max of a top-level string column. whole reports that both are known and the column has no null.

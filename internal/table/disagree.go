@@ -17,7 +17,11 @@ type lostState struct{ error }
 
 func (l lostState) Unwrap() error { return l.error }
 
-func (t *Table) rebuildAdvice() string {
+func (t *Table) rebuildAdvice(h *Head) string {
+	if h.KeyedBy != "" {
+		return fmt.Sprintf("apply the source's files again as a new pipeline, which does a keyed table no harm if its deletes are still among them: "+
+			"add --pipeline %.60s-new --allow-existing-table to the load", t.Pipeline)
+	}
 	return fmt.Sprintf("rebuild the ledger from the table's rows as a new pipeline, and from then on load with --pipeline %[1]s: "+
 		"silt adopt SOURCE TABLE --pipeline %[1]s --path-column _source_file", fmt.Sprintf("%.60s-new", t.Pipeline))
 }
@@ -30,7 +34,7 @@ func (t *Table) stateMissing(h *Head, cause error) error {
 		}
 	}
 	return lostState{refusal.Errorf("the state of pipeline %q is missing from %s (%v), so Silt can't tell which files are in the table. %s, or %s",
-		t.Pipeline, t.State.URL(""), cause, advice, t.rebuildAdvice())}
+		t.Pipeline, t.State.URL(""), cause, advice, t.rebuildAdvice(h))}
 }
 
 func (t *Table) checkSameTable(id string, h *Head) error {
@@ -86,7 +90,7 @@ func (t *Table) checkNeverCommitted(ctx context.Context, h *Head) error {
 		}
 		return lostState{refusal.Errorf("the table has no txn marker for pipeline %q, although the state in %s shows that files were loaded. Either that state is another "+
 			"pipeline's, or the marker expired (delta.setTransactionRetentionDuration) and another engine dropped it. If it expired, %s",
-			t.Pipeline, t.State.URL(""), t.rebuildAdvice())}
+			t.Pipeline, t.State.URL(""), t.rebuildAdvice(h))}
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ func (t *Table) findManifest(ctx context.Context, h *Head) (err error) {
 			return err
 		}
 		t.manifest.Store(m)
-		t.ledger.Retain(m.Runs)
+		t.ledger.Retain(m.allRuns())
 	}
 	h.Started, h.Manifest = true, *m
 	return t.checkSameTable(m.TableID, h)
@@ -97,7 +97,7 @@ func (h *Head) explain(ctx context.Context, err error) error {
 	if headErr != nil {
 		return headErr
 	}
-	if len(state.Without(h.Manifest.Runs, fresh.Manifest.Runs)) == 0 {
+	if len(state.Without(h.Manifest.allRuns(), fresh.Manifest.allRuns())) == 0 {
 		return h.table.stateMissing(fresh, err)
 	}
 	return fmt.Errorf("the ledger was reorganised while it was being read; try again: %w", err)

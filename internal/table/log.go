@@ -7,6 +7,8 @@ import (
 	"iter"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/shape/rule"
 	"github.com/silt/silt/storage"
@@ -37,6 +39,8 @@ type Snapshot interface {
 	// Prepare returns a function that writes the commit as the next version, and fails with fs.ErrExist if that version is taken.
 	// Neither its success nor its error is proof: only a later snapshot shows whether the table has the commit (rule 3 in commit.go).
 	Prepare(context.Context, Commit) (write func(context.Context) error, err error)
+	// MarkDeleted writes a file of deletion vectors, named after an id, and returns each data file as it is with its new vector.
+	MarkDeleted(context.Context, uuid.UUID, []Mark) ([]DataFile, error)
 
 	// CheckpointsOwed counts the whole checkpoint intervals from the last checkpoint to a version. Above zero, a checkpoint is due.
 	CheckpointsOwed(version int64) int64
@@ -64,6 +68,8 @@ type Metadata struct {
 	// Pipelines are all that have committed to the table, sorted by name. Manifests maps each name to its current manifest.
 	Pipelines []Pipeline
 	Manifests map[string]ManifestID
+	// KeyedBy names the pipeline that keeps the table to one row for each key, if one does.
+	KeyedBy string
 }
 
 // Pipeline is one that has committed to a table.
@@ -109,6 +115,8 @@ type Commit struct {
 	// Manifest becomes Pipeline's current manifest with this commit.
 	Pipeline Pipeline
 	Manifest ManifestID
+	// Keyed makes that pipeline the table's KeyedBy.
+	Keyed bool
 }
 
 // FileEvent is the adding or the removal of a data file.

@@ -23,7 +23,7 @@ import (
 
 const (
 	// formatVersion is the newest that this release reads. It covers manifests and the runs that they name.
-	formatVersion = 3
+	formatVersion = 4
 	randomBits    = 20
 	// idAttempts bounds the tries at an unused manifest id. So many collisions in a row mean a faulty store, not bad luck.
 	idAttempts = 8
@@ -62,10 +62,14 @@ type Manifest struct {
 	Retypes []PastRetype `json:"mends,omitempty"`
 	Hold    *Hold        `json:"hold,omitempty"`
 	Quotes  Quotes       `json:"quotes,omitzero"`
+	Keyed   Keyed        `json:"keyed,omitzero"`
 	// Transactions are the ids of the last few that committed, oldest first.
 	Transactions []string    `json:"batches"`
 	Runs         []state.Run `json:"runs"`
 }
+
+// allRuns are the ledger's, and those of the remembered deletes.
+func (m Manifest) allRuns() []state.Run { return slices.Concat(m.Runs, m.Keyed.Deletes) }
 
 // PastRetype records a retype. It applies to the files loaded before it: those whose LoadedSeq is below Seq.
 type PastRetype struct {
@@ -91,6 +95,8 @@ func (m Manifest) stored() storedManifest {
 	s := storedManifest{Manifest: m}
 	s.Sources = respelled(m.Sources, spelling.Path)
 	switch {
+	case m.Keyed.On() || slices.ContainsFunc(m.Sources, func(source Source) bool { return source.Options["keys"] != "" }):
+		s.Format = 4
 	case m.Totals.Shaped != state.Shaped{} || slices.ContainsFunc(m.Sources, Source.shapes):
 		s.Format = 3
 	case len(m.Sources) > 1 || m.Totals.Stuck > 0:

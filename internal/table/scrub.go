@@ -16,12 +16,13 @@ import (
 //
 //   - Silt replaces it. The file's new entry quotes only new rows, but the old entry is still stored. The commit notes that.
 //   - Another writer deletes it. Silt learns of that from the table's rows, which it reads only if others have committed.
+//     A merge counts as another writer's commit, since it does not know from which files the rows that it removes came.
 //
 // Either way the ledger is written again without those quotes. The old runs and manifests are then unreferenced,
 // and go by rule 7 once the floor has reached the scrub.
 
-// otherCommits counts the commits of other writers: the table's version less this pipeline's seq, which counts its own.
-func (h *Head) otherCommits() int64 { return h.Version - h.Manifest.Seq }
+// otherCommits counts the commits of other writers: the table's version less this pipeline's seq, which counts its own. It adds the merges.
+func (h *Head) otherCommits() int64 { return h.Version - h.Manifest.Seq + h.Manifest.Keyed.Merges }
 
 // scrub returns a head whose state quotes no row that is gone.
 func (t *Table) scrub(ctx context.Context) (scrubbed *Head, err error) {

@@ -26,7 +26,9 @@ type Transaction struct {
 	// firstFile is when the first data file was named.
 	firstFile atomic.Pointer[time.Time]
 	staged    entrySet
-	held      bool
+	// deletes are the runs that Remember has written.
+	deletes []state.Run
+	held    bool
 
 	mu sync.Mutex
 	// known holds the head's entries for the URLs that were looked up, and nil for those it lacks.
@@ -111,14 +113,20 @@ func (tx *Transaction) Stage(ctx context.Context, entries []state.Entry) error {
 		return err
 	}
 	// Each call searches the runs of all earlier ones, so their number must stay small.
-	for inputs := state.NextMerge(tx.staged.runs); inputs != nil; inputs = state.NextMerge(tx.staged.runs) {
+	tx.staged.runs, err = tx.keepFew(ctx, tx.staged.runs)
+	return err
+}
+
+// keepFew merges runs that the transaction has written, as upkeep would.
+func (tx *Transaction) keepFew(ctx context.Context, runs []state.Run) ([]state.Run, error) {
+	for inputs := state.NextMerge(runs); inputs != nil; inputs = state.NextMerge(runs) {
 		merged, err := tx.Head.table.ledger.Merge(ctx, tx.seq(), inputs)
 		if err != nil {
-			return err
+			return runs, err
 		}
-		tx.staged.runs = append(state.Without(tx.staged.runs, inputs), merged)
+		runs = append(state.Without(runs, inputs), merged)
 	}
-	return nil
+	return runs, nil
 }
 
 // entrySet is the entries that a commit adds to the ledger.

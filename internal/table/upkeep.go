@@ -26,11 +26,12 @@ func (t *Table) Upkeep(ctx context.Context) error {
 }
 
 // takeOnUpkeep notes the work that this writer's commit on a head has made due.
-func (t *Table) takeOnUpkeep(head *Head, added []state.Run) {
+func (t *Table) takeOnUpkeep(head *Head, entries, deletes []state.Run) {
 	if s := head.snapshot; s.CheckpointsOwed(head.Version+1) > s.CheckpointsOwed(head.Version) {
 		t.owesCheckpoint.Store(true)
 	}
-	if runs := head.Manifest.Runs; state.FillsTier(runs, slices.Concat(runs, added)) {
+	fills := func(runs, added []state.Run) bool { return state.FillsTier(runs, slices.Concat(runs, added)) }
+	if fills(head.Manifest.Runs, entries) || fills(head.Manifest.Keyed.Deletes, deletes) {
 		t.owesMerge.Store(true)
 	}
 }
@@ -55,7 +56,15 @@ func (t *Table) mergeRuns(ctx context.Context, head *Head) error {
 	if !t.owesMerge.Swap(false) {
 		return nil
 	}
-	for inputs := state.NextMerge(head.Manifest.Runs); inputs != nil; inputs = state.NextMerge(head.Manifest.Runs) {
+	return errors.Join(
+		t.mergeList(ctx, head, func(m *Manifest) *[]state.Run { return &m.Runs }),
+		t.mergeList(ctx, head, func(m *Manifest) *[]state.Run { return &m.Keyed.Deletes }),
+	)
+}
+
+// mergeList merges one of a manifest's lists of runs.
+func (t *Table) mergeList(ctx context.Context, head *Head, list func(*Manifest) *[]state.Run) error {
+	for inputs := state.NextMerge(*list(&head.Manifest)); inputs != nil; inputs = state.NextMerge(*list(&head.Manifest)) {
 		tx := head.begin()
 		merged, err := t.ledger.Merge(ctx, tx.seq(), inputs)
 		if err != nil {
@@ -64,18 +73,18 @@ func (t *Table) mergeRuns(ctx context.Context, head *Head) error {
 		r, err := tx.Commit(ctx, editManifest("MERGE LEDGER", func(m *Manifest) error {
 			// Another writer may have merged some of the inputs. Go on if two or more are left: equal entries in two runs are harmless.
 			// Stop after a scrub, whose quotes this merge would bring back.
-			others := state.Without(m.Runs, inputs)
-			if len(m.Runs)-len(others) < 2 || m.Quotes.Scrubbed > tx.seq() {
+			others := state.Without(*list(m), inputs)
+			if len(*list(m))-len(others) < 2 || m.Quotes.Scrubbed > tx.seq() {
 				return &Conflict{Taken, "another writer has merged these runs"}
 			}
-			m.Runs = slices.Concat(others, []state.Run{merged})
+			*list(m) = slices.Concat(others, []state.Run{merged})
 			return nil
 		}))
 		if err != nil {
 			return UnlessConflict(err)
 		}
 		head = r.Head
-		t.ledger.Retain(head.Manifest.Runs)
+		t.ledger.Retain(head.Manifest.allRuns())
 	}
 	return nil
 }

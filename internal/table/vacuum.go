@@ -190,8 +190,9 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64, retent
 		if err != nil {
 			return err
 		}
-		name := path.Base(f.Key)
-		needed[name] = needed[name] || !f.Removed || f.RemovedAt.UnixMilli() > expired
+		for _, name := range []string{path.Base(f.Key), path.Base(f.MarksKey)} {
+			needed[name] = needed[name] || !f.Removed || f.RemovedAt.UnixMilli() > expired
+		}
 	}
 	data := head.table.Data
 	for o, err := range listData(ctx, data, head) {
@@ -199,14 +200,21 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64, retent
 			return fmt.Errorf("list %s: %w", data.URL(""), err)
 		}
 		name := path.Base(o.Key)
-		unique, ours := strings.CutPrefix(name, head.table.dataPrefix())
-		started, ok := seqname.Seq(unique)
+		started, ours := head.table.seqOf(name)
 		// A file goes if its removal has expired, or if the log does not name it and its transaction can no longer commit.
-		if stays, logged := needed[name]; ours && ok && !stays && (logged || started < floor) {
+		if stays, logged := needed[name]; ours && !stays && (logged || started < floor) {
 			s.delete(ctx, data, o, &s.DataFiles)
 		}
 	}
 	return nil
+}
+
+// seqOf returns the seq from which the transaction began that wrote a data file or deletion vectors, if it was this pipeline's.
+func (t *Table) seqOf(name string) (seq int64, ours bool) {
+	if unique, isData := strings.CutPrefix(name, t.dataPrefix()); isData {
+		return seqname.Seq(unique)
+	}
+	return t.marksSeq(name)
 }
 
 // listData lists the table's own folder and its partitions, but no other folder, which may be another table.
@@ -222,7 +230,7 @@ func listData(ctx context.Context, data storage.Store, head *Head) iter.Seq2[sto
 }
 
 func (s *sweeper) sweepState(ctx context.Context, head *Head, floor int64, objects iter.Seq2[stateObject, error]) error {
-	runs := state.Keys(head.Manifest.Runs)
+	runs := state.Keys(head.Manifest.allRuns())
 	for o, err := range objects {
 		if err != nil || o.began >= floor {
 			return err

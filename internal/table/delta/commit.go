@@ -74,7 +74,7 @@ func (s *Snapshot) Prepare(ctx context.Context, tx Transaction) (Commit, error) 
 	}
 	info := history{
 		Timestamp: now, Operation: tx.Operation, OperationParameters: map[string]string{},
-		IsBlindAppend: len(tx.Remove) == 0, EngineInfo: tx.Engine, TxnID: uuid.NewString(),
+		IsBlindAppend: len(tx.Remove) == 0 && tx.Properties[keyedProperty] == "", EngineInfo: tx.Engine, TxnID: uuid.NewString(),
 	}
 	if s.Protocol.has("inCommitTimestamp") && s.Metadata.enabled("delta.enableInCommitTimestamps") {
 		previous, err := s.inCommitTimestamp(ctx)
@@ -191,7 +191,9 @@ func (l *Log) checkNotNull(m Metadata, adds []Add) error {
 			continue
 		}
 		for _, a := range adds {
-			if slices.Contains(m.PartitionColumns, c.path) {
+			if a.DeletionVector != nil {
+				continue // Its rows are in the table already.
+			} else if slices.Contains(m.PartitionColumns, c.path) {
 				if a.PartitionValues[c.physical[0]] != nil {
 					continue
 				}

@@ -18,6 +18,14 @@ import (
 	"github.com/silt/silt/storage"
 )
 
+const (
+	// portableMagic starts a bitmap.
+	portableMagic = 1681511377
+	// A file of vectors is named by a UUID, which the log spells in Z85.
+	encodedIDLength = 20
+	z85Alphabet     = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
+)
+
 // DeletionVector says where the deleted rows of a data file are listed.
 type DeletionVector struct {
 	StorageType    string `json:"storageType" parquet:"storageType"`
@@ -53,11 +61,10 @@ func (dv *DeletionVector) read(ctx context.Context, data storage.Store) ([]byte,
 }
 
 func (dv *DeletionVector) key(data storage.Store) (string, error) {
-	const idLength = 20
 	if dv.StorageType == "p" {
 		return keyOf(data, dv.PathOrInlineDv)
 	}
-	split := len(dv.PathOrInlineDv) - idLength
+	split := len(dv.PathOrInlineDv) - encodedIDLength
 	if dv.StorageType != "u" || split < 0 {
 		return "", fmt.Errorf("%s%s is no known kind of location", dv.StorageType, dv.PathOrInlineDv)
 	}
@@ -66,14 +73,17 @@ func (dv *DeletionVector) key(data storage.Store) (string, error) {
 		return "", err
 	}
 	id, err := uuid.FromBytes(raw)
-	return path.Join(dv.PathOrInlineDv[:split], "deletion_vector_"+id.String()+".bin"), err
+	return vectorFile(dv.PathOrInlineDv[:split], id), err
+}
+
+func vectorFile(folder string, id uuid.UUID) string {
+	return path.Join(folder, "deletion_vector_"+id.String()+".bin")
 }
 
 // decodeZ85 decodes Ascii85 in ZeroMQ's alphabet.
 func decodeZ85(text string) ([]byte, error) {
-	const alphabet = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
 	standard := strings.Map(func(r rune) rune {
-		if i := strings.IndexRune(alphabet, r); i >= 0 {
+		if i := strings.IndexRune(z85Alphabet, r); i >= 0 {
 			return '!' + rune(i)
 		}
 		return '~'
@@ -85,7 +95,6 @@ func decodeZ85(text string) ([]byte, error) {
 
 // rows reads the positions of the deleted rows.
 func (dv *DeletionVector) rows(ctx context.Context, data storage.Store) (*roaring64.Bitmap, error) {
-	const portableMagic = 1681511377
 	rows := roaring64.New()
 	bitmap, err := dv.read(ctx, data)
 	if err == nil && (len(bitmap) < 4 || binary.LittleEndian.Uint32(bitmap) != portableMagic) {

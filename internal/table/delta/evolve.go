@@ -46,6 +46,11 @@ func (s *Snapshot) evolved(tx Transaction) (Protocol, Metadata, error) {
 			delete(m.Configuration, name)
 		}
 	}
+	if slices.ContainsFunc(tx.Add, func(a Add) bool { return a.DeletionVector != nil }) {
+		if m.Configuration["delta.enableDeletionVectors"] = "true"; !p.has("deletionVectors") {
+			p = p.with("deletionVectors")
+		}
+	}
 	if m.SchemaString == s.Metadata.SchemaString {
 		return p, m, nil
 	}

@@ -20,6 +20,9 @@ import (
 // application is "silt:NAME", and whose version is the id of the pipeline's manifest.
 const appPrefix = "silt:"
 
+// keyedProperty names the pipeline that keeps a table keyed.
+const keyedProperty = "silt.keyedBy"
+
 func stateProperty(pipeline string) string { return "silt." + pipeline + ".checkpointLocation" }
 
 // Open returns the log of the Delta table at the root of a store. The table need not exist.
@@ -39,6 +42,7 @@ func (s tableSnapshot) Metadata() table.Metadata {
 	m := table.Metadata{
 		Version: s.Version, ID: own.ID, PartitionBy: own.PartitionColumns, ClusterBy: s.ClusterBy(), Mapping: own.Mapping(), Encoding: own.Encoding(),
 		FileRetention: own.FileRetention(), PipelineRetention: own.TxnRetention(), Manifests: map[string]table.ManifestID{}, Rules: s.rules(),
+		KeyedBy: own.Configuration[keyedProperty],
 	}
 	if own.SchemaString != EmptySchema {
 		m.Schema = own.SchemaString
@@ -83,18 +87,24 @@ func (s tableSnapshot) dataFile(a Add) table.DataFile {
 	_, zOrdered := a.Tags["ZCUBE_ID"]
 	f := table.DataFile{
 		Size: a.Size, Partition: a.PartitionValues, Stats: table.Stats(a.Stats), Added: a.ModificationTime, Clustered: zOrdered || a.ClusteringProvider != "",
-		Logged: &logged{s.log, a.Path, a.DeletionVector, a.BaseRowID, a.DefaultRowCommitVersion},
+		Logged: &logged{s.log, a.Path, a.DeletionVector, a.BaseRowID, a.DefaultRowCommitVersion, a.Tags, a.ClusteringProvider},
+	}
+	if dv := a.DeletionVector; dv != nil {
+		f.Marked = dv.Cardinality
+		f.MarksKey, _ = dv.key(s.log.store) // One that is in the log itself, or outside the table, has no key.
 	}
 	f.Key, f.Unreachable = keyOf(s.log.store, a.Path)
 	return f
 }
 
-// logged is what a remove action must repeat of a file's add action.
+// logged is what must be repeated of a file's add action, to remove the file or to add it again with a deletion vector.
 type logged struct {
 	log                      *Log
 	path                     string
 	deleted                  *DeletionVector
 	baseRowID, commitVersion *int64
+	tags                     map[string]*string
+	clustering               string
 }
 
 func (l *logged) ID() string { return fileID(l.path, l.deleted) }
@@ -116,8 +126,15 @@ func (s tableSnapshot) Prepare(ctx context.Context, c table.Commit) (func(contex
 		Properties: map[string]string{stateProperty(c.Pipeline.Name): c.Pipeline.StateLocation},
 		Txn:        Txn{AppID: appPrefix + c.Pipeline.Name, Version: int64(c.Manifest)},
 	}
+	if c.Keyed {
+		tx.Properties[keyedProperty] = c.Pipeline.Name
+	}
 	for _, f := range c.Add {
-		tx.Add = append(tx.Add, Add{Path: PathOf(f.Key), PartitionValues: f.Partition, Size: f.Size, Stats: string(f.Stats)})
+		a := Add{Path: PathOf(f.Key), PartitionValues: f.Partition, Size: f.Size, Stats: string(f.Stats)}
+		if l, marked := f.Logged.(*logged); marked {
+			a.Path, a.DeletionVector, a.Tags, a.ClusteringProvider, a.Stats = l.path, l.deleted, l.tags, l.clustering, withWideBounds(a.Stats)
+		}
+		tx.Add = append(tx.Add, a)
 	}
 	for _, f := range c.Remove {
 		l := f.Logged.(*logged)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/google/uuid"
 
 	"github.com/silt/silt/internal/stores"
@@ -69,6 +70,7 @@ func Conformance(t *testing.T, open func(storage.Store) table.Log) {
 		"only one commit wins a version":      oneWinner,
 		"removed files are told apart":        removal,
 		"a dropped column is named":           droppedColumn,
+		"rows are marked as deleted":          markedRows,
 	} {
 		t.Run(name, func(t *testing.T) {
 			store := stores.NewMemory("table")
@@ -139,5 +141,26 @@ func droppedColumn(s subject) {
 	s.must(s.try(before, table.Commit{Schema: oneColumn, Manifest: 2}))
 	if after := s.snapshot(); after.DroppedSince(before) != "n" || before.DroppedSince(after) != "" {
 		s.Errorf("dropped %q, and going back %q", after.DroppedSince(before), before.DroppedSince(after))
+	}
+}
+
+func markedRows(s subject) {
+	for i, rows := range []*roaring64.Bitmap{roaring64.BitmapOf(1), roaring64.BitmapOf(1, 2)} {
+		before := s.files()
+		// An id may have any bytes, zeros among them.
+		marked, err := s.snapshot().MarkDeleted(s.Context(), uuid.UUID{0: 0xff, 15: byte(i)}, []table.Mark{{File: before[0], Rows: rows}, {File: before[1], Rows: roaring64.BitmapOf(0)}})
+		s.must(err)
+		s.must(s.try(s.snapshot(), table.Commit{Remove: before, Add: marked, Manifest: 2, Keyed: true}))
+		s.must(s.snapshot().WriteCheckpoint(s.Context()))
+		after := s.files()
+		deleted, err := after[0].Logged.DeletedRows(s.Context())
+		s.must(err)
+		if len(after) != 2 || after[0].Key != before[0].Key || after[0].Logged.ID() == before[0].Logged.ID() || !deleted.Equals(rows) ||
+			after[0].Marked != int64(i+1) || after[1].Marked != 1 || after[0].MarksKey != marked[0].MarksKey {
+			s.Errorf("files %+v, of which the first lacks the rows %v", after, deleted)
+		}
+	}
+	if by := s.snapshot().Metadata().KeyedBy; by != "default" {
+		s.Errorf("the table is keyed by %q", by)
 	}
 }
