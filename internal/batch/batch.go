@@ -19,11 +19,13 @@ type Table struct {
 	SchemaVersion int64
 	// HasRows reports that the pipeline has loaded some.
 	HasRows bool
+	// head is nil for a table that is only imagined.
+	head *table.Head
 }
 
 // TableOf describes a head to the loader.
 func TableOf(head *table.Head) Table {
-	return Table{head.Metadata, head.Manifest.SchemaVersion, head.Manifest.Totals.Rows > 0}
+	return Table{head.Metadata, head.Manifest.SchemaVersion, head.Manifest.Totals.Rows > 0, head}
 }
 
 // Request is one batch of files.
@@ -53,6 +55,8 @@ type Result struct {
 	Widened bool
 	// Format is the name of the format that the files were read in.
 	Format string
+	// Keying is set for a keyed table. Data then holds changes, which are yet to be merged into it.
+	Keying table.Keying
 }
 
 // Outcome is the account of one file.

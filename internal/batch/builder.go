@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/discovery/listing"
@@ -37,6 +38,10 @@ type Builder struct {
 	// schemaVersion and expectations are those of the last load.
 	schemaVersion int64
 	expectations  []options.Expectation
+	// keying is set for a keyed table, newestFile is when the newest loaded file landed, and merge is what Finish made of them.
+	keying     table.Keying
+	newestFile time.Time
+	merge      table.Merge
 }
 
 // Expectations are those that an Outcome's Shaped.Broken counts, in its order.
@@ -60,7 +65,12 @@ func (b *Builder) Load(ctx context.Context, loader FileLoader, request Request) 
 		return nil, err
 	}
 	b.Files, b.schemaVersion = append(b.Files, result.Data...), result.SchemaVersion
-	b.expectations = loader.Expectations()
+	b.expectations, b.keying = loader.Expectations(), result.Keying
+	for _, o := range result.Files {
+		if o.Rows > 0 && o.File.Modified.After(b.newestFile) {
+			b.newestFile = o.File.Modified
+		}
+	}
 	if written := result.Schema; written != "" {
 		if written != b.next.Schema {
 			// No version of the table has this schema yet, so the schema store must not record it as that of the head's version.
@@ -76,7 +86,11 @@ func (b *Builder) Load(ctx context.Context, loader FileLoader, request Request) 
 }
 
 // Finish returns the change: an Append, or if old is not nil a Replace, which also removes the rows that old names.
-func (b *Builder) Finish(ctx context.Context, old *rewrite.Erasure) (table.Change, error) {
+// For a keyed table it is a Merge, and old must name no rows.
+func (b *Builder) Finish(ctx context.Context, r rewrite.Rewriter, old *rewrite.Erasure) (table.Change, error) {
+	if b.keying.On() && len(b.Files) > 0 {
+		return b.finishMerge(ctx, r)
+	}
 	if old == nil {
 		return b.Append, nil
 	}

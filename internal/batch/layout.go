@@ -27,7 +27,7 @@ type layout struct {
 	fit         fit.Config
 	// folders and captures are the columns that a file's path fills.
 	folders, captures []schema.Field
-	// shaping, if set, turns rows of fit.Type into rows of output, which is table with every NOT NULL of the options.
+	// shaping, if set, turns rows of fit.Type into rows of output, which is table with every NOT NULL of the options, and withChange.
 	shaping *shape.Plan
 	output  schema.Type
 	// shapingDeferred marks a layout that lacks something that the steps need. Files are read under it only to learn their fields.
@@ -56,6 +56,7 @@ func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*la
 	l.fit.Reserved, l.fit.Guards, l.fit.Sampling = namesIn(l.table, names(b.own)), guards, guards != nil
 	if b.requireColumns(l); l.shaping != nil || l.shapingDeferred {
 		l.output, l.fit.Type, l.fit.Provisional = l.fit.Type, fieldmeta.Nullable(fitted), l.shaping != nil
+		l.output = l.withChange(l.output)
 	}
 	if o.RescuedDataColumn != "" {
 		l.fit.Options.RescuedDataColumn = l.fit.Reserved[0]

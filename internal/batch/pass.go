@@ -110,7 +110,7 @@ func (b *batch) pass(ctx context.Context, plan decode.Plan, files []*file) (pend
 
 func (b *batch) newWriter(ctx context.Context, decoders int) (*datafile.Writer, error) {
 	o := datafile.OutputFor(b.config.Data, b.request.Table.Metadata, b.config.Options)
-	o.Type, o.PartitionBy, o.NewName = b.layout.table, b.layout.partitionBy, b.request.NewName
+	o.Type, o.PartitionBy, o.NewName = b.layout.withChange(b.layout.table), b.layout.partitionBy, b.request.NewName
 	o.SinkMemory, o.Parallelism = b.config.Pool.DecoderOutput, decoders
 	o.MaxPartitions, _ = b.mostPartitions()
 	return datafile.NewWriter(ctx, o)

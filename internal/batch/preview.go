@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/silt/silt/internal/decode"
+	"github.com/silt/silt/internal/keyed/order"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/schema"
 )
@@ -100,7 +101,17 @@ type collector struct {
 
 func (c collector) Add(rows *column.Batch, _ ...int) error {
 	rows.Seal()
-	rows.Cursor().CopyTo(c.rows, 0, min(rows.Rows, c.limit-c.rows.Rows))
+	// A keyed table's rows come with more columns, and a delete is no row.
+	own, deletes := make([]int, len(c.rows.Root.Children)), order.ValuesOf(rows.Root.Children, order.DeletesColumn)
+	for i := range own {
+		own[i] = i
+	}
+	cursor := rows.Columns(own).Cursor()
+	for row := 0; row < rows.Rows && c.rows.Rows < c.limit; row++ {
+		if stored := deletes.At(row); stored == nil || stored[0] == 0 {
+			cursor.CopyTo(c.rows, row, row+1)
+		}
+	}
 	return nil
 }
 func (collector) Shrink()       {}

@@ -50,6 +50,9 @@ type written struct {
 }
 
 func (l *Loader) newBatch(request Request) (*batch, error) {
+	if err := l.checkKeying(request.Table); err != nil {
+		return nil, err
+	}
 	b := &batch{Loader: l, request: request, started: now()}
 	var logged sync.Once
 	b.onPanic = func(in, cause string) {
@@ -179,7 +182,7 @@ func dataFiles(all []written) []table.DataFile {
 func (b *batch) result() *Result {
 	r := &Result{
 		Files: make([]Outcome, len(b.request.Files)), Data: dataFiles(b.written), Format: b.kind.Name,
-		Schema: b.request.Table.Schema, PartitionBy: b.layout.partitionBy, SchemaVersion: -1,
+		Schema: b.request.Table.Schema, PartitionBy: b.layout.partitionBy, SchemaVersion: -1, Keying: b.keying(),
 	}
 	if b.stored != nil {
 		r.SchemaVersion = b.stored.Number

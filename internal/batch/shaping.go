@@ -25,6 +25,9 @@ func (l *Loader) parseShaping() (err error) {
 	if l.steps, err = shape.Parse(o.Shaping); err != nil {
 		return err
 	}
+	if err := l.steps.AddKeys(o.Keyed); err != nil {
+		return err
+	}
 	if l.zone, err = column.LoadZone(o.Schema.TimeZone); err != nil {
 		return err
 	}
@@ -98,10 +101,13 @@ func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 	return nil
 }
 
-// Check finds out, before any file is read, whether the hash key is the pipeline's, and whether the expressions and the
+// Check finds out, before any file is read, whether the hash key and the keys are the pipeline's, and whether the expressions and the
 // table's rules suit the schema so far. With no schema yet, the first batch will check those two.
 func (l *Loader) Check(ctx context.Context, table Table) error {
 	if err := l.hashKey.Check(ctx); err != nil {
+		return err
+	}
+	if err := l.checkKeying(table); err != nil {
 		return err
 	}
 	if l.steps.Idle(table.Rules) {

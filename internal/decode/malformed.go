@@ -61,6 +61,9 @@ func (d *decoder) corrupt(ctx context.Context, c *format.Corrupt) error {
 	if err != nil {
 		return err
 	}
+	if keep && d.Shaping.Keyed() && !d.Peek {
+		return d.refuseCorrupt(reason)
+	}
 	kept := keep && d.fitter.CorruptRow([]byte(text))
 	if keep {
 		if d.flaws.rows++; d.shaping != nil {

@@ -80,7 +80,14 @@ func (d *decoder) applyShaping(uploads context.Context) error {
 		return nil
 	}
 	before, path := d.rows.Rows, []byte(spelling.Path(u.file.URL))
-	v := s.shaper.Shape(shape.Input{Rows: d.fitted, Corrupt: s.unparsed, File: func(int) []byte { return path }})
+	in := shape.Input{Rows: d.fitted, Corrupt: s.unparsed, File: func(int) []byte { return path }}
+	if u.part != nil {
+		in.Part = u.part.Start
+	}
+	v := s.shaper.Shape(in)
+	if v.Breach == nil && d.Shaping.Keyed() {
+		v.Breach = d.doubtfulChange(v)
+	}
 	u.Shaped.Add(v.Counts)
 	err := d.refuseBreach(v, d.rows.Rows-before)
 	if err == nil && v.Dropped > 0 && d.BadRecords != nil && d.Writes {
@@ -104,14 +111,16 @@ func (d *decoder) refuseBreach(v *shape.Verdict, added int) error {
 	var row int
 	var problem string
 	remedy := "drop such rows with --expect-or-drop"
-	if b := v.Breach; b != nil {
+	if b := v.Breach; b != nil && b.Unusable != nil {
+		row, problem, remedy = b.Row, b.Unusable.Error(), d.remedyFor(b)
+	} else if b != nil {
 		if row, problem = b.Row, "breaks "+b.Rule; b.Cause != "" {
 			problem += ", which fails on it with " + b.Cause
 		}
 		if b.Expectation {
 			remedy = "run the load with --expect-or-drop in the place of that option"
 		}
-	} else if null := s.required.FirstNull(d.rows, added); null != nil {
+	} else if null := s.required.FirstNull(d.rows, added, deletesFromEnd(v)); null != nil {
 		row, problem = stayingFromEnd(v.Fates, null.RowsAfter), "has no value that fits column "+null.Column+", which is NOT NULL"
 	} else {
 		return nil

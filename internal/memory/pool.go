@@ -49,6 +49,11 @@ type Pool struct {
 	RecordBytes        int64
 	LargeRecords, turn Share
 
+	// SortBytes is what one sort holds. A merge into a keyed table holds as much again, of the changes that it is applying.
+	// Merges is the bytes for both. Whoever needs it and Rewrites takes it first.
+	SortBytes int64
+	Merges    Share
+
 	// CommitBytes bounds a batch's list of data files, and so its partitions. It can be half of the limit, because the list
 	// is longest after the decoders have finished.
 	CommitBytes int64
@@ -83,6 +88,7 @@ func newPool(s options.Service, forDecoders int64) *Pool {
 		PartBytes: min(limit/32, 16*mebibyte),
 		Fetched:   ShareOf(limit / 8), Fetches: ShareOf(mostFetches), Readers: ShareOf(limit / 8 * 5),
 		RecordBytes: each / 8, LargeRecords: ShareOf(limit / 8), turn: ShareOf(1),
+		SortBytes: limit / 10, Merges: ShareOf(limit / 5),
 		CommitBytes: limit / 2, FileBytes: max(heap-basicHeap, heap/4), Ledgers: state.NewCache(heap / 4),
 	}
 }

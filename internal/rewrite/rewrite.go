@@ -60,35 +60,60 @@ func (e *UnreadableError) Unwrap() error { return e.error }
 
 // Rewrite does a job, once the pool has a place for it. After an error it leaves no file behind, as far as the store allows.
 func (r Rewriter) Rewrite(ctx context.Context, tx *table.Transaction, job Job) (result Result, err error) {
-	if err := r.Pool.Rewrites.Acquire(ctx, 1); err != nil {
-		return result, err
-	}
-	defer r.Pool.Rewrites.Release(1)
 	if r.DryRun {
-		return r.copyRows(ctx, job, func(*column.Batch, ...int) error { return nil })
+		return r.Read(ctx, job, func(*column.Batch, ...int) error { return nil })
 	}
-	o := datafile.OutputFor(r.Table.Data, job.Head.Metadata, r.Options)
-	o.Type, o.NewName, o.SinkMemory = job.To, tx.NewName, r.Pool.RewriteOutput
+	o := r.Output(tx, job.Head.Metadata, job.To)
 	if job.JoinWith != nil {
 		folder, _ := path.Split(job.Files[0].Key)
 		o.NewName = func() string { return folder + tx.NewName() }
 		// It stays one file, even if it comes out a little larger than it went in.
 		o.PartitionBy, o.TargetSize, o.SinkMemory = nil, 2*o.TargetSize, r.Pool.CompactOutput
 	}
+	added, err := r.Write(ctx, o, func(sink *datafile.Sink) (err error) {
+		result, err = r.copyRows(ctx, job, sink.Add)
+		return err
+	})
+	for i := 0; job.JoinWith != nil && i < len(added); i++ {
+		added[i].Partition = job.Files[0].Partition
+	}
+	result.Added = added
+	return result, err
+}
+
+// Read is Rewrite for a caller that takes the rows itself.
+func (r Rewriter) Read(ctx context.Context, job Job, take func(*column.Batch, ...int) error) (Result, error) {
+	if err := r.Pool.Rewrites.Acquire(ctx, 1); err != nil {
+		return Result{}, err
+	}
+	defer r.Pool.Rewrites.Release(1)
+	return r.copyRows(ctx, job, take)
+}
+
+// Output is how a rewrite writes rows of a type to a table.
+func (r Rewriter) Output(tx *table.Transaction, m table.Metadata, t schema.Type) datafile.Output {
+	o := datafile.OutputFor(r.Table.Data, m, r.Options)
+	o.Type, o.NewName, o.SinkMemory = t, tx.NewName, r.Pool.RewriteOutput
+	return o
+}
+
+// Write is Rewrite for a caller that gives the rows itself.
+func (r Rewriter) Write(ctx context.Context, o datafile.Output, give func(*datafile.Sink) error) (added []table.DataFile, err error) {
+	if err := r.Pool.Rewrites.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer r.Pool.Rewrites.Release(1)
 	w, err := datafile.NewWriter(ctx, o)
 	if err != nil {
-		return result, err
+		return nil, err
 	}
-	if result, err = r.copyRows(ctx, job, w.NewSink().Add); err == nil {
-		result.Added, err = w.Close()
+	if err = give(w.NewSink()); err == nil {
+		added, err = w.Close()
 	}
 	if err != nil {
 		w.Abort()
 	}
-	for i := 0; job.JoinWith != nil && i < len(result.Added); i++ {
-		result.Added[i].Partition = job.Files[0].Partition
-	}
-	return result, err
+	return added, err
 }
 
 func (r Rewriter) copyRows(ctx context.Context, job Job, write func(*column.Batch, ...int) error) (result Result, err error) {

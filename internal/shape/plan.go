@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/silt/silt/internal/keyed/order"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/shape/expr"
@@ -45,6 +46,9 @@ type Plan struct {
 	slots []slot
 	// firstComputed is the slot of the first computing step's result.
 	firstComputed slot
+	// keyed is nil unless the rows are changes to a keyed table. deletes then has --delete-when, if that is given.
+	keyed   *order.Columns
+	deletes []*typedStep
 }
 
 // slot is a column's place while rows are shaped: first come the fitted batch's columns, and then the result of each computing step.
@@ -65,8 +69,8 @@ type typedStep struct {
 	partitionsByTime bool
 }
 
-// Idle reports whether rows are left as they were fitted: there is no step, and the table has no rule.
-func (s *Steps) Idle(rules []rule.Rule) bool { return !s.Any() && len(rules) == 0 }
+// Idle reports whether rows are left as they were fitted: there is no step or key, and the table has no rule.
+func (s *Steps) Idle(rules []rule.Rule) bool { return !s.Any() && !s.keyed.On() && len(rules) == 0 }
 
 // Check types the steps, and the table's rules after them. It returns nil if there is nothing to do.
 func (s *Steps) Check(c Config) (*Plan, error) {
@@ -90,6 +94,9 @@ func (s *Steps) Check(c Config) (*Plan, error) {
 		}
 	}
 	p.findDefaults()
+	if err := p.checkKeys(s); err != nil {
+		return nil, err
+	}
 	return p, p.checkConditions(s.filters, s.expectations, checks)
 }
 
@@ -169,21 +176,28 @@ func (p *Plan) compute(s step, mustSuitTable bool) error {
 	return nil
 }
 
-func (p *Plan) checkConditions(filters, expectations, checks []step) error {
+func (p *Plan) checkConditions(filters, expectations, checks []step) (err error) {
 	lists := []*[]*typedStep{&p.filters, &p.expectations, &p.checks}
 	for i, steps := range [][]step{filters, expectations, checks} {
-		for _, s := range steps {
-			t, err := p.check(s)
-			if err != nil {
-				return err
-			}
-			if kind := t.program.Type().Kind; kind != schema.Boolean && kind != schema.Void {
-				return s.explain(fmt.Errorf("%s is %s, and a condition must be BOOLEAN: compare it with something", s.text, t.program.Type()))
-			}
-			*lists[i] = append(*lists[i], t)
+		if *lists[i], err = p.typeConditions(steps); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (p *Plan) typeConditions(steps []step) (typed []*typedStep, err error) {
+	for _, s := range steps {
+		t, err := p.check(s)
+		if err != nil {
+			return nil, err
+		}
+		if kind := t.program.Type().Kind; kind != schema.Boolean && kind != schema.Void {
+			return nil, s.explain(fmt.Errorf("%s is %s, and a condition must be BOOLEAN: compare it with something", s.text, t.program.Type()))
+		}
+		typed = append(typed, t)
+	}
+	return typed, nil
 }
 
 // explain turns what is wrong with a step's expression into a message for the user.
@@ -217,7 +231,7 @@ func (p *Plan) Alike(other *Plan) bool {
 }
 
 func (p *Plan) steps() []*typedStep {
-	return slices.Concat(p.columns, p.filters, p.expectations, p.checks)
+	return slices.Concat(p.columns, p.deletes, p.filters, p.expectations, p.checks)
 }
 
 // Formula is the expression that gives a column its values, or empty if the files do.

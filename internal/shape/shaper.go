@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/silt/silt/internal/keyed/order"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/shape/expr"
@@ -33,27 +34,33 @@ type Input struct {
 	Corrupt []int
 	// File names a row's source file, for its rescued data. It is asked of rows in ascending order.
 	File func(row int) []byte
+	// Part is where in their file the part starts that the rows come from.
+	Part int64
 }
 
 // Verdict is what came of shaping a batch. It lasts until the next.
 type Verdict struct {
 	Counts
 	Fates []Fate
+	// Deletes is empty unless the table is keyed: see IsDelete.
+	Deletes []bool
 	// Errors are the expressions that failed, in the order of their rows. Those that changed nothing are left out.
 	Errors []ExprError
 	// Breach, if set, means that the rows must not be written. Nothing was added to the output.
 	Breach *Breach
 }
 
-// Breach is a row that breaks --expect-or-fail, or one of the table's rules.
+// Breach is a row that breaks --expect-or-fail or one of the table's rules, or that a keyed table can't take.
 type Breach struct {
 	Row int
 	// Rule names what it breaks, with the expression.
 	Rule string
-	// Expectation reports that it is no rule of the table's.
+	// Expectation reports that it is --expect-or-fail.
 	Expectation bool
 	// Cause is Spark's name for the error, if the expression failed.
 	Cause string
+	// Unusable, if set, takes the place of Rule.
+	Unusable *order.Unusable
 }
 
 // Shaper applies a plan. It belongs to one goroutine.
@@ -65,6 +72,8 @@ type Shaper struct {
 	evaluators map[*typedStep]*expr.Evaluator
 	computed   []*column.Node
 	rescuer    rescuer
+	// changes is nil unless the table is keyed.
+	changes *changes
 
 	// Of the batch in hand:
 	verdict Verdict
@@ -77,11 +86,18 @@ type Shaper struct {
 }
 
 // NewShaper returns a shaper that appends to a batch with the columns of the plan's Type, in any order.
+// For a keyed table it must have those of order.WithChange too.
 func (p *Plan) NewShaper(out *column.Batch) *Shaper {
 	s := &Shaper{plan: p, out: out, evaluators: map[*typedStep]*expr.Evaluator{}, results: map[*typedStep]*expr.Result{}}
 	slots := make(map[string]slot, len(p.slots))
 	for i, f := range p.Type.Fields {
 		slots[f.Name] = p.slots[i]
+	}
+	if p.Keyed() {
+		s.changes = &changes{reader: p.keyed.NewReader(), columns: column.NewBatch(order.WithChange(schema.StructOf()), nil)}
+		for i, node := range s.changes.columns.Root.Children {
+			slots[node.Field.Name] = p.firstComputed + slot(len(p.columns)+i)
+		}
 	}
 	for _, node := range out.Root.Children {
 		s.from = append(s.from, slots[node.Field.Name])
@@ -107,7 +123,7 @@ func newColumn(name string, t schema.Type) *column.Node {
 func (s *Shaper) Shape(in Input) *Verdict {
 	v := &s.verdict
 	s.rows, s.slots = in.Rows.Rows, append(s.slots[:0], in.Rows.Root.Children...)
-	*v = Verdict{Fates: append(v.Fates[:0], make([]Fate, s.rows)...), Errors: v.Errors[:0], Counts: Counts{Broken: v.Broken[:0]}}
+	*v = Verdict{Fates: append(v.Fates[:0], make([]Fate, s.rows)...), Deletes: v.Deletes[:0], Errors: v.Errors[:0], Counts: Counts{Broken: v.Broken[:0]}}
 	for _, row := range in.Corrupt {
 		v.Fates[row] = Unjudged
 	}
@@ -120,9 +136,15 @@ func (s *Shaper) Shape(in Input) *Verdict {
 			s.nullFarYears(step, s.computed[i].Leaf)
 		}
 	}
+	if s.changes != nil {
+		s.findChanges(in.Part)
+	}
 	s.filter()
 	s.expect()
-	if s.holdToRules(); v.Breach != nil {
+	if s.holdToRules(); s.changes != nil {
+		s.holdToKeys()
+	}
+	if v.Breach != nil {
 		return v
 	}
 	s.rescueInputs(in.File)
@@ -164,7 +186,7 @@ func (s *Shaper) filter() {
 	for _, step := range s.plan.filters {
 		result := s.eval(step)
 		for row, fate := range v.Fates {
-			if !result.IsTrue(row) && fate == Kept {
+			if !result.IsTrue(row) && fate == Kept && !(v.IsDelete(row) && result.IsNull(row)) {
 				v.Fates[row] = Filtered
 				v.Filtered++
 			}
@@ -178,7 +200,7 @@ func (s *Shaper) expect() {
 	for _, step := range s.plan.expectations {
 		result, broken := s.eval(step), int64(0)
 		for row, fate := range v.Fates {
-			if result.IsTrue(row) || fate == Filtered || fate == Unjudged {
+			if result.IsTrue(row) || fate == Filtered || fate == Unjudged || v.IsDelete(row) {
 				continue
 			}
 			if broken++; step.action == options.Fail {
@@ -196,7 +218,7 @@ func (s *Shaper) holdToRules() {
 	for _, step := range s.plan.checks {
 		result := s.eval(step)
 		for row, fate := range s.verdict.Fates {
-			if !result.IsTrue(row) && fate.Stays() {
+			if !result.IsTrue(row) && fate.Stays() && !s.verdict.IsDelete(row) {
 				s.breach(step, row)
 				break
 			}
@@ -210,7 +232,7 @@ func (s *Shaper) breach(step *typedStep, row int) {
 	if v.Breach != nil && v.Breach.Row <= row {
 		return
 	}
-	v.Breach = &Breach{Row: row, Rule: fmt.Sprintf("%s (%s)", step.label, step.text), Expectation: !step.fromTableRule}
+	v.Breach = &Breach{Row: row, Rule: fmt.Sprintf("%s (%s)", step.label, step.text), Expectation: step.action == options.Fail}
 	if i := slices.IndexFunc(v.Errors, func(f ExprError) bool { return f.Row == row && slices.Contains(step.dependsOn, f.step) }); i >= 0 {
 		v.Breach.Cause = v.Errors[i].Cause
 	}

@@ -17,7 +17,12 @@ import (
 )
 
 // Steps are a pipeline's expressions, parsed but not yet typed.
-type Steps struct{ columns, filters, expectations []step }
+type Steps struct {
+	columns, filters, expectations []step
+	// These are set by AddKeys.
+	keyed      options.Keyed
+	deleteWhen *step
+}
 
 // step is one expression.
 type step struct {

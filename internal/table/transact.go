@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -59,7 +60,9 @@ func (t *Table) Transact(ctx context.Context, how OnConflict, work func(*Transac
 		}
 		began := time.Now()
 		if err = nil; how >= RedoHolding && conflicts >= conflictsBeforeHold {
-			err = tx.hold(ctx, hold)
+			if err = tx.hold(ctx, hold); err == nil && how == RedoHolding {
+				tx.Head, err = t.writableOr(ctx, tx.Head) // Taking the hold may have meant waiting for another's commit.
+			}
 		}
 		if err == nil {
 			err = work(tx)
@@ -84,6 +87,12 @@ func (t *Table) Transact(ctx context.Context, how OnConflict, work func(*Transac
 			tx = nil
 		}
 	}
+}
+
+// writableOr is WritableHead, except that with an error it returns another head.
+func (t *Table) writableOr(ctx context.Context, other *Head) (*Head, error) {
+	head, err := t.WritableHead(ctx)
+	return cmp.Or(head, other), err
 }
 
 // logRedo is quiet about the odd conflict, which writers that share a table expect.

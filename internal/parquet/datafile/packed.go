@@ -1,21 +1,15 @@
 package datafile
 
 import (
-	"encoding/binary"
 	"sync"
 
 	"github.com/silt/silt/internal/parquet/parquetout"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/packed"
 )
 
 // An encoder takes kilobytes for each column, so thousands of partitions can't have one each. Their rows
 // wait in a packed form instead, which takes nothing for a column but the row's own bytes.
-//
-// A packed row is its leaves, one after another. A leaf is a definition level and, unless that says null,
-// the value as the leaf holds it. In an array or map each entry is followed by the next one's repetition
-// level, and the last by zero. So {"id": 7, "tags": ["a", "b"]} is:
-//
-//	def 7   def "a" 1 def "b" 0
 
 const (
 	smallestChunk, largestChunk = 256, 64 << 10
@@ -63,82 +57,6 @@ func (p *packedRows) release() (freed int64) {
 	return freed
 }
 
-// packer takes the rows of a sealed batch in order.
-type packer struct {
-	leaves []unpackedLeaf
-	row    []byte
-}
-
-// unpackedLeaf is a leaf, and where the next row starts among its levels and in its data.
-type unpackedLeaf struct {
-	*column.Leaf
-	level, offset int
-}
-
-func (p *packer) start(b *column.Batch) {
-	p.leaves = p.leaves[:0]
-	for _, l := range b.Root.Leaves {
-		p.leaves = append(p.leaves, unpackedLeaf{Leaf: l})
-	}
-}
-
-// next returns a packed row that lasts until the next call.
-func (p *packer) next() []byte {
-	row := p.row[:0]
-	for i := range p.leaves {
-		for l := &p.leaves[i]; ; {
-			def := l.Def[l.level]
-			row, l.level = append(row, def), l.level+1
-			if def == l.MaxDef {
-				value := firstValue(l.Data[l.offset:], l.Width)
-				row, l.offset = append(row, value...), l.offset+len(value)
-			}
-			if l.MaxRep == 0 {
-				break
-			}
-			if l.level == len(l.Rep) || l.Rep[l.level] == 0 {
-				row = append(row, 0)
-				break
-			}
-			row = append(row, l.Rep[l.level])
-		}
-	}
-	p.row = row
-	return row
-}
-
-// firstValue is the value that some data begins with. One of no fixed width starts with its length.
-func firstValue(data []byte, width int) []byte {
-	if width == 0 {
-		width = 4 + int(binary.LittleEndian.Uint32(data))
-	}
-	return data[:width]
-}
-
-// unpack appends a chunk's rows to a sealed batch of the type that they came from.
-func unpack(b *column.Batch, chunk []byte) {
-	for ; len(chunk) > 0; b.Rows++ {
-		for _, l := range b.Root.Leaves {
-			for rep := uint8(0); ; {
-				def := chunk[0]
-				l.AppendLevel(def, rep)
-				if chunk = chunk[1:]; def == l.MaxDef {
-					value := firstValue(chunk, l.Width)
-					if l.Data, chunk = append(l.Data, value...), chunk[len(value):]; l.Width == 0 {
-						l.Ends = append(l.Ends, uint32(len(l.Data)))
-					}
-				}
-				if l.MaxRep == 0 {
-					break
-				}
-				if rep, chunk = chunk[0], chunk[1:]; rep == 0 {
-					break
-				}
-			}
-		}
-	}
-}
-
 // unpacker feeds packed rows to an encoder, in batches that are large enough to be worth it and small enough for the cache.
 type unpacker struct {
 	writer *Writer
@@ -151,7 +69,7 @@ func (u *unpacker) add(e *parquetout.Encoder, chunk []byte) bool {
 	if u.batch == nil {
 		u.batch = column.NewBatch(u.writer.storedType, nil)
 	}
-	unpack(u.batch, chunk)
+	packed.Unpack(u.batch, chunk)
 	if u.held += len(chunk); u.held < feedBytes {
 		return false
 	}

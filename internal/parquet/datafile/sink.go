@@ -7,6 +7,7 @@ import (
 
 	"github.com/silt/silt/internal/parquet/parquetout"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/packed"
 	"github.com/silt/silt/internal/table"
 )
 
@@ -35,7 +36,7 @@ type Sink struct {
 	sources []int
 
 	router   router
-	packer   packer
+	packer   packed.Packer
 	unpacker unpacker
 	// spare is an encoder whose memory and experience the next one inherits.
 	spare *parquetout.Encoder
@@ -92,10 +93,10 @@ func (s *Sink) Add(b *column.Batch, sources ...int) error {
 // pack gives each row to its lane. If there is only one lane, it gets them all.
 func (s *Sink) pack(lanes []*lane, b *column.Batch, sources span) error {
 	b.Seal()
-	s.packer.start(b)
+	s.packer.Start(b)
 	for row := range b.Rows {
 		l := lanes[min(row, len(lanes)-1)]
-		s.packedBytes += l.packed.add(s.packer.next())
+		s.packedBytes += l.packed.add(s.packer.Next())
 		l.packedSources = l.packedSources.join(sources)
 		if l.packed.bytes >= s.writer.busyBytes || l.encoder != nil && l.packed.bytes >= feedBytes {
 			if err := s.encode(l, nil, sources); err != nil {
@@ -206,7 +207,7 @@ func (s *Sink) Finish() error {
 
 // Shrink lets go of the buffers that a very large row has stretched.
 func (s *Sink) Shrink() {
-	s.packer, s.unpacker, s.spare = packer{}, unpacker{writer: s.writer}, nil
+	s.packer, s.unpacker, s.spare = packed.Packer{}, unpacker{writer: s.writer}, nil
 }
 
 // span is the lowest and highest of the numbers that came with some batches. To keep every

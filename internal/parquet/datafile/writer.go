@@ -269,5 +269,20 @@ func Discard(ctx context.Context, store storage.Store, files []table.DataFile) {
 func OutputFor(data storage.Store, m table.Metadata, o options.Options) Output {
 	// Whole bounds on a row's source file let a replay pass over the data files that can't have its rows.
 	whole := append(o.Schema.PathColumns(), m.ClusterBy...)
-	return Output{Store: data, PartitionBy: m.PartitionBy, Parquet: parquetout.OptionsFor(m.Encoding, o.Service.Compression, whole...), TargetSize: o.Service.TargetFileSize}
+	for _, key := range o.Keyed.Keys {
+		name := strings.Trim(key, "`")
+		whole = append(whole, name, schema.CleanName(name))
+	}
+	return Output{Store: data, PartitionBy: m.PartitionBy, Parquet: parquetout.OptionsFor(m.Encoding, o.Service.Compression, whole...), TargetSize: TargetSize(o)}
+}
+
+// keyedTargetSize is smaller than the usual default, because one changed row has its whole file rewritten.
+const keyedTargetSize = 32 << 20
+
+// TargetSize is the size at which a data file is closed.
+func TargetSize(o options.Options) int64 {
+	if o.Keyed.On() && o.Service.TargetFileSize == options.Default().Service.TargetFileSize {
+		return keyedTargetSize
+	}
+	return o.Service.TargetFileSize
 }

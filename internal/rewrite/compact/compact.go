@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/silt/silt/internal/keyed"
 	"github.com/silt/silt/internal/parquet/datafile"
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rewrite"
@@ -28,7 +29,7 @@ type Result struct {
 
 // Run joins all the small files that it can. The result counts what was committed, also with an error.
 func Run(ctx context.Context, r rewrite.Rewriter) (Result, error) {
-	c := compactor{Rewriter: r, unreadable: map[string]bool{}}
+	c := compactor{Rewriter: r, unreadable: map[string]bool{}, sorted: map[string]bool{}}
 	err := c.run(ctx, table.Redo)
 	return c.result, err
 }
@@ -36,7 +37,7 @@ func Run(ctx context.Context, r rewrite.Rewriter) (Result, error) {
 // Tidy is what a running worker calls now and then. It joins files only with enough others of their
 // own size, so that a row is rewritten a few times at most, and leaves alone a table that it can't rewrite.
 func Tidy(ctx context.Context, r rewrite.Rewriter) error {
-	c := compactor{Rewriter: r, tiered: true, unreadable: map[string]bool{}}
+	c := compactor{Rewriter: r, tiered: true, unreadable: map[string]bool{}, sorted: map[string]bool{}}
 	err := c.run(ctx, table.Drop)
 	if _, unreadable := errors.AsType[*rewrite.UnreadableError](err); !unreadable && (table.CleanedUp(err) || refusal.Is(err)) {
 		return nil
@@ -51,9 +52,15 @@ type compactor struct {
 	// unreadable files, by key, are left as they are, so that one does not hold up the rest.
 	unreadable map[string]bool
 	firstFault error
+	// sorting is nil unless the table is keyed. sorted has the keys of the files that this run has sorted, which it does only once.
+	sorting *sorting
+	sorted  map[string]bool
 }
 
 func (c *compactor) run(ctx context.Context, how table.OnConflict) error {
+	if c.Options.Keyed.On() && !c.DryRun {
+		how = table.RedoHolding // On a busy table, some merge touches the files during every try.
+	}
 	for more := true; more; {
 		err := c.Table.Transact(ctx, how, func(tx *table.Transaction) (err error) {
 			if more, err = c.round(ctx, tx); how == table.Drop && table.ConflictOf(err) != nil {
@@ -81,6 +88,9 @@ func (c *compactor) round(ctx context.Context, tx *table.Transaction) (more bool
 	if err != nil {
 		return false, err
 	}
+	if c.sorting, err = sortingOf(head); err != nil {
+		return false, refusal.Of(err)
+	}
 	bins, more, err := c.plan(ctx, head, t)
 	if err != nil {
 		return false, err
@@ -94,7 +104,7 @@ func (c *compactor) round(ctx context.Context, tx *table.Transaction) (more bool
 
 	change, readers := table.Compact{Of: head, Suits: unchangedSince(t)}, c.ReadersToJoin(head, t)
 	for _, b := range bins {
-		joined, err := c.Rewrite(ctx, tx, rewrite.Job{Head: head, Files: b.files, From: t, To: t, JoinWith: readers})
+		joined, err := c.join(ctx, tx, rewrite.Job{Head: head, Files: b.files, From: t, To: t, JoinWith: readers})
 		if fault, ok := errors.AsType[*rewrite.UnreadableError](err); ok && ctx.Err() == nil {
 			c.unreadable[fault.Key], c.firstFault, more = true, cmp.Or(c.firstFault, err), true
 			if len(c.unreadable) < mostUnreadable {
@@ -105,7 +115,7 @@ func (c *compactor) round(ctx context.Context, tx *table.Transaction) (more bool
 		if err != nil {
 			return false, err
 		}
-		change.Remove, change.Add = append(change.Remove, b.files...), append(change.Add, joined.Added...)
+		change.Remove, change.Add = append(change.Remove, b.files...), append(change.Add, joined...)
 	}
 	if len(change.Remove) == 0 {
 		return more, nil
@@ -117,6 +127,18 @@ func (c *compactor) round(ctx context.Context, tx *table.Transaction) (more bool
 	c.count(change.Remove, change.Add)
 	c.result.TableVersion = committed.Version
 	return more, nil
+}
+
+func (c *compactor) join(ctx context.Context, tx *table.Transaction, job rewrite.Job) ([]table.DataFile, error) {
+	if c.sorting == nil {
+		joined, err := c.Rewrite(ctx, tx, job)
+		return joined.Added, err
+	}
+	added, err := keyed.Sort(ctx, c.Rewriter, tx, c.sorting.typ, c.sorting.columns, job.Files)
+	for _, f := range added {
+		c.sorted[f.Key] = true
+	}
+	return added, err
 }
 
 func (c *compactor) count(removed, added []table.DataFile) {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/silt/silt/internal/parquet/datafile"
 	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/spelling"
@@ -34,17 +35,33 @@ type bin struct {
 
 type candidate struct {
 	table.DataFile
-	// firstSource is the least source file that has rows in it.
-	firstSource string
+	// first is the least source file that has rows in it, or in a keyed table its least key.
+	first string
 }
 
 // plan picks a round's bins, and reports whether there will be more to do after them.
 func (c *compactor) plan(ctx context.Context, head *table.Head, t schema.Type) (bins []bin, more bool, err error) {
+	target, files, bytes := datafile.TargetSize(c.Options), 0, int64(0)
+	// take reports false once the round is full.
+	take := func(packed []bin) bool {
+		for _, b := range packed {
+			if !c.DryRun && (files >= filesPerCommit || bytes >= targetsPerCommit*target) {
+				return false
+			}
+			bins, files, bytes = append(bins, b), files+len(b.files), bytes+b.bytes
+		}
+		return true
+	}
+	if c.sorting != nil {
+		if packed, err := c.planSorting(ctx, head); err != nil || len(packed) > 0 {
+			take(packed)
+			return bins, true, err
+		}
+	}
 	groups, err := c.candidates(ctx, head, t)
 	if err != nil {
 		return nil, false, err
 	}
-	target, files, bytes := c.Options.Service.TargetFileSize, 0, int64(0)
 	seen := 0
 	for _, key := range slices.Sorted(maps.Keys(groups)) {
 		group := groups[key]
@@ -53,11 +70,8 @@ func (c *compactor) plan(ctx context.Context, head *table.Head, t schema.Type) (
 			continue
 		}
 		packed := pack(group, target)
-		for _, b := range packed {
-			if !c.DryRun && (files >= filesPerCommit || bytes >= targetsPerCommit*target) {
-				return bins, true, nil
-			}
-			bins, files, bytes = append(bins, b), files+len(b.files), bytes+b.bytes
+		if !take(packed) {
+			return bins, true, nil
 		}
 		// What comes out of several bins may be small enough to join again.
 		more = more || len(packed) > 1
@@ -67,7 +81,7 @@ func (c *compactor) plan(ctx context.Context, head *table.Head, t schema.Type) (
 
 // candidates groups the small files by partition and tier.
 func (c *compactor) candidates(ctx context.Context, head *table.Head, t schema.Type) (map[string][]candidate, error) {
-	groups, small, count := map[string][]candidate{}, c.Options.Service.TargetFileSize/2, 0
+	groups, small, count := map[string][]candidate{}, datafile.TargetSize(c.Options)/2, 0
 	source := ""
 	if names := c.Options.Schema.PathColumns(); len(names) > 0 && t.Index(names[0]) >= 0 {
 		source = fieldmeta.PhysicalName(t.Fields[t.Index(names[0])])
@@ -76,8 +90,7 @@ func (c *compactor) candidates(ctx context.Context, head *table.Head, t schema.T
 		if err != nil {
 			return nil, err
 		}
-		// Another engine's clustering or Z-order is worth more than a larger file.
-		if f.Size >= small || f.Clustered || f.Unreachable != nil || c.unreadable[f.Key] {
+		if f.Size >= small || c.leavesAlone(f) {
 			continue
 		}
 		tier := 0
@@ -88,6 +101,9 @@ func (c *compactor) candidates(ctx context.Context, head *table.Head, t schema.T
 		// Past the limit only groups that are too small to join may grow, so that a round always finds work if there is any.
 		if count++; count <= mostCandidates || len(groups[key]) < fanIn {
 			first, _, _ := f.Stats.TextBounds(source)
+			if c.sorting != nil {
+				first = string(c.sorting.rangeOf(f).Least)
+			}
 			f.Stats = f.Stats.RowsOnly()
 			groups[key] = append(groups[key], candidate{f, first})
 		}
@@ -95,10 +111,15 @@ func (c *compactor) candidates(ctx context.Context, head *table.Head, t schema.T
 	return groups, nil
 }
 
-// pack fills bins in the order of the source files, so that each new file covers a narrow range of them.
+// leavesAlone is true of a clustered file too: another engine's clustering or Z-order is worth more than a larger file.
+func (c *compactor) leavesAlone(f table.DataFile) bool {
+	return f.Clustered || f.Unreachable != nil || c.unreadable[f.Key]
+}
+
+// pack fills bins in the order of the source files or keys, so that each new file covers a narrow range of them.
 func pack(group []candidate, target int64) []bin {
 	slices.SortFunc(group, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(a.firstSource, b.firstSource), cmp.Compare(a.Added, b.Added), cmp.Compare(a.Key, b.Key))
+		return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.Added, b.Added), cmp.Compare(a.Key, b.Key))
 	})
 	bins := []bin{{}}
 	for _, f := range group {

@@ -81,6 +81,9 @@ func (a *adoption) run(ctx context.Context) error {
 	if head.Schema == "" {
 		return fmt.Errorf("there is no table at %s to adopt; silt load makes a new one", a.Table.Data.URL(""))
 	}
+	if (a.Options.Keyed.On() || head.KeyedBy != "") && !head.Manifest.Keyed.On() {
+		return errAdoptKeyed
+	}
 	t, err := rewrite.SchemaOf(head)
 	if err != nil {
 		return err

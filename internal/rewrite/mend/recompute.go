@@ -106,7 +106,7 @@ func (r *recomputer) recompute(refitted *column.Batch, paths rewrite.RowPaths) (
 	if b := v.Breach; b != nil {
 		return nil, refusal.Errorf("a row of %s would break %s, so nothing was changed: mend that file and replay it first", cmp.Or(string(pathOf(b.Row)), "the table"), b.Rule)
 	}
-	if null := r.required.FirstNull(r.rows, r.rows.Rows); null != nil {
+	if null := r.required.FirstNull(r.rows, r.rows.Rows, nil); null != nil {
 		return nil, refusal.Errorf("%v, so the retype would break that constraint", null)
 	}
 	for _, f := range v.Errors {

@@ -53,6 +53,8 @@ type Replayed struct {
 	MissingFiles int   `json:"missing_files"`
 	TableVersion int64 `json:"table_version"`
 	account.Shaping
+	// Changed is nil unless changes were applied to a keyed table.
+	*table.Changed
 }
 
 // NothingReplayed is the account of a replay of no files. Its lists are empty, so that JSON has [] for them and not null.
@@ -111,8 +113,9 @@ func (r *replay) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Finding the old rows comes first, so that a refusal costs no loading.
-	if r.old, err = r.FindRows(ctx, head, picked.entries(ctx, func(e state.Entry) bool { return e.LoadedVersion != "" && r.wants(e) })); err != nil {
+	// Finding the old rows comes first, so that a refusal costs no loading. In a keyed table none go: the changes are applied again.
+	keyed := r.Options.Keyed.On()
+	if r.old, err = r.FindRows(ctx, head, picked.entries(ctx, func(e state.Entry) bool { return !keyed && e.LoadedVersion != "" && r.wants(e) })); err != nil {
 		return err
 	}
 	if err := r.takeAll(ctx, picked); err != nil {
@@ -129,11 +132,17 @@ func (r *replay) run(ctx context.Context) error {
 		return nil
 	}
 	r.change.Operation = "REPLAY"
-	change, err := r.change.Finish(ctx, r.old)
+	change, err := r.change.Finish(ctx, r.Rewriter, r.old)
 	if err != nil {
 		return err
 	}
+	if keyed {
+		r.result.Changed = new(r.change.Changed())
+	}
 	committed, err := r.tx.Commit(ctx, change)
+	if err != nil && !committed.Tried {
+		r.change.Discard(ctx, r.Table.Data)
+	}
 	r.result.TableVersion = committed.Version
 	return err
 }
@@ -271,7 +280,7 @@ func (r *replay) note(old state.Entry, o batch.Outcome) (e state.Entry, err erro
 		if r.result.FailedFiles++; r.result.FailedFiles <= mostFailures {
 			r.result.Failures = append(r.result.Failures, Failure{spelling.Path(e.URL), e.Reason})
 		}
-		if old.LoadedVersion != "" {
+		if old.LoadedVersion != "" && !r.Options.Keyed.On() {
 			r.old.Spare(e.URL)
 			r.stale = true
 		}

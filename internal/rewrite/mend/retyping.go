@@ -40,6 +40,8 @@ type retyping struct {
 	unsuited error
 	// rewritesAll is set if the request names a computed column, which is then computed for every row.
 	rewritesAll bool
+	// keys is nil unless the table is keyed.
+	keys *retypedKeys
 }
 
 func (c Config) newRetyping(ctx context.Context, head *table.Head, request RetypeRequest) (*retyping, error) {
@@ -64,6 +66,9 @@ func (c Config) newRetyping(ctx context.Context, head *table.Head, request Retyp
 		return nil, err
 	}
 	if err := t.checkColumns(); err != nil {
+		return nil, err
+	}
+	if t.keys, err = t.findKeys(); err != nil {
 		return nil, err
 	}
 	if head.Mapping.On {
@@ -144,7 +149,7 @@ func (t *retyping) rewrite(ctx context.Context, tx *table.Transaction, files []t
 	rescueOnly := t.before.Only(func(name string) bool { return strings.EqualFold(name, t.Options.Schema.RescuedDataColumn) })
 	rescueReader := datafile.NewReader(t.Table.Data, rescueOnly, t.head.Mapping)
 	result, err := t.Rewrite(ctx, tx, rewrite.Job{
-		Head: t.head, Files: files, From: t.before, To: t.after, Edit: f.refit, Done: done,
+		Head: t.head, Files: files, From: t.before, To: t.after, Edit: t.keys.guard(f.refit), Done: done,
 		Needs: func(file table.DataFile, opened *datafile.File) (must bool, err error) {
 			if must = t.rewritesAll || t.isStale(opened); !must && f.oldRescue >= 0 && opened.Has([]string{rescueOnly.Fields[0].Name}) {
 				must, err = f.anyConcerning(ctx, rescueReader, file)

@@ -46,6 +46,9 @@ func (ft *Fitter) DropLastRow() {
 	}
 }
 
+// Hits are those of the rows in the batch.
+func (ft *Fitter) Hits() []Hit { return ft.hits }
+
 // ResolveHits empties the batch. It asks of each hit in turn whether its row stays, and if not takes it out of its finding.
 func (ft *Fitter) ResolveHits(stays func(Hit) bool) {
 	for _, h := range ft.hits {

@@ -55,7 +55,7 @@ func (e *NullError) Error() string {
 
 // CheckRequired returns a *NullError for the first of the batch's last rows that has a null in a NOT NULL column.
 func (ft *Fitter) CheckRequired(rows int) error {
-	first, corrupt := ft.required.FirstNull(ft.batch, rows), ft.endsCorrupt
+	first, corrupt := ft.required.FirstNull(ft.batch, rows, nil), ft.endsCorrupt
 	if ft.endsCorrupt = false; first == nil {
 		return nil
 	}
@@ -64,12 +64,13 @@ func (ft *Fitter) CheckRequired(rows int) error {
 }
 
 // FirstNull finds the first of their batch's last rows that has a null in one of them, or returns nil.
-func (required Required) FirstNull(b *column.Batch, rows int) (first *NullError) {
+// It passes over the rows that are exempt, which are counted from the last. exempt may be nil.
+func (required Required) FirstNull(b *column.Batch, rows int, exempt func(rowsAfter int) bool) (first *NullError) {
 	for _, r := range required {
 		leaf := r.node.Leaves[0]
 		leaf.Pad(b.Rows)
 		for i, after := len(leaf.Def)-1, 0; after < rows; i-- {
-			if r.brokenBy(leaf.Def[i]) && (first == nil || after > first.RowsAfter) {
+			if r.brokenBy(leaf.Def[i]) && (first == nil || after > first.RowsAfter) && (exempt == nil || !exempt(after)) {
 				first = &NullError{Column: schema.FormatPath(r.path), RowsAfter: after}
 			}
 			if leaf.MaxRep == 0 || leaf.Rep[i] == 0 {

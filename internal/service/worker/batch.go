@@ -57,7 +57,11 @@ func (w *worker) batch(ctx context.Context, files []*queuedFile) (err error) {
 
 	var r *round
 	var head *table.Head
-	err = w.Table.Transact(ctx, table.Redo, func(tx *table.Transaction) (err error) {
+	how := table.Redo
+	if w.Options.Keyed.On() {
+		how = table.RedoHolding // Merges conflict with one another, so a large one would otherwise lose to small ones for ever.
+	}
+	err = w.Table.Transact(ctx, how, func(tx *table.Transaction) (err error) {
 		// 1. Drop the files that the head's ledger already has.
 		if r, err = w.sift(ctx, tx, files); err != nil {
 			return err
@@ -130,7 +134,7 @@ func (w *worker) finish(ctx context.Context, r *round) (_ table.Change, err erro
 		}
 	}
 	r.change.Sources = w.own.Record(r.loaded.Format)
-	return r.change.Finish(ctx, old)
+	return r.change.Finish(ctx, w.rewriter(), old)
 }
 
 // commit does not start once the process has been asked to stop. A commit that has started gets a little longer to finish.
@@ -149,6 +153,8 @@ func (w *worker) commit(ctx context.Context, r *round, change table.Change) (*ta
 	w.Telemetry.Add(ctx, telemetry.LostRaces, int64(result.LostRaces))
 	if err == nil {
 		w.pace.observe(result.Version, result.LostRaces)
+	} else if !result.Tried {
+		r.change.Discard(ctx, w.Table.Data)
 	}
 	span.End(table.UnlessConflict(err))
 	return result.Head, err

@@ -52,7 +52,9 @@ func (w *worker) report(ctx context.Context, r *round, head *table.Head, began t
 	}
 	w.saw(ctx, head)
 	w.tally.update(func(s *Summary) {
-		s.add(sum, r.loaded)
+		if s.add(sum, r.loaded); w.Options.Keyed.On() {
+			s.AddChanged(r.change.Changed())
+		}
 		if s.AlreadyLoaded += r.known; empty > 0 {
 			s.PassedOver["empty"] += empty
 		}

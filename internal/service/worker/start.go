@@ -87,6 +87,9 @@ func (w *worker) takeOptions(ctx context.Context, head *table.Head) (outdates bo
 	if err := w.recall(sources); err != nil {
 		return false, err
 	}
+	if w.Options.Keyed.On() {
+		w.tally.update(func(s *Summary) { s.AddChanged(table.Changed{}) })
+	}
 	if err := w.loader.Check(ctx, batch.TableOf(head)); err != nil {
 		return false, err
 	}

@@ -56,8 +56,18 @@ type Summary struct {
 	// Interrupted reports that the run was asked to stop.
 	Interrupted bool `json:"interrupted"`
 	account.Shaping
+	// Changed is nil unless the table is keyed. Rows then counts the changes that were read.
+	*table.Changed
 	// Started reports that the run found its source, and a table that it may load.
 	Started bool `json:"-"`
+}
+
+// AddChanged makes a new Changed, since copies of the summary share the old one.
+func (s *Summary) AddChanged(more table.Changed) {
+	if s.Changed != nil {
+		more.Add(*s.Changed)
+	}
+	s.Changed = &more
 }
 
 // PassedMember is the key in PassedOver of the members of archives that are not input.

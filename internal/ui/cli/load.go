@@ -118,6 +118,9 @@ func printSummary(p *display.Printer, s worker.Summary, took time.Duration, comm
 		p.Headingf("Nothing new to load%s.", whyNothing(s))
 	}
 	var facts facts
+	if s.Files > 0 {
+		facts.addChanged(s.Changed)
+	}
 	facts.addf(len(s.NewColumns) > 0, "New columns", "%s", display.Some(s.NewColumns, listed))
 	facts.addf(s.RescuedRows > 0, "Rescued", "%s (%s)", display.Count(s.RescuedRows, "row"), display.Percent(report.Rate(s.RescuedRows, s.Rows)))
 	facts.addf(s.CorruptRows > 0, "Corrupt", "%s", display.Count(s.CorruptRows, "record"))

@@ -1,0 +1,196 @@
+package keyed
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"iter"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/silt/silt/internal/keyed/order"
+	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/rewrite"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/packed"
+	"github.com/silt/silt/internal/rows/sorter"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/schema"
+)
+
+// change is the latest that a batch has for one key.
+type change struct {
+	key, sequence, file []byte
+	// row is packed. A delete has none.
+	row []byte
+	// lost reports that the table has a later row or delete. home is the file of the row that it beats, if there is one.
+	lost bool
+	home *file
+	// written reports that its row has a place in a rewritten file.
+	written bool
+}
+
+func (c *change) deletes() bool { return len(c.row) == 0 }
+
+// compareTo is negative if the change is before a row or a delete of its key.
+func (c *change) compareTo(sequence, file []byte) int {
+	return cmp.Or(bytes.Compare(c.sequence, sequence), bytes.Compare(c.file, file))
+}
+
+// While it is sorted, a change is a record. The record's key is the change's key, sequence and file, a zero byte, its part
+// and its place. The record's value is the lengths of the first two, and then the packed row.
+const (
+	placeSize   = 1 + 8 + 8
+	lengthsSize = 4 + 4
+)
+
+func keyOf(r sorter.Record) []byte { return r.Key[:binary.LittleEndian.Uint32(r.Value)] }
+
+func changeOf(r sorter.Record) change {
+	key := keyOf(r)
+	rest := r.Key[len(key) : len(r.Key)-placeSize]
+	sequenceSize := binary.LittleEndian.Uint32(r.Value[4:])
+	return change{key: key, sequence: rest[:sequenceSize], file: rest[sequenceSize:], row: r.Value[lengthsSize:]}
+}
+
+// changedAtColumn, where the files have it, says when a change was made in the source.
+const changedAtColumn = "_changed_at"
+
+// recorder makes records of the rows of staged files.
+type recorder struct {
+	*merger
+	reader *order.Reader
+	packer packed.Packer
+	record sorter.Record
+	// keys is the range of those so far.
+	keys order.Range
+}
+
+// readChanges gives all the changes to a sorter, and returns the range of their keys.
+func (m *merger) readChanges(ctx context.Context, staged []table.DataFile, sorted *sorter.Sorter) (order.Range, error) {
+	r := &recorder{merger: m, reader: m.columns.NewReader()}
+	files := datafile.NewReader(m.Table.Data, order.WithChange(m.typ), m.meta.Mapping)
+	for _, f := range staged {
+		for rows, err := range files.Batches(ctx, f) {
+			if err == nil {
+				err = r.add(ctx, rows, sorted)
+			}
+			if err != nil {
+				return r.keys, err
+			}
+			r.noteNewest(rows)
+		}
+	}
+	return r.keys, nil
+}
+
+func (r *recorder) add(ctx context.Context, rows *column.Batch, sorted *sorter.Sorter) (err error) {
+	columns, own := rows.Root.Children, make([]int, len(rewrite.BatchColumns(r.typ).Fields))
+	for i := range own {
+		own[i] = i
+	}
+	deletes, parts, places := order.ValuesOf(columns, order.DeletesColumn), order.ValuesOf(columns, order.PartColumn), order.ValuesOf(columns, order.PlaceColumn)
+	paths := rewrite.PathsOf(rows, r.paths)
+	r.packer.Start(rows.Columns(own))
+	r.reader.Start(columns)
+	for row := range rows.Rows {
+		var key, ranked []byte
+		if key, err = r.reader.AppendKey(r.record.Key[:0], row); err == nil {
+			ranked, err = r.reader.AppendSequence(key, row)
+		}
+		if err != nil {
+			return err
+		}
+		r.widen(key)
+		value := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(r.record.Value[:0], uint32(len(key))), uint32(len(ranked)-len(key)))
+		if packedRow := r.packer.Next(); deletes.At(row)[0] == 0 {
+			value = append(value, packedRow...)
+		}
+		ranked = append(append(ranked, paths.Next()...), 0)
+		ranked = binary.BigEndian.AppendUint64(ranked, binary.LittleEndian.Uint64(parts.At(row)))
+		ranked = binary.BigEndian.AppendUint64(ranked, binary.LittleEndian.Uint64(places.At(row)))
+		r.record = sorter.Record{Key: ranked, Value: value}
+		if err := sorted.Add(ctx, r.record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *recorder) widen(key []byte) {
+	if r.keys.Least == nil || bytes.Compare(key, r.keys.Least) < 0 {
+		r.keys.Least = append(r.keys.Least[:0], key...)
+	}
+	if bytes.Compare(key, r.keys.Most) > 0 {
+		r.keys.Most = append(r.keys.Most[:0], key...)
+	}
+}
+
+// noteNewest takes the time of the newest change from changedAtColumn, or else from the first sequence column that has times.
+func (r *recorder) noteNewest(rows *column.Batch) {
+	named := r.typ.Only(func(name string) bool { return name == changedAtColumn }).Fields
+	for _, f := range slices.Concat(named, r.columns.Sequence) {
+		if newest, found := r.newestIn(rows, f); found {
+			// A time in the future would hide every later change.
+			if now := time.Now(); newest.After(now) {
+				newest = now
+			}
+			if newest.After(r.result.Newest) {
+				r.result.Newest = newest.UTC()
+			}
+			return
+		}
+	}
+}
+
+func (r *recorder) newestIn(rows *column.Batch, f schema.Field) (_ time.Time, found bool) {
+	var newest int64
+	values := order.ValuesOf(rows.Root.Children, f.Name)
+	for row := range rows.Rows {
+		stored := values.At(row)
+		if micros, isTime := r.reader.Micros(f.Type, stored); isTime && (!found || micros > newest) {
+			newest, found = micros, true
+		} else if !found && stored != nil {
+			break // It is no column of times.
+		}
+	}
+	return time.UnixMicro(newest), found
+}
+
+// slice is the changes of one range of keys, in order.
+type slice struct {
+	changes []change
+	// next is the first key of the next slice, or nil if this is the last.
+	next []byte
+}
+
+// inSlices keeps the last record of each key, and yields slices of about so many bytes. Each lasts until the next.
+func inSlices(sorted iter.Seq2[sorter.Record, error], memory int64) iter.Seq2[slice, error] {
+	return func(yield func(slice, error) bool) {
+		var arena sorter.Arena
+		var changes []change
+		var last sorter.Record
+		for r, err := range sorted {
+			if err != nil {
+				yield(slice{}, err)
+				return
+			}
+			if last.Key != nil && !bytes.Equal(keyOf(r), keyOf(last)) {
+				changes = append(changes, changeOf(arena.Keep(last)))
+				if arena.Bytes()+int64(len(changes))*int64(unsafe.Sizeof(change{})) >= memory {
+					if !yield(slice{changes, keyOf(r)}, nil) {
+						return
+					}
+					changes = changes[:0]
+					arena.Reset()
+				}
+			}
+			last.Key, last.Value = append(last.Key[:0], r.Key...), append(last.Value[:0], r.Value...)
+		}
+		if last.Key != nil {
+			yield(slice{changes: append(changes, changeOf(last))}, nil)
+		}
+	}
+}

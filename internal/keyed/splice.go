@@ -1,0 +1,130 @@
+package keyed
+
+import (
+	"bytes"
+	"context"
+	"math"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/silt/silt/internal/keyed/order"
+	"github.com/silt/silt/internal/parquet/datafile"
+	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/packed"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/schema"
+)
+
+// splice is a file to rewrite without its deleted rows, and the winners to put among the others, in key order.
+type splice struct {
+	file    *file
+	winners []*change
+}
+
+func (m *merger) splice(ctx context.Context, s splice) ([]table.DataFile, error) {
+	o := m.Output(m.tx, m.meta, m.typ)
+	// A file is split only once it is well past the target, so that a few new rows don't split off a tiny one.
+	if s.file.Size < o.TargetSize*3/2 {
+		o.TargetSize *= 2
+	}
+	return m.Write(ctx, o, func(sink *datafile.Sink) error {
+		sp := &splicer{winners: s.winners, gone: s.file.gone.Iterator(), reader: m.columns.NewReader(), out: newOutput(m.typ, sink)}
+		sp.passGone()
+		if rows, known := s.file.Stats.Rows(); !known || int64(s.file.gone.GetCardinality()) < rows {
+			for rows, err := range datafile.NewReader(m.Table.Data, m.typ, m.meta.Mapping).Batches(ctx, s.file.everyRow()) {
+				if err == nil {
+					err = sp.copy(rows)
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		for _, c := range sp.winners {
+			if err := sp.out.add(c.row); err != nil {
+				return err
+			}
+		}
+		return sp.out.flush()
+	})
+}
+
+// splicer copies one file's rows.
+type splicer struct {
+	// winners are those yet to be placed.
+	winners []*change
+	// position is that of the next row, and nextGone that of the next row to leave out.
+	position, nextGone uint64
+	gone               roaring64.IntPeekable64
+	reader             *order.Reader
+	key                []byte
+	out                *output
+}
+
+func (s *splicer) passGone() {
+	if s.nextGone = math.MaxUint64; s.gone.HasNext() {
+		s.nextGone = s.gone.Next()
+	}
+}
+
+func (s *splicer) copy(rows *column.Batch) error {
+	s.reader.Start(rows.Root.Children)
+	// The rows from this index on stay, and are yet to be copied.
+	cursor, from := rows.Cursor(), 0
+	copyUpTo := func(row int) {
+		if from < row {
+			cursor.CopyTo(s.out.rows, from, row)
+		}
+		from = row
+	}
+	for row := range rows.Rows {
+		if len(s.winners) > 0 {
+			s.key, _ = s.reader.AppendKey(s.key[:0], row) // A row with no key stays wherever it is.
+		}
+		for ; len(s.winners) > 0 && bytes.Compare(s.winners[0].key, s.key) <= 0; s.winners = s.winners[1:] {
+			copyUpTo(row)
+			if err := s.out.add(s.winners[0].row); err != nil {
+				return err
+			}
+		}
+		if s.position++; s.position-1 == s.nextGone {
+			copyUpTo(row)
+			from = row + 1
+			s.passGone()
+		}
+	}
+	if from == 0 && s.out.rows.Rows == 0 {
+		return s.out.sink.Add(rows)
+	}
+	copyUpTo(rows.Rows)
+	return s.out.flush()
+}
+
+// output gathers single rows for a sink.
+type output struct {
+	rows *column.Batch
+	sink *datafile.Sink
+	// unpacked counts the bytes that add has put in rows.
+	unpacked int
+}
+
+func newOutput(t schema.Type, sink *datafile.Sink) *output {
+	return &output{rows: column.NewBatch(t, nil), sink: sink}
+}
+
+// add takes a packed row.
+func (o *output) add(row []byte) error {
+	const flushBytes = 512 << 10
+	packed.Unpack(o.rows, row)
+	if o.unpacked += len(row); o.unpacked < flushBytes {
+		return nil
+	}
+	return o.flush()
+}
+
+func (o *output) flush() error {
+	err := o.sink.Add(o.rows)
+	o.rows.Truncate(0)
+	o.unpacked = 0
+	return err
+}
