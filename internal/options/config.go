@@ -80,6 +80,9 @@ func flatten(node *yaml.Node, p option) (given string, plain bool) {
 	var out strings.Builder
 	out.WriteString(spell(node.Value))
 	for i, item := range node.Content {
+		if p.name == "keys" && node.Kind == yaml.MappingNode {
+			item = asTableKeys(item, i%2 == 0, p)
+		}
 		switch {
 		case item.Kind != yaml.ScalarNode:
 			return "", false

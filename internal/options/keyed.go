@@ -9,6 +9,10 @@ import (
 // Keyed says how records change a table that keeps the latest row of each key.
 type Keyed struct {
 	Keys, SequenceBy []string
+	// KeysByTable takes the place of Keys where tables are routed, until Of picks one table's.
+	KeysByTable []TableKeys
+	// unlisted is the table that Of did not find.
+	unlisted string
 	// DeleteWhen is a condition in Spark SQL.
 	DeleteWhen      string
 	CDC             Tool
@@ -25,7 +29,7 @@ const (
 )
 
 // On reports whether the table is keyed.
-func (k Keyed) On() bool { return len(k.Keys) > 0 }
+func (k Keyed) On() bool { return len(k.Keys) > 0 || len(k.KeysByTable) > 0 }
 
 // keyedOptions say what the records of a keyed table mean, so a run that leaves one out keeps the stored value.
 var keyedOptions = []string{"keys", "sequence-by", "delete-when", "cdc"}
@@ -49,6 +53,8 @@ func (o Options) CheckKeyed() error {
 	case !k.On() && len(given) > 0:
 		return Usagef("--%s needs --keys: name the columns that identify a row, such as --keys id", slices.Min(slices.Collect(maps.Keys(given))))
 	case !k.On():
+	case len(k.KeysByTable) > 0:
+		return k.notPicked()
 	case len(k.SequenceBy) == 0 && k.CDC == "":
 		return Usagef("--keys needs --sequence-by: name the columns that put a key's changes in order, such as --sequence-by updated_at")
 	case len(o.Schema.PathColumns()) == 0:

@@ -162,8 +162,8 @@ func table(o *Options) []option {
 		{"expect-or-fail", GroupShaping, namedExpressions(&sh.ExpectOrFail, "positive=amount >= 0"), "",
 			"Fail a file that has a row for which this is not true"},
 
-		{"keys", GroupKeyed, names(&ke.Keys), "",
-			"Columns that identify a row; the table then keeps only the latest row of each key"},
+		{"keys", GroupKeyed, keys(ke), "",
+			"Columns that identify a row; the table then keeps only the latest row of each key. For routed tables, TABLE=NAMES gives each its own"},
 		{"sequence-by", GroupKeyed, names(&ke.SequenceBy), "",
 			"Columns that put a key's changes in order, such as updated_at"},
 		{"delete-when", GroupKeyed, text(&ke.DeleteWhen, "EXPR"), "",

@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"reflect"
@@ -83,6 +84,9 @@ func (e *Entry) setTable(table string, resolve func(string) string) (err error) 
 		if table, e.template, err = parseTemplate(table, e.pattern); err != nil {
 			return err
 		}
+	}
+	if len(e.Options.Keyed.KeysByTable) > 0 && !e.Routed() {
+		return errors.New("--keys names the keys of several tables, and this is one: give just its columns, or put a capture such as {table} in it")
 	}
 	e.Root = resolve(table)
 	l, err := stores.ParseLocation(e.Root)

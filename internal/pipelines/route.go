@@ -131,6 +131,7 @@ func (e *Entry) TableOf(r Route) (Table, error) {
 	// With its captures filled in, the pattern makes no column of them, here and in a later replay.
 	t := e.TableAt(folder)
 	t.Route, t.Options.Files.PathPattern = r, e.pattern.With(texts)
+	t.Options.Keyed = t.Options.Keyed.Of(strings.Join(r.Texts(), "/"))
 	narrow, err := pathpattern.Parse(t.Options.Files.PathPattern)
 	t.Pattern = routePattern{narrow, e, r}
 	return t, err

@@ -137,11 +137,18 @@ func (r *reader) filled(node *yaml.Node) (filled *yaml.Node, err error) {
 		})
 		return &copied
 	}
-	filled = fill(node)
-	filled.Content = slices.Clone(filled.Content)
-	for i, item := range filled.Content {
-		filled.Content[i] = fill(item)
+	// The deepest value is a mapping of lists. The bound also ends an alias that holds itself.
+	var fillDown func(node *yaml.Node, levels int) *yaml.Node
+	fillDown = func(node *yaml.Node, levels int) *yaml.Node {
+		if node = fill(node); levels > 0 {
+			node.Content = slices.Clone(node.Content)
+			for i, item := range node.Content {
+				node.Content[i] = fillDown(item, levels-1)
+			}
+		}
+		return node
 	}
+	filled = fillDown(node, 2)
 	return filled, err
 }
 
