@@ -175,7 +175,7 @@ func (in *inferrer) typeOf(shape *Shape, path []string) (schema.Type, bool) {
 	// If an option names a field inside this object, as --column-format a.b=... does, it is a struct even without InferTypes.
 	opened := !scalar && (shape.Opened || in.Opens != nil && in.Opens(path))
 	switch {
-	case !in.InferTypes && !opened:
+	case !in.InferTypes && !opened && !shape.Declared:
 		in.noteContent(path, shape.Content())
 		return in.leaf(text, path, "text is the default; --infer-column-types infers")
 	case !in.Markup && countTrue(scalar, shape.Object, shape.Array, shape.Key != nil) > 1:

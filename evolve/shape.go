@@ -22,7 +22,7 @@ type Shape struct {
 	// Scalar is the type that a file declares, as Parquet does. Wider is one that an existing column needs to hold a value.
 	Scalar, Wider *schema.Type
 	Object, Array bool
-	// Declared marks an object whose fields a file declares, so that however many there are, they are columns.
+	// Declared marks a type that a file states, which is used even if the policy infers none. An object's fields are then columns, however many.
 	Declared bool
 	// Opened marks an object whose fields become columns even if the policy infers no types.
 	Opened bool

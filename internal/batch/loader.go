@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/cdc"
 	"github.com/silt/silt/internal/format/formats"
 	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
@@ -68,11 +70,16 @@ func New(c Config) (*Loader, error) {
 	if c.Log == nil {
 		c.Log = slog.New(slog.DiscardHandler)
 	}
+	c.Options = cdc.Options(c.Options)
 	o := c.Options.Schema
 	l := &Loader{config: c, schemas: schema.NewStore(c.Schemas), warner: warner{log: c.Log}, formats: formats.Lookup}
 	var err error
 	if l.rules, err = column.NewRules(o); err != nil {
 		return nil, err
+	}
+	if c.Options.Keyed.CDC == options.Debezium {
+		// Its dates count days, and its times may count in any unit, so no number is taken for seconds since 1970.
+		l.rules = l.rules.WithoutEpochs()
 	}
 	if l.own, err = ownColumns(o); err != nil {
 		return nil, err
@@ -86,6 +93,7 @@ func New(c Config) (*Loader, error) {
 	} else if l.given, err = schema.ApplyHints(schema.StructOf(), l.hints); err != nil {
 		return nil, options.Usagef("--schema-hints: %v", err)
 	}
+	l.given, _ = evolve.Union(l.given, cdc.Columns(c.Options))
 	if err := l.addVariantColumn(); err != nil {
 		return nil, err
 	}
@@ -129,6 +137,7 @@ func (l *Loader) withoutOwn(t schema.Type) schema.Type {
 func (l *Loader) lookupFormat(name string) (formats.Kind, error) {
 	kind, err := l.formats(name)
 	if err == nil {
+		kind = cdc.Wrap(kind, l.config.Options.Keyed.CDC)
 		_, err = kind.New(l.config.Options)
 	}
 	if err != nil {

@@ -24,6 +24,9 @@ func (d *decoder) readRecord(uploads context.Context) error {
 	record, err := d.reader.Next()
 	if err != nil {
 		if corrupt, ok := errors.AsType[*format.Corrupt](err); ok {
+			if corrupt.Parsed {
+				d.flaws.parsed++
+			}
 			return d.corrupt(uploads, corrupt)
 		}
 		return err

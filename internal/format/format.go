@@ -150,7 +150,7 @@ type Hasher interface {
 	Hash(text []byte) []byte
 }
 
-// Corrupt is a record that does not parse.
+// Corrupt is a record that does not parse, or can't become a row.
 type Corrupt struct {
 	// Text is the record as the file had it, and lasts until the next record is read. It may not be valid UTF-8.
 	Text []byte
@@ -158,6 +158,8 @@ type Corrupt struct {
 	Reason string
 	// Spreads reports that Text may hold further records, because the next one's start could not be found.
 	Spreads bool
+	// Parsed reports that the record does parse, and is refused for what it says. So the format is not in doubt.
+	Parsed bool
 }
 
 func (c *Corrupt) Error() string { return c.Reason }

@@ -125,6 +125,16 @@ func (g *Grid) Declared() schema.Type {
 // CellNames implements format.Headed.
 func (g *Grid) CellNames() []string { return g.header.texts }
 
+// Spelled is a reader whose names come from a grid.
+type Spelled interface {
+	format.Headed
+	// Spellings are the header's cells, before any name is made unique.
+	Spellings() [][]byte
+}
+
+// Spellings implements Spelled.
+func (g *Grid) Spellings() [][]byte { return g.header.spelled }
+
 // NameCells implements format.Headed.
 func (g *Grid) NameCells(names []string) {
 	spelled := make([][]byte, len(names))

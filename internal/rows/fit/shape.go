@@ -37,17 +37,17 @@ func declare(s *evolve.Shape, t schema.Type, names *nameRule) {
 			}
 		}
 	case schema.Array:
-		s.Array = true
+		s.Array, s.Declared = true, true
 		declare(s.Elements(), *t.Element, names)
 	case schema.Map:
-		s.Key = t.Key
+		s.Key, s.Declared = t.Key, true
 		declare(s.Elements(), *t.Element, names.mapValues())
 	case schema.Void:
 		// Parquet's null type says nothing of the column.
 	default:
 		// For a field of --parse-json the declared STRING or BINARY is ignored: its type comes from the parsed values.
 		if !names.isParsed() || t.Kind != schema.String && t.Kind != schema.Binary {
-			s.Scalar = &t
+			s.Scalar, s.Declared = &t, true
 		}
 	}
 }
@@ -61,6 +61,13 @@ type observer struct {
 }
 
 func (o *observer) observe(s *evolve.Shape, v value.Value, names *nameRule) {
+	if t := v[0].Typed; t != nil && t.Column != nil && !names.touchesJSON() {
+		// Merged, since a later record of the file may declare a wider type.
+		declared := &evolve.Shape{}
+		declare(declared, *t.Column, names)
+		s.Merge(declared)
+		return
+	}
 	// Where a file has declared a type, its values have nothing to add.
 	if v[0].NotJSON || s.Scalar != nil || s.Key != nil {
 		return

@@ -1,5 +1,7 @@
 package value
 
+import "github.com/silt/silt/schema"
+
 // Form is a type that a source can declare and a variant can keep, but that a value's kind and spelling do not tell.
 type Form uint8
 
@@ -16,6 +18,8 @@ type Typed struct {
 	Form Form
 	// Metadata and Value, if set, are the bytes of the variant that the value was read from.
 	Metadata, Value []byte
+	// Column, if set, is the type for a new column, from a record that carries its own schema.
+	Column *schema.Type
 }
 
 var typed = [...]Typed{Float: {Form: Float}, Double: {Form: Double}, Decimal: {Form: Decimal}, UUID: {Form: UUID}}

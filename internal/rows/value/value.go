@@ -39,7 +39,7 @@ type Node struct {
 	Name []byte
 	// Text is a scalar's spelling. For an object or array it is the source's JSON text, if it had one.
 	Text []byte
-	// Typed is nil unless the source declared more of the value than its kind says. Only a variant column looks at it.
+	// Typed is nil unless the source declared more of the value than its kind says.
 	Typed *Typed
 	// Size counts this node and all below it.
 	Size int32
@@ -111,6 +111,12 @@ func (b *Builder) Grow(nodes int) { b.nodes = slices.Grow(b.nodes, nodes) }
 // Add appends a scalar. It does not copy name or text.
 func (b *Builder) Add(name []byte, kind Kind, text []byte) {
 	b.nodes = append(b.nodes, Node{Name: name, Text: text, Size: 1, Kind: kind})
+}
+
+// Copy appends a whole value under another name. Like Add, it does not copy names or texts.
+func (b *Builder) Copy(name []byte, v Value) {
+	b.nodes = append(b.nodes, v...)
+	b.nodes[len(b.nodes)-len(v)].Name = name
 }
 
 // AddSurplus appends a cell that has no header.
