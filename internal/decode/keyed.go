@@ -42,15 +42,15 @@ func (d *decoder) remedyFor(b *shape.Breach) string {
 	return "drop such rows with " + display.Command("--expect-or-drop", "usable="+name+" IS NOT NULL")
 }
 
-// deletesFromEnd says of each row that stays, counted from the last, whether it is a delete. It is nil unless the table is keyed.
+// deletesFromEnd says of each row that stays, counted from the last, whether it is a delete. It is nil if none is.
 func deletesFromEnd(v *shape.Verdict) func(rowsAfter int) bool {
-	if len(v.Deletes) == 0 {
+	if v.Deletes == 0 {
 		return nil
 	}
 	var deletes []bool
 	for row, fate := range slices.Backward(v.Fates) {
 		if fate.Stays() {
-			deletes = append(deletes, v.Deletes[row])
+			deletes = append(deletes, v.IsDelete(row))
 		}
 	}
 	return func(rowsAfter int) bool { return deletes[rowsAfter] }

@@ -106,14 +106,14 @@ func (s *Shaper) findChanges(part int64) {
 		condition = s.eval(step)
 	}
 	c.columns.Truncate(0)
-	c.unusable, v.Deletes = c.unusable[:0], v.Deletes[:0]
+	c.unusable, v.deleting = c.unusable[:0], v.deleting[:0]
 	for row := range s.rows {
 		var err error
 		if c.scratch, err = c.reader.AppendKey(c.scratch[:0], row); err == nil {
 			c.scratch, err = c.reader.AppendSequence(c.scratch, row)
 		}
 		deletes := err == nil && condition != nil && condition.IsTrue(row)
-		c.unusable, v.Deletes, c.place = append(c.unusable, err), append(v.Deletes, deletes), c.place+1
+		c.unusable, v.deleting, c.place = append(c.unusable, err), append(v.deleting, deletes), c.place+1
 		c.add(deletes, uint64(part))
 	}
 	s.slots = append(s.slots, c.columns.Root.Children...)
@@ -129,10 +129,13 @@ func (c *changes) add(deletes bool, part uint64) {
 	leaves[2].AppendStored(binary.LittleEndian.AppendUint64(c.scratch[:0], c.place), 0)
 }
 
-// holdToKeys makes a breach of the first row that stays and is no usable change.
+// holdToKeys makes a breach of the first row that stays and is no usable change. It also counts the deletes.
 func (s *Shaper) holdToKeys() {
 	v := &s.verdict
 	for row, err := range s.changes.unusable {
+		if v.deleting[row] && v.Fates[row].Stays() {
+			v.Deletes++
+		}
 		if unusable, is := errors.AsType[*order.Unusable](err); is && v.Fates[row].Stays() {
 			if v.Breach == nil || row <= v.Breach.Row {
 				v.Breach = &Breach{Row: row, Unusable: unusable}
@@ -151,4 +154,4 @@ func (s *Shaper) holdToKeys() {
 }
 
 // IsDelete reports whether a row is a delete that has its key and its sequence.
-func (v *Verdict) IsDelete(row int) bool { return len(v.Deletes) > 0 && v.Deletes[row] }
+func (v *Verdict) IsDelete(row int) bool { return len(v.deleting) > 0 && v.deleting[row] }

@@ -42,8 +42,8 @@ type Input struct {
 type Verdict struct {
 	Counts
 	Fates []Fate
-	// Deletes is empty unless the table is keyed: see IsDelete.
-	Deletes []bool
+	// deleting is empty unless the table is keyed: see IsDelete.
+	deleting []bool
 	// Errors are the expressions that failed, in the order of their rows. Those that changed nothing are left out.
 	Errors []ExprError
 	// Breach, if set, means that the rows must not be written. Nothing was added to the output.
@@ -123,7 +123,7 @@ func newColumn(name string, t schema.Type) *column.Node {
 func (s *Shaper) Shape(in Input) *Verdict {
 	v := &s.verdict
 	s.rows, s.slots = in.Rows.Rows, append(s.slots[:0], in.Rows.Root.Children...)
-	*v = Verdict{Fates: append(v.Fates[:0], make([]Fate, s.rows)...), Deletes: v.Deletes[:0], Errors: v.Errors[:0], Counts: Counts{Broken: v.Broken[:0]}}
+	*v = Verdict{Fates: append(v.Fates[:0], make([]Fate, s.rows)...), deleting: v.deleting[:0], Errors: v.Errors[:0], Counts: Counts{Broken: v.Broken[:0]}}
 	for _, row := range in.Corrupt {
 		v.Fates[row] = Unjudged
 	}

@@ -72,10 +72,17 @@ func (w *worker) report(ctx context.Context, r *round, head *table.Head, began t
 		return
 	}
 	w.measure(ctx, sum, began)
+	if w.Options.Keyed.On() {
+		sum.AddChanged(r.change.Changed())
+	}
 	w.logBatch(ctx, sum, shaped, head.Version)
 	w.reportShaped(ctx, shaped)
 	if firstChanged != "" {
-		w.Log.Warn("Files changed after they were loaded, and their new content is not in the table. To load it: --on-overwrite append or replace.",
+		modes := "append or replace"
+		if w.Options.Keyed.On() {
+			modes = "append"
+		}
+		w.Log.Warn("Files changed after they were loaded, and their new content is not in the table. To load it: --on-overwrite "+modes+".",
 			"files", sum.ChangedFiles, "first", firstChanged)
 	}
 	if firstMissing != "" {
@@ -165,6 +172,9 @@ func (w *worker) logBatch(ctx context.Context, sum Summary, shaped state.Shaped,
 	log := w.Log
 	if shaped.FilteredRows+shaped.DroppedRows > 0 {
 		log = log.With("filtered_rows", shaped.FilteredRows, "dropped_rows", shaped.DroppedRows)
+	}
+	if c := sum.Changed; c != nil {
+		log = log.With("inserted_rows", c.Inserted, "updated_rows", c.Updated, "deleted_rows", c.Deleted)
 	}
 	log.Log(ctx, news, "Committed a batch.", "files", sum.Files, "rows", sum.Rows, "rescued_rows", sum.RescuedRows,
 		"corrupt_rows", sum.CorruptRows, "failed_files", sum.FailedFiles, "table_version", version)

@@ -104,9 +104,9 @@ func (p *process) foreignVacuum(s *delta.Snapshot, began time.Time) error {
 		case err != nil:
 			return err
 		case f.Add != nil:
-			needed[f.Add.Path] = true
+			needed[f.Add.Path], needed[vectorKey(f.Add.DeletionVector)] = true, true
 		case f.Remove.DeletionTimestamp > expired.UnixMilli():
-			needed[f.Remove.Path] = true
+			needed[f.Remove.Path], needed[vectorKey(f.Remove.DeletionVector)] = true, true
 		}
 	}
 	for o, err := range p.data.List(p.ctx, storage.Query{}) {

@@ -52,6 +52,7 @@ type plan struct {
 	RescuedRows   int64            `json:"rescued_rows"`
 	CorruptRows   int64            `json:"corrupt_rows"`
 	plannedShaping
+	Keyed      *plannedKeyed     `json:"keyed,omitempty"`
 	DDL        string            `json:"ddl"`
 	Columns    []plannedColumn   `json:"columns"`
 	NewColumns []string          `json:"new_columns"`
@@ -129,10 +130,15 @@ func newPlan(f *wiring.Forecast, o options.Options) plan {
 	for record := range f.Records {
 		result.FirstRows = append(result.FirstRows, record.AppendJSON(nil))
 	}
+	if f.Preview.Keying.On() {
+		result.Keyed = &plannedKeyed{Keying: f.Preview.Keying}
+	}
 	var foreseen report.Foreseen
 	for _, file := range f.Preview.Files {
 		result.Rows, result.RescuedRows, result.CorruptRows = result.Rows+file.Rows, result.RescuedRows+file.RescuedRows, result.CorruptRows+file.CorruptRows
-		result.add(file.Shaped)
+		if result.add(file.Shaped); result.Keyed != nil {
+			result.Keyed.Deletes += file.Shaped.Deletes
+		}
 		if foreseen.Add(file.File.URL, file.Findings); file.Err != nil {
 			result.Failures = append(result.Failures, worker.Failure{URL: file.File.URL, Reason: file.Err.Error()})
 		}
@@ -151,6 +157,7 @@ func printPlan(p *display.Printer, r plan, first records) error {
 	facts.addf(r.Format != "", "Format", "%s", r.Format)
 	facts.addf(len(flags) > 0, "Options", "%s", display.Command(flags...))
 	facts.addf(r.SampledFiles > 0, "Read now", "%s from %s", display.Count(r.Rows+r.LeftOut(), "row"), display.Count(r.SampledFiles, "file"))
+	facts.addPlannedKeyed(r.Keyed)
 	facts.addf(len(r.NewColumns) > 0, "New columns", "%s", display.Some(r.NewColumns, listed))
 	facts.addf(r.AlreadyLoaded > 0, "Seen before", "%s", display.Count(r.AlreadyLoaded, "file"))
 	facts.addf(len(r.PassedOver) > 0, "Passed over", "%s", passedOver(r.PassedOver))

@@ -102,8 +102,9 @@ func printReplayed(p *display.Printer, r *mend.Replayed) {
 	}
 	var facts facts
 	facts.addf(r.Files > 0, "Files", "%s", display.Number(r.Files))
-	facts.addf(r.Files > 0, "Removed", "%s", display.Count(r.RemovedRows, "row"))
+	facts.addf(r.Files > 0 && r.Changed == nil, "Removed", "%s", display.Count(r.RemovedRows, "row"))
 	facts.addf(r.Files > 0 && !r.DryRun, "Loaded", "%s", display.Count(r.Rows, "row"))
+	facts.addChanged(r.Changed)
 	facts.addf(r.EmptyFiles > 0, "Empty", "%s", display.Count(r.EmptyFiles, "file"))
 	facts.addf(len(r.NewColumns) > 0, "New columns", "%s", display.Some(r.NewColumns, listed))
 	facts.addf(r.RescuedRows > 0, "Rescued", "%s", display.Count(r.RescuedRows, "row"))

@@ -109,6 +109,7 @@ func printTotals(p *display.Printer, s *report.Status) {
 	loaded := display.Count(s.Rows, "row") + " from " + display.Count(s.Files, "file")
 	facts.addf(s.Since.IsZero(), "Loaded", "%s (%s)", loaded, display.Bytes(s.Bytes))
 	facts.addf(!s.Since.IsZero(), "Loaded", "%s since %s", loaded, display.Time(s.Since))
+	facts.addKeyed(s.Keyed)
 	facts.addf(true, "Rescued", "%s (%s)", display.Count(s.RescuedRows, "row"), display.Percent(s.RescuedRate))
 	facts.addf(s.CorruptRows > 0, "Corrupt", "%s (%s)", display.Count(s.CorruptRows, "record"), display.Percent(s.CorruptRate))
 	facts.addShaping(s.Shaping)

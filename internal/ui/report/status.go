@@ -49,6 +49,8 @@ type Status struct {
 	account.Shaping
 	// ExpressionErrors counts the times that an expression failed on a row.
 	ExpressionErrors int64 `json:"expression_errors"`
+	// Keyed is nil unless the table is keyed. Rows then counts the changes that were read.
+	Keyed *Keyed `json:"keyed,omitempty"`
 }
 
 // Other is another pipeline of the same table.
@@ -101,7 +103,7 @@ func (p *Pipeline) StatusFrom(a *Audit, limits Limits) *Status {
 		MissingFiles: m.Totals.Missing, SkippedFiles: m.Totals.Skipped, StuckFiles: m.Totals.Stuck, Disagreements: disagreements(m.Sources),
 		Troubled: Troubled{append([]File{}, a.Troubled.Stuck...), append([]File{}, a.Troubled.Failed...), append([]File{}, a.Troubled.Changed...)},
 		Sources:  p.sources(), Stop: stopOf(p.LastRun, p.commands), EarlierRows: a.EarlierRows,
-		Shaping: p.accountOf(a.shaped),
+		Shaping: p.accountOf(a.shaped), Keyed: keyedOf(m.Keyed),
 	}
 	s.CorruptRate = limits.corruptRate(a.CorruptRows, a.Rows+s.LeftOut())
 	faults := a.expressionErrors()
@@ -151,6 +153,9 @@ func (p *Pipeline) next(s *Status, renames []Rename, faults []Rescue) []Remedy {
 	}
 	if len(changed) > 0 && !p.pathless && p.head.CheckRewrite(true) == nil {
 		advice := "To swap the rows of " + display.Count(len(changed), "changed file") + " for the new ones (--on-overwrite replace always does)"
+		if s.Keyed != nil {
+			advice = "To apply the new content of " + display.Count(len(changed), "changed file") + " (--on-overwrite append always does)"
+		}
 		next = append(next, Remedy{advice, p.commands.Line("replay", globsOf(changed)...)})
 	}
 	for _, r := range faults {

@@ -72,6 +72,8 @@ func (m mutation) tests() string {
 		return "TestManyTablesWorkersDoNotRace"
 	case strings.HasPrefix(m.rule, "many-"):
 		return "TestManyTables"
+	case strings.HasPrefix(m.rule, "13"), strings.HasPrefix(m.rule, "keyed-"):
+		return "TestKeyedWithDeletionVectors"
 	}
 	return "TestEveryCall|TestSeeds"
 }
