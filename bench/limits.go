@@ -12,7 +12,7 @@ import (
 )
 
 // limitScenarios run input that is hard on memory. Unlike a missed goal, a peak past --memory-limit fails them.
-var limitScenarios = []string{"many-keys", "wide-keys", "tenants", "giants", "swarm", "workbook", "zip"}
+var limitScenarios = []string{"many-keys", "wide-keys", "tenants", "giants", "swarm", "workbook", "zip", "keyed-batches"}
 
 func init() {
 	register("many-keys", "--partition-by a column of 300,000 values, which is refused", manyKeys)

@@ -1,4 +1,4 @@
-// Command bench measures Silt beside DuckDB and Polars, and prints each result against its goal.
+// Command bench measures Silt beside DuckDB, Polars and delta-rs, and prints each result against its goal.
 //
 //	go run ./bench [flags] [scenario...]
 package main
@@ -37,7 +37,7 @@ func main() {
 	flag.StringVar(&b.corpora, "corpora", tools.Path("out", "corpora"), "`folder` in which generated input is kept")
 	flag.Float64Var(&b.scale, "scale", 1, "multiply the size of the input")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each measurement, of which the median counts")
-	flag.BoolVar(&b.peers, "peers", true, "run DuckDB and Polars too")
+	flag.BoolVar(&b.peers, "peers", true, "run DuckDB, Polars and delta-rs too")
 	flag.StringVar(&b.binary, "silt", "", "measure this `binary` instead of building the working tree")
 	flag.Usage = printUsage
 	flag.Parse()

@@ -35,6 +35,8 @@ type Shape struct {
 	convert func(w io.Writer, text []byte) error
 	// pack, if set, writes the whole file in its own way.
 	pack func(w io.Writer, s Shape) error
+	// query, if set, is how DuckDB makes a Parquet file with no text between, from the numbers n of its rows in the table numbers.
+	query string
 }
 
 // The shapes, at 300 to 500 MB of text each unless they say otherwise.
@@ -125,6 +127,9 @@ func (s Shape) Ensure(cache string) (string, error) {
 }
 
 func (s Shape) writeFile(path string, index int) error {
+	if s.query != "" {
+		return s.writeQuery(path, index)
+	}
 	file, err := os.Create(path)
 	if err != nil {
 		return err
@@ -153,6 +158,11 @@ func (s Shape) writeFile(path string, index int) error {
 query, path = args
 rows = duck().execute(query, [path]).to_arrow_table()
 duck().from_arrow(rows).write_parquet(path, compression="snappy")`, []string{fmt.Sprintf("SELECT %s FROM %s(?)", s.columns, reader), path}, nil)
+}
+
+func (s Shape) writeQuery(path string, index int) error {
+	numbers := fmt.Sprintf("WITH numbers AS (FROM range(%d, %d) r(n)) ", index*s.RowsPerFile, (index+1)*s.RowsPerFile)
+	return oracle.Run(`duck().sql(args[0]).write_parquet(args[1], compression="snappy")`, []string{numbers + s.query, path}, nil)
 }
 
 func (s Shape) writeLines(w io.Writer, index int) error {
