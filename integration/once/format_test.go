@@ -52,12 +52,13 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 	rest()
 	upload(s, "c.json", `{"id":3,"amount":7,"later":true}`)
 
-	saved, err := os.ReadDir("testdata")
+	saved, err := filepath.Glob(filepath.Join("testdata", "v*"))
 	s.ok(err)
-	for _, format := range saved {
-		t.Run(format.Name(), func(t *testing.T) {
+	for _, folder := range saved {
+		format := filepath.Base(folder)
+		t.Run(format, func(t *testing.T) {
 			s := newSite(t)
-			s.ok(os.CopyFS(s.table, os.DirFS(filepath.Join("testdata", format.Name()))))
+			s.ok(os.CopyFS(s.table, os.DirFS(folder)))
 			for want, args := range map[string][]string{
 				"cut.json.gz": {"files", s.table, "--state=failed"}, "amount": {"rescued", s.table}, "b.json": {"schema", s.table, "--history"}, "many": {"show", s.table},
 			} {
@@ -65,10 +66,10 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 					t.Errorf("silt %s does not mention %s:\n%s", args[0], want, out)
 				}
 			}
-			if format.Name() != "v1" && !strings.Contains(silt("files", s.table, "--state=stuck").OK(t).Stdout, "bad.json") {
+			if format != "v1" && !strings.Contains(silt("files", s.table, "--state=stuck").OK(t).Stdout, "bad.json") {
 				t.Error("the stuck file is forgotten")
 			}
-			if format.Name() > "v2" && !strings.Contains(silt("files", s.table).OK(t).Stdout, "small broken by 1 row") {
+			if format > "v2" && !strings.Contains(silt("files", s.table).OK(t).Stdout, "small broken by 1 row") {
 				t.Error("the broken expectation is forgotten")
 			}
 			var got harness.Summary
@@ -78,5 +79,42 @@ func TestStoredFormatsStayReadable(t *testing.T) {
 			}
 			s.expectRow(s.delta().DuckDB(t, "select count(*) n, sum(id)::int ids, sum(amount)::int amount, max(note) note from t"), `{"n":3,"ids":6,"amount":12,"note":"new"}`)
 		})
+	}
+}
+
+var addKeyedFormat = flag.String("add-keyed-format", "", "save a keyed table in today's formats as testdata/keyed-`NAME`")
+
+// A remembered delete is stored as a digest and a rank, so this fails if either is ever worked out in another way.
+func TestStoredKeyedTablesStayReadable(t *testing.T) {
+	const header = "shop,id,at,n,op,note\n"
+	keyed := []string{"--keys=shop,id", "--sequence-by=at,n", "--delete-when=op = 'D'", "--deletion-vectors", "--infer-column-types"}
+	minio := standin.Start(t, standin.StartMinIO)
+	bucket, err := minio.CreateBucket(t.Context(), "changes")
+	if err != nil {
+		t.Fatal(err)
+	}
+	load := func(s *site, name, rows string, flags ...string) {
+		s.ok(stores.Put(t.Context(), bucket.Store(t, "orders"), name, []byte(header+rows)))
+		harness.Silt(append([]string{"load", "s3://changes/orders", s.table}, flags...)...).With(standin.Env()...).With("AWS_ENDPOINT_URL=" + minio.URL).OK(t)
+	}
+	if *addKeyedFormat != "" {
+		s := newSite(t)
+		load(s, "b.csv", "a,1,2026-03-04T10:00:00Z,1,I,kept\na,2,2026-03-04T10:00:00Z,1,I,deleted\n", keyed...)
+		load(s, "m.csv", "a,2,2026-03-04T11:00:00Z,10,D,\na,3,2026-03-04T11:00:00Z,10,D,\na,4,2026-03-04T11:00:00Z,10,D,\n", keyed...)
+		s.ok(os.CopyFS(filepath.Join("testdata", "keyed-"+*addKeyedFormat), os.DirFS(s.table)))
+		t.Skip("saved; run again without the flag")
+	}
+	saved, err := filepath.Glob(filepath.Join("testdata", "keyed-*"))
+	if err != nil || len(saved) == 0 {
+		t.Fatalf("no saved table (%v)", err)
+	}
+	for _, folder := range saved {
+		s := newSite(t)
+		s.ok(os.CopyFS(s.table, os.DirFS(folder)))
+		load(s, "c.csv", "a,2,2026-03-04T11:00:00Z,9,U,earlier\na,3,2026-03-04T11:00:00Z,10,U,earlier file\na,4,2026-03-04T11:00:00Z,11,U,back\n")
+		harness.Silt("compact", s.table).OK(t)
+		if out := harness.Silt("show", s.table, "--json").OK(t).Stdout; strings.Count(out, `"note"`) != 2 || !strings.Contains(out, `"kept"`) || !strings.Contains(out, `"back"`) {
+			t.Errorf("%s has the rows %s", folder, out)
+		}
 	}
 }

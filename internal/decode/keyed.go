@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/silt/silt/internal/format"
+	"github.com/silt/silt/internal/keyed/order"
 	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/text/display"
@@ -25,7 +26,7 @@ func (d *decoder) refuseCorrupt(reason string) error {
 func (d *decoder) doubtfulChange(v *shape.Verdict) *shape.Breach {
 	for _, h := range d.fitter.Hits() {
 		if found := h.Finding(); h.Row >= 0 && v.Fates[h.Row].Stays() && d.Shaping.Decides(found.Column) {
-			return &shape.Breach{Row: h.Row, Rule: fmt.Sprintf("the rule that %s, which says what the change is, must go into its column as it stands (%s)", found.Column, found.Reason)}
+			return &shape.Breach{Row: h.Row, Unusable: &order.Unusable{Column: found.Column, Fault: order.Rescued}}
 		}
 	}
 	return nil
@@ -34,8 +35,11 @@ func (d *decoder) doubtfulChange(v *shape.Verdict) *shape.Breach {
 func (d *decoder) remedyFor(b *shape.Breach) string {
 	name := schema.FormatPath([]string{b.Unusable.Column})
 	switch {
-	case b.Unusable.Misspelled:
-		return "say how it is spelled, as with --column-format '" + name + "=dd/MM/yyyy HH:mm' or --decimal-comma, and give it a type, with silt retype or in a new table --schema-hints,"
+	case b.Unusable.Fault == order.Rescued:
+		return "give an option that reads that value, such as --cast or --reader-case-sensitive=false,"
+	case b.Unusable.Fault == order.Misspelled:
+		return "give the column a type, as with " + display.Command("silt", "retype", "TABLE", name+" TIMESTAMP") +
+			", say how it is spelled, as with " + display.Command("--column-format", name+"=dd/MM/yyyy") + " or --decimal-comma,"
 	case slices.ContainsFunc(d.fitter.Hits(), func(h fit.Hit) bool { return h.Row == b.Row && h.Finding().Column == name }):
 		return "give the column a type that its value fits, as with " + display.Command("silt", "retype", "TABLE", name+" STRING") + ","
 	}

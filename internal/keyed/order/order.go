@@ -58,17 +58,31 @@ func (c Columns) Has(name string) bool {
 	return schema.StructOf(c.Keys...).Index(name) >= 0 || schema.StructOf(c.Sequence...).Index(name) >= 0
 }
 
-// Unusable is a row whose key or sequence can't be used.
+// Unusable is what keeps a row from being a change. Flag is the option that names Column, if one does.
 type Unusable struct {
-	// Flag is the option that names Column.
 	Flag, Column string
-	// Misspelled reports text whose order can't be told, such as 03/04/2026. Otherwise the column has no value.
-	Misspelled bool
+	Fault        Fault
 }
 
+// Fault is what is wrong with a value.
+type Fault uint8
+
+// The faults.
+const (
+	// Missing is a null, or a value that has no place in an order, such as NaN.
+	Missing Fault = iota
+	// Misspelled is text whose order can't be told, such as 03/04/2026.
+	Misspelled
+	// Rescued is a value that did not go into its column as the file had it.
+	Rescued
+)
+
 func (u *Unusable) Error() string {
-	if u.Misspelled {
+	switch u.Fault {
+	case Misspelled:
 		return fmt.Sprintf("has a date or number in column %s, of %s, that can't be put in order as text", u.Column, u.Flag)
+	case Rescued:
+		return fmt.Sprintf("has a value for %s that does not go into its column as it stands, so nobody can tell which change it is", u.Column)
 	}
 	return fmt.Sprintf("has no value that fits column %s, of %s", u.Column, u.Flag)
 }

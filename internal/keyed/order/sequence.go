@@ -53,12 +53,12 @@ func newRanker() ranker {
 // AppendSequence appends a row's sequence. With its error, an *Unusable, it gives one that is before every usable value.
 func (r *Reader) AppendSequence(dst []byte, row int) (_ []byte, err error) {
 	for i := range r.sequence {
-		start, misspelled := len(dst), false
+		start, fault := len(dst), Missing
 		if stored := r.sequence[i].At(row); stored != nil {
-			dst, misspelled = r.appendRank(dst, r.Sequence[i].Type, stored)
+			dst, fault = r.appendRank(dst, r.Sequence[i].Type, stored)
 		}
 		if len(dst) == start {
-			dst, err = append(dst, classNull), &Unusable{Flag: "--sequence-by", Column: r.Sequence[i].Name, Misspelled: misspelled}
+			dst, err = append(dst, classNull), &Unusable{Flag: "--sequence-by", Column: r.Sequence[i].Name, Fault: fault}
 		}
 	}
 	return dst, err
@@ -87,16 +87,16 @@ func (r *ranker) micros(t schema.Type, stored []byte) (micros int64, isTime bool
 	return 0, false
 }
 
-// appendRank appends nothing for a value that has no place in an order.
-func (r *ranker) appendRank(dst []byte, t schema.Type, stored []byte) (_ []byte, isMisspelled bool) {
+// appendRank appends nothing for a value that has no place in an order. Only then does its Fault count.
+func (r *ranker) appendRank(dst []byte, t schema.Type, stored []byte) ([]byte, Fault) {
 	switch t.Kind {
 	case schema.String:
 		return r.appendText(dst, stored)
 	case schema.Binary:
-		return appendValue(append(dst, classText), 0, stored), false
+		return appendValue(append(dst, classText), 0, stored), Missing
 	case schema.Date, schema.Timestamp, schema.TimestampNTZ:
 		micros, _ := r.micros(t, stored)
-		return appendTime(dst, micros, nil), false
+		return appendTime(dst, micros, nil), Missing
 	case schema.Boolean:
 		r.text = append(r.text[:0], '0'+stored[0])
 	case schema.Float:
@@ -107,27 +107,27 @@ func (r *ranker) appendRank(dst []byte, t schema.Type, stored []byte) (_ []byte,
 		_, r.text = column.Spell(r.text[:0], t, stored)
 	}
 	if !isNumber(r.text) {
-		return dst, false // NaN, or an infinity.
+		return dst, Missing // NaN, or an infinity.
 	}
-	return appendNumber(dst, r.text), false
+	return appendNumber(dst, r.text), Missing
 }
 
-func (r *ranker) appendText(dst, text []byte) (_ []byte, isMisspelled bool) {
+func (r *ranker) appendText(dst, text []byte) ([]byte, Fault) {
 	if text = bytes.TrimSpace(text); isNumber(text) {
-		return appendNumber(dst, text), false
+		return appendNumber(dst, text), Missing
 	}
 	if micros, isTime := r.micros(schema.Of(schema.String), text); isTime {
-		return appendTime(dst, micros, pastMicros(text)), false
+		return appendTime(dst, micros, pastMicros(text)), Missing
 	}
 	switch {
 	case noValue.Match(text):
-		return dst, false
+		return dst, Missing
 	case misspelled.Match(text):
-		return dst, true
+		return dst, Misspelled
 	case !bytes.ContainsFunc(text, func(c rune) bool { return !isDigit(c) && (c|0x20 < 'a' || c|0x20 > 'z') }):
-		return appendNumber(dst, text), false
+		return appendNumber(dst, text), Missing
 	}
-	return appendValue(append(dst, classText), 0, text), false
+	return appendValue(append(dst, classText), 0, text), Missing
 }
 
 func isDigit(c rune) bool { return '0' <= c && c <= '9' }
