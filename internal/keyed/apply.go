@@ -32,7 +32,7 @@ func (m *merger) apply(ctx context.Context, s slice) error {
 	}
 	for i := range s.changes {
 		if c := &s.changes[i]; c.needsPlace() {
-			if err := m.freshRows.add(c.row); err != nil {
+			if err := m.freshRows.add(c.row()); err != nil {
 				return err
 			}
 		}
@@ -50,7 +50,8 @@ func (m *merger) count(ctx context.Context, changes []change) error {
 		switch c := &changes[i]; {
 		case c.lost:
 		case c.deletes():
-			if deletes = append(deletes, table.Delete{Key: digestOf(speller, c), Sequence: c.sequence, File: c.file}); c.home != nil {
+			sequence, file := c.rank()
+			if deletes = append(deletes, table.Delete{Key: digestOf(speller, c), Sequence: sequence, File: file}); c.home != nil {
 				counts.Deleted++
 			}
 		case c.home != nil:

@@ -134,7 +134,8 @@ func (m *merger) run(ctx context.Context, staged []table.DataFile) error {
 		return refusal.Of(err)
 	}
 	m.freshRows = newOutput(m.typ, m.fresh.NewSink())
-	for s, err := range inSlices(sorted.Sorted(ctx), m.Pool.SortBytes) {
+	defer m.freshRows.stop()
+	for s, err := range inSlices(ctx, sorted, m.Pool.SortBytes) {
 		if err == nil {
 			err = m.judge(ctx, s.changes)
 		}
@@ -149,7 +150,7 @@ func (m *merger) run(ctx context.Context, staged []table.DataFile) error {
 }
 
 func (m *merger) finish(ctx context.Context) error {
-	if err := m.freshRows.flush(); err != nil {
+	if err := m.freshRows.finish(); err != nil {
 		return err
 	}
 	fresh, err := m.fresh.Close()

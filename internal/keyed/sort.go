@@ -52,6 +52,7 @@ func Sort(ctx context.Context, r rewrite.Rewriter, tx *table.Transaction, t sche
 	}
 	return r.Write(ctx, o, func(sink *datafile.Sink) error {
 		out := newOutput(t, sink)
+		defer out.stop()
 		for record, err := range sorted.Sorted(ctx) {
 			if err == nil {
 				err = out.add(record.Value)
@@ -60,6 +61,6 @@ func Sort(ctx context.Context, r rewrite.Rewriter, tx *table.Transaction, t sche
 				return err
 			}
 		}
-		return out.flush()
+		return out.finish()
 	})
 }

@@ -10,9 +10,7 @@ import (
 	"github.com/silt/silt/internal/keyed/order"
 	"github.com/silt/silt/internal/parquet/datafile"
 	"github.com/silt/silt/internal/rows/column"
-	"github.com/silt/silt/internal/rows/packed"
 	"github.com/silt/silt/internal/table"
-	"github.com/silt/silt/schema"
 )
 
 // splice is a file to rewrite without its deleted rows, and the winners to put among the others, in key order.
@@ -29,6 +27,7 @@ func (m *merger) splice(ctx context.Context, s splice) ([]table.DataFile, error)
 	}
 	return m.Write(ctx, o, func(sink *datafile.Sink) error {
 		sp := &splicer{winners: s.winners, gone: s.file.gone.Iterator(), reader: m.columns.NewReader(), out: newOutput(m.typ, sink)}
+		defer sp.out.stop()
 		sp.passGone()
 		if rows, known := s.file.Stats.Rows(); !known || int64(s.file.gone.GetCardinality()) < rows {
 			for rows, err := range datafile.NewReader(m.Table.Data, m.typ, m.meta.Mapping).Batches(ctx, s.file.everyRow()) {
@@ -41,11 +40,11 @@ func (m *merger) splice(ctx context.Context, s splice) ([]table.DataFile, error)
 			}
 		}
 		for _, c := range sp.winners {
-			if err := sp.out.add(c.row); err != nil {
+			if err := sp.out.add(c.row()); err != nil {
 				return err
 			}
 		}
-		return sp.out.flush()
+		return sp.out.finish()
 	})
 }
 
@@ -81,9 +80,9 @@ func (s *splicer) copy(rows *column.Batch) error {
 		if len(s.winners) > 0 {
 			s.key, _ = s.reader.AppendKey(s.key[:0], row) // A row with no key stays wherever it is.
 		}
-		for ; len(s.winners) > 0 && bytes.Compare(s.winners[0].key, s.key) <= 0; s.winners = s.winners[1:] {
+		for ; len(s.winners) > 0 && bytes.Compare(s.winners[0].key(), s.key) <= 0; s.winners = s.winners[1:] {
 			copyUpTo(row)
-			if err := s.out.add(s.winners[0].row); err != nil {
+			if err := s.out.add(s.winners[0].row()); err != nil {
 				return err
 			}
 		}
@@ -93,38 +92,6 @@ func (s *splicer) copy(rows *column.Batch) error {
 			s.passGone()
 		}
 	}
-	if from == 0 && s.out.rows.Rows == 0 {
-		return s.out.sink.Add(rows)
-	}
 	copyUpTo(rows.Rows)
 	return s.out.flush()
-}
-
-// output gathers single rows for a sink.
-type output struct {
-	rows *column.Batch
-	sink *datafile.Sink
-	// unpacked counts the bytes that add has put in rows.
-	unpacked int
-}
-
-func newOutput(t schema.Type, sink *datafile.Sink) *output {
-	return &output{rows: column.NewBatch(t, nil), sink: sink}
-}
-
-// add takes a packed row.
-func (o *output) add(row []byte) error {
-	const flushBytes = 512 << 10
-	packed.Unpack(o.rows, row)
-	if o.unpacked += len(row); o.unpacked < flushBytes {
-		return nil
-	}
-	return o.flush()
-}
-
-func (o *output) flush() error {
-	err := o.sink.Add(o.rows)
-	o.rows.Truncate(0)
-	o.unpacked = 0
-	return err
 }

@@ -43,6 +43,15 @@ func New(store storage.Store, newName func() string, memory int64) *Sorter {
 	return &Sorter{store: store, newName: newName, memory: memory}
 }
 
+// Expect makes room for so many more records, as far as they could fit, which spares growing bit by bit.
+func (s *Sorter) Expect(records int64) {
+	const usualRecord = 256
+	s.held = slices.Grow(s.held, int(min(int64(cap(s.held))+records, s.memory/usualRecord)))
+}
+
+// Held counts the records in memory. Unless some have spilled, those that Sorted yields last as long as the sorter.
+func (s *Sorter) Held() (records int, spilled bool) { return len(s.held), len(s.spills) > 0 }
+
 // Add copies a record.
 func (s *Sorter) Add(ctx context.Context, r Record) error {
 	var start [8]byte
@@ -99,6 +108,8 @@ type Arena struct {
 	// current is the block that is being filled.
 	current int
 	bytes   int64
+	// last is the size of the last record.
+	last int
 }
 
 // Keep returns a copy that lasts until Reset. Its value lies just after its key, within the key's capacity.
@@ -114,9 +125,15 @@ func (a *Arena) Keep(r Record) Record {
 	block := a.blocks[a.current]
 	start := len(block)
 	block = append(append(block, r.Key...), r.Value...)
-	a.blocks[a.current], a.bytes = block, a.bytes+int64(size)
+	a.blocks[a.current], a.bytes, a.last = block, a.bytes+int64(size), size
 	middle := start + len(r.Key)
 	return Record{block[start:middle:len(block)], block[middle:len(block):len(block)]}
+}
+
+// DropLast undoes the last Keep.
+func (a *Arena) DropLast() {
+	block := a.blocks[a.current]
+	a.blocks[a.current], a.bytes, a.last = block[:len(block)-a.last], a.bytes-int64(a.last), 0
 }
 
 // Bytes is the size of the records.

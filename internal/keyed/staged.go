@@ -2,13 +2,10 @@ package keyed
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
-	"iter"
 	"slices"
 	"time"
-	"unsafe"
 
 	"github.com/silt/silt/internal/keyed/order"
 	"github.com/silt/silt/internal/parquet/datafile"
@@ -19,41 +16,6 @@ import (
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/schema"
 )
-
-// change is the latest that a batch has for one key.
-type change struct {
-	key, sequence, file []byte
-	// row is packed. A delete has none.
-	row []byte
-	// lost reports that the table has a later row or delete. home is the file of the row that it beats, if there is one.
-	lost bool
-	home *file
-	// written reports that its row has a place in a rewritten file.
-	written bool
-}
-
-func (c *change) deletes() bool { return len(c.row) == 0 }
-
-// compareTo is negative if the change is before a row or a delete of its key.
-func (c *change) compareTo(sequence, file []byte) int {
-	return cmp.Or(bytes.Compare(c.sequence, sequence), bytes.Compare(c.file, file))
-}
-
-// While it is sorted, a change is a record. The record's key is the change's key, sequence and file, a zero byte, its part
-// and its place. The record's value is the lengths of the first two, and then the packed row.
-const (
-	placeSize   = 1 + 8 + 8
-	lengthsSize = 4 + 4
-)
-
-func keyOf(r sorter.Record) []byte { return r.Key[:binary.LittleEndian.Uint32(r.Value)] }
-
-func changeOf(r sorter.Record) change {
-	key := keyOf(r)
-	rest := r.Key[len(key) : len(r.Key)-placeSize]
-	sequenceSize := binary.LittleEndian.Uint32(r.Value[4:])
-	return change{key: key, sequence: rest[:sequenceSize], file: rest[sequenceSize:], row: r.Value[lengthsSize:]}
-}
 
 // changedAtColumn, where the files have it, says when a change was made in the source.
 const changedAtColumn = "_changed_at"
@@ -72,6 +34,10 @@ type recorder struct {
 func (m *merger) readChanges(ctx context.Context, staged []table.DataFile, sorted *sorter.Sorter) (order.Range, error) {
 	r := &recorder{merger: m, reader: m.columns.NewReader()}
 	files := datafile.NewReader(m.Table.Data, order.WithChange(m.typ), m.meta.Mapping)
+	for _, f := range staged {
+		rows, _ := f.Stats.Rows()
+		sorted.Expect(rows)
+	}
 	for _, f := range staged {
 		for rows, err := range files.Batches(ctx, f) {
 			if err == nil {
@@ -157,40 +123,4 @@ func (r *recorder) newestIn(rows *column.Batch, f schema.Field) (_ time.Time, fo
 		}
 	}
 	return time.UnixMicro(newest), found
-}
-
-// slice is the changes of one range of keys, in order.
-type slice struct {
-	changes []change
-	// next is the first key of the next slice, or nil if this is the last.
-	next []byte
-}
-
-// inSlices keeps the last record of each key, and yields slices of about so many bytes. Each lasts until the next.
-func inSlices(sorted iter.Seq2[sorter.Record, error], memory int64) iter.Seq2[slice, error] {
-	return func(yield func(slice, error) bool) {
-		var arena sorter.Arena
-		var changes []change
-		var last sorter.Record
-		for r, err := range sorted {
-			if err != nil {
-				yield(slice{}, err)
-				return
-			}
-			if last.Key != nil && !bytes.Equal(keyOf(r), keyOf(last)) {
-				changes = append(changes, changeOf(arena.Keep(last)))
-				if arena.Bytes()+int64(len(changes))*int64(unsafe.Sizeof(change{})) >= memory {
-					if !yield(slice{changes, keyOf(r)}, nil) {
-						return
-					}
-					changes = changes[:0]
-					arena.Reset()
-				}
-			}
-			last.Key, last.Value = append(last.Key[:0], r.Key...), append(last.Value[:0], r.Value...)
-		}
-		if last.Key != nil {
-			yield(slice{changes: append(changes, changeOf(last))}, nil)
-		}
-	}
 }
