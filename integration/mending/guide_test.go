@@ -9,9 +9,15 @@ import (
 	"github.com/silt/silt/internal/testkit/tools"
 )
 
-// The guide's console blocks are one session. In what they show, … stands for any text, and the output may go on.
-func TestTheGuideRunsAsWritten(t *testing.T) {
-	guide, err := os.ReadFile(tools.Path("docs/mending.md"))
+// A guide's console blocks are one session. In what they show, … stands for any text, and the output may go on.
+func TestTheGuidesRunAsWritten(t *testing.T) {
+	for _, page := range []string{"mending.md", "keyed.md"} {
+		t.Run(page, func(t *testing.T) { runGuide(t, page) })
+	}
+}
+
+func runGuide(t *testing.T, page string) {
+	guide, err := os.ReadFile(tools.Path("docs", page))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,6 +2,8 @@ package batch
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/silt/silt/internal/keyed"
 	"github.com/silt/silt/internal/keyed/order"
@@ -16,7 +18,8 @@ import (
 
 func (l *Loader) keying() table.Keying {
 	k := l.config.Options.Keyed
-	return table.Keying{Keys: k.Keys, SequenceBy: k.SequenceBy}
+	hashed := slices.DeleteFunc(slices.Clone(k.Keys), func(name string) bool { return !l.matches.Hashes(strings.Trim(name, "`")) })
+	return table.Keying{Keys: k.Keys, SequenceBy: k.SequenceBy, HashedKeys: hashed}
 }
 
 func (l *Loader) checkKeying(t Table) error {

@@ -55,7 +55,7 @@ import (
 //  9. Where a fresh head and the state disagree, stop: disagree.go.
 //  10. Other engines' VACUUM knows no floor, so files that have waited half the
 //     table's retention are not committed: commit.checkAge.
-//  11. A retype or replay that keeps meeting conflicts takes a hold, which the others
+//  11. A retype, replay or merge that keeps meeting conflicts takes a hold, which the others
 //     wait out. It expires, and safety never depends on it: commit.waitOutHold.
 //  12. The table decides which columns there are. A transaction that began before one
 //     was dropped or renamed may not commit (commit.checkColumns), and the

@@ -20,7 +20,7 @@ func (l lostState) Unwrap() error { return l.error }
 func (t *Table) rebuildAdvice(h *Head) string {
 	if h.KeyedBy != "" {
 		return fmt.Sprintf("apply the source's files again as a new pipeline, which does a keyed table no harm if its deletes are still among them: "+
-			"add --pipeline %.60s-new --allow-existing-table to the load", t.Pipeline)
+			"add --pipeline %.60s-new --allow-existing-table to the load that made the table, with all its options", t.Pipeline)
 	}
 	return fmt.Sprintf("rebuild the ledger from the table's rows as a new pipeline, and from then on load with --pipeline %[1]s: "+
 		"silt adopt SOURCE TABLE --pipeline %[1]s --path-column _source_file", fmt.Sprintf("%.60s-new", t.Pipeline))

@@ -18,6 +18,8 @@ import (
 type Keying struct {
 	Keys       []string `json:"keys"`
 	SequenceBy []string `json:"sequence_by"`
+	// HashedKeys are those of Keys that --hash-columns names. To hash another, or one less, would give every row a new key.
+	HashedKeys []string `json:"hashed_keys,omitempty"`
 }
 
 // On reports whether there are keys.
@@ -96,8 +98,12 @@ func (h *Head) CheckKeying(wanted Keying) error {
 	switch shared := slices.ContainsFunc(h.Pipelines, func(p Pipeline) bool { return p.Name != t.Pipeline }); {
 	case h.KeyedBy != "" && h.KeyedBy != t.Pipeline && (have.On() || !wanted.On() || !t.AllowExistingTable):
 		err = options.Usagef("the table is keyed, and only its pipeline %q knows which keys were deleted: load this source with --pipeline %[1]s", h.KeyedBy)
+	case have.On() && !wanted.On():
+		err = options.Usagef("the table has been given %s since this run started: start it again", have)
 	case have.On() && !have.equal(wanted):
 		err = options.Usagef("the table was made with %s, and that can't change. Leave those options and --cdc as they were, or load a new table", have)
+	case have.On() && !slices.EqualFunc(have.HashedKeys, wanted.HashedKeys, strings.EqualFold):
+		err = options.Usagef("--hash-columns: of the table's keys, %q are hashed. If that changed, no change would find its row: load a new table", have.HashedKeys)
 	case have.On() || !wanted.On():
 	case h.Manifest.Totals.Rows > 0:
 		err = options.Usagef("--keys: the table was loaded without keys, so it may have several rows for one. Load a new table")

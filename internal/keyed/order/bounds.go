@@ -58,8 +58,8 @@ func (g Ranger) Range(bounds []Bound) (r Range) {
 		if l.Type.Kind == schema.Timestamp || l.Type.Kind == schema.TimestampNTZ {
 			most = binary.LittleEndian.AppendUint64(nil, binary.LittleEndian.Uint64(most)+roundedMicros)
 		}
-		if r.Least = appendValue(r.Least, l.Width, least); l.Width == 0 && !b.Exact && utf8.RuneCount(most) >= usualPrefix {
-			r.Most = appendEscaped(r.Most, most)
+		if r.Least = appendValue(r.Least, l.Width, least); l.Width == 0 && !b.Exact && len(most) >= usualPrefix {
+			r.Most = appendEscaped(r.Most, most[:len(most)-utf8.UTFMax]) // The cut may have spoilt the last character.
 			break
 		}
 		r.Most = appendValue(r.Most, l.Width, most)

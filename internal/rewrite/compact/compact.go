@@ -97,7 +97,7 @@ func (c *compactor) round(ctx context.Context, tx *table.Transaction) (more bool
 	}
 	if c.DryRun {
 		for _, b := range bins {
-			c.count(b.files, make([]table.DataFile, 1))
+			c.count(b.files, make([]table.DataFile, max(1, b.bytes/datafile.TargetSize(c.Options))))
 		}
 		return false, nil
 	}

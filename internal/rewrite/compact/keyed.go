@@ -61,7 +61,7 @@ func (c *compactor) planSorting(ctx context.Context, head *table.Head) (bins []b
 			return nil, err
 		}
 		// Tidy leaves small files to their tiers.
-		if c.leavesAlone(f) || c.sorted[f.Key] || c.tiered && f.Size < small && !c.isMarked(f) {
+		if c.leavesAlone(f) || c.tiered && f.Size < small && !c.isMarked(f) {
 			continue
 		}
 		keys, partition := c.sorting.rangeOf(f), string(spelling.JSON(f.Partition))
@@ -73,7 +73,11 @@ func (c *compactor) planSorting(ctx context.Context, head *table.Head) (bins []b
 		slices.SortFunc(files, func(a, b ranged) int {
 			return cmp.Or(bytes.Compare(a.keys.Least, b.keys.Least), cmp.Compare(a.Key, b.Key))
 		})
-		bins = append(bins, c.overlapping(files)...)
+		if c.tiered {
+			bins = append(bins, c.piles(files)...)
+		} else {
+			bins = append(bins, c.chains(files)...)
+		}
 	}
 	return bins, nil
 }
@@ -83,47 +87,61 @@ func (c *compactor) isMarked(f table.DataFile) bool {
 	return f.Marked > 0 && (!c.tiered || f.Marked*markedShare >= rows)
 }
 
-// overlapping takes files in the order of their least keys. For silt compact, a bin is all the files that a chain of overlaps links.
-// For Tidy, which must be brief, it is fanIn files that share a key. A marked file that is in no bin is one by itself.
-func (c *compactor) overlapping(files []ranged) (bins []bin) {
-	add := func(files ...ranged) {
-		if len(files) > 1 || len(files) == 1 && c.isMarked(files[0].DataFile) {
-			var b bin
-			for _, f := range files {
-				b.files, b.bytes = append(b.files, f.DataFile), b.bytes+f.Size
-			}
-			bins = append(bins, b)
+// binOf returns no bin for a lone file that is fine as it is.
+func (c *compactor) binOf(files ...ranged) []bin {
+	if len(files) == 0 || len(files) == 1 && !c.isMarked(files[0].DataFile) {
+		return nil
+	}
+	var b bin
+	for _, f := range files {
+		b.files, b.bytes = append(b.files, f.DataFile), b.bytes+f.Size
+	}
+	return []bin{b}
+}
+
+// chains is the plan of silt compact, for files in the order of their least keys. A bin is all the files that a chain
+// of overlaps links, with any neighbours that still fit in one file. Afterwards no two files overlap.
+func (c *compactor) chains(files []ranged) (bins []bin) {
+	// open are the files of the chain that reach the one in hand.
+	var chain, open []ranged
+	var size int64
+	for _, f := range files {
+		open = slices.DeleteFunc(open, func(earlier ranged) bool { return !earlier.overlaps(f) })
+		if len(open) == 0 && (c.sorted[f.Key] || size+f.Size > datafile.TargetSize(c.Options)) {
+			bins, chain, size = append(bins, c.binOf(chain...)...), nil, 0
+		}
+		if !c.sorted[f.Key] {
+			chain, open, size = append(chain, f), append(open, f), size+f.Size
 		}
 	}
-	// open are the files that reach the one in hand, and linked those of the chain so far.
-	var open, linked []ranged
+	return append(bins, c.binOf(chain...)...)
+}
+
+// piles is the plan of Tidy, which must be brief. A bin is fanIn files that could all have one key, or one file with many marks.
+func (c *compactor) piles(files []ranged) (bins []bin) {
+	var pile []ranged
 	for _, f := range files {
-		// A file with no bounds overlaps all, and would still do so after every Tidy.
-		if f.keys.Most == nil && c.tiered {
-			add(f)
+		if c.sorted[f.Key] {
 			continue
 		}
-		open = slices.DeleteFunc(open, func(earlier ranged) bool {
-			ended := !earlier.overlaps(f)
-			if ended && c.tiered {
-				add(earlier)
+		// A file with no bounds overlaps all, and would still do so after every Tidy.
+		if f.keys.Most == nil {
+			bins = append(bins, c.binOf(f)...)
+			continue
+		}
+		pile = slices.DeleteFunc(pile, func(earlier ranged) bool {
+			if earlier.overlaps(f) {
+				return false
 			}
-			return ended
+			bins = append(bins, c.binOf(earlier)...)
+			return true
 		})
-		if len(open) == 0 && !c.tiered {
-			add(linked...)
-			linked = nil
-		}
-		if open = append(open, f); !c.tiered {
-			linked = append(linked, f)
-		} else if len(open) == fanIn {
-			add(open...)
-			open = nil
+		if pile = append(pile, f); len(pile) == fanIn {
+			bins, pile = append(bins, c.binOf(pile...)...), nil
 		}
 	}
-	for i := 0; c.tiered && i < len(open); i++ {
-		add(open[i])
+	for _, f := range pile {
+		bins = append(bins, c.binOf(f)...)
 	}
-	add(linked...)
 	return bins
 }

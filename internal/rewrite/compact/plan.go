@@ -53,9 +53,10 @@ func (c *compactor) plan(ctx context.Context, head *table.Head, t schema.Type) (
 		return true
 	}
 	if c.sorting != nil {
-		if packed, err := c.planSorting(ctx, head); err != nil || len(packed) > 0 {
-			take(packed)
-			return bins, true, err
+		if packed, err := c.planSorting(ctx, head); err != nil || len(packed) > 0 || !c.tiered {
+			// Tidy has the small files still to look at.
+			all := take(packed)
+			return bins, !all || c.tiered, err
 		}
 	}
 	groups, err := c.candidates(ctx, head, t)

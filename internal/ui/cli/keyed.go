@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/internal/ui/report"
@@ -34,4 +36,10 @@ func (f *facts) addPlannedKeyed(k *plannedKeyed) {
 		f.addf(true, "Keyed", "%s", report.Describe(k.Keying))
 		f.addf(true, "Deletes", "%s of those read; the rows below are the other changes, as they came", display.Count(k.Deletes, "record"))
 	}
+}
+
+// hashesKeys is false of a table that can't be read, which the work that follows reports.
+func hashesKeys(ctx context.Context, t *table.Table) bool {
+	head, err := t.Head(ctx)
+	return err == nil && len(head.Manifest.Keyed.HashedKeys) > 0
 }

@@ -68,6 +68,8 @@ func runReplay(ctx context.Context, in *invocation, request mend.ReplayRequest, 
 		err = key.Check(ctx)
 	case key == nil:
 		err = options.Usagef("--change-hash-key has no key to change: the pipeline has no --hash-columns")
+	case hashesKeys(ctx, p.Table):
+		err = options.Usagef("--change-hash-key: the table's keys are hashed, so under another secret no change would find its row. Load a new table")
 	case !dryRun:
 		// A replay that would be refused leaves the key as it is.
 		if _, err = replay(true); err == nil {
