@@ -22,6 +22,8 @@ const (
 	Changed State = "changed"
 	// Stuck is a file at which the options say to stop. Every start tries it again.
 	Stuck State = "stuck"
+	// Unloaded is a file whose rows were taken out of the table on purpose.
+	Unloaded State = "unloaded"
 )
 
 // AnyVersion is the version of an adopted file when it is unknown which one was loaded. As LoadedVersion it matches every version.
@@ -58,6 +60,8 @@ type Entry struct {
 	Former string
 	// CleanedAt is when the loaded version was deleted from the source, or moved.
 	CleanedAt time.Time
+	// keptOut has the versions for KeepsOut.
+	keptOut string
 
 	// Transaction is the id of the transaction that wrote this entry, and Seq is the seq of the head from which it began.
 	// Of a file's entries, the one with the highest Seq is true.
@@ -116,7 +120,7 @@ func (e Entry) SameAs() string {
 	return ""
 }
 
-// Totals sums a ledger's entries. The first six count files.
+// Totals sums a ledger's entries. The first seven count files.
 type Totals struct {
 	Loaded      int64 `json:"loaded"`
 	Failed      int64 `json:"failed"`
@@ -124,6 +128,7 @@ type Totals struct {
 	Skipped     int64 `json:"skipped"`
 	Changed     int64 `json:"changed"`
 	Stuck       int64 `json:"stuck,omitempty"`
+	Unloaded    int64 `json:"unloaded,omitempty"`
 	Bytes       int64 `json:"bytes"`
 	Rows        int64 `json:"rows"`
 	RescuedRows int64 `json:"rescued_rows"`
@@ -149,6 +154,8 @@ func (e Entry) Totals() Totals {
 		t.Changed = 1
 	case Stuck:
 		t.Stuck = 1
+	case Unloaded:
+		t.Unloaded = 1
 	}
 	return t
 }
@@ -161,6 +168,7 @@ func (t *Totals) Add(other Totals, times int64) {
 	t.Skipped += times * other.Skipped
 	t.Changed += times * other.Changed
 	t.Stuck += times * other.Stuck
+	t.Unloaded += times * other.Unloaded
 	t.Bytes += times * other.Bytes
 	t.Rows += times * other.Rows
 	t.RescuedRows += times * other.RescuedRows

@@ -27,6 +27,7 @@ type row struct {
 	Appended      bool   `parquet:"appended,optional"`
 	FirstSeq      int64  `parquet:"first_seq,optional"`
 	Former        string `parquet:"former_paths,optional"`
+	KeptOut       string `parquet:"unloaded_versions,optional"`
 
 	// counts is nil if there are none. It is no column: see shapedRow.
 	counts *rowCounts
@@ -39,7 +40,7 @@ func (e *Entry) row() row {
 		LoadedVersion: e.LoadedVersion, LoadedAt: micros(e.LoadedAt), LoadedSeq: e.LoadedSeq,
 		Rows: e.Rows, RescuedRows: e.RescuedRows, CorruptRows: e.CorruptRows, SchemaVersion: e.SchemaVersion,
 		Findings: e.Findings, CleanedAt: micros(e.CleanedAt), Batch: e.Transaction, Seq: e.Seq, Digest: e.Digest,
-		Appended: e.Appended, FirstSeq: e.FirstSeq, Former: e.Former,
+		Appended: e.Appended, FirstSeq: e.FirstSeq, Former: e.Former, KeptOut: e.keptOut,
 	}
 	if e.hasCounts() {
 		r.counts = &rowCounts{e.Shaped, e.FailedBy}
@@ -54,7 +55,7 @@ func (r *row) entry() Entry {
 		LoadedVersion: r.LoadedVersion, LoadedAt: instant(r.LoadedAt), LoadedSeq: r.LoadedSeq,
 		Rows: r.Rows, RescuedRows: r.RescuedRows, CorruptRows: r.CorruptRows, SchemaVersion: r.SchemaVersion,
 		Findings: r.Findings, CleanedAt: instant(r.CleanedAt), Transaction: r.Batch, Seq: r.Seq, Digest: r.Digest,
-		Appended: r.Appended, FirstSeq: r.FirstSeq, Former: r.Former,
+		Appended: r.Appended, FirstSeq: r.FirstSeq, Former: r.Former, keptOut: r.KeptOut,
 	}
 	if r.counts != nil {
 		e.Shaped, e.FailedBy = r.counts.shaped, r.counts.failedBy

@@ -14,7 +14,7 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-var replayAll = display.Command("silt", "replay", "TABLE", "**")
+var replayAll = display.Command("silt", "replay", "TABLE", "**", "--keep-unloaded")
 
 // explainShaping adds what only the options can say of an unknown column.
 func (b *batch) explainShaping(err error) error {

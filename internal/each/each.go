@@ -50,6 +50,28 @@ func Within[T, R any](items iter.Seq2[T, error], open func(T) iter.Seq2[R, error
 	}
 }
 
+// Chunks yields the items up to size at a time. A chunk lasts until the next.
+func Chunks[T any](items iter.Seq2[T, error], size int) iter.Seq2[[]T, error] {
+	return func(yield func([]T, error) bool) {
+		var chunk []T
+		for item, err := range items {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if chunk = append(chunk, item); len(chunk) == size {
+				if !yield(chunk, nil) {
+					return
+				}
+				chunk = chunk[:0]
+			}
+		}
+		if len(chunk) > 0 {
+			yield(chunk, nil)
+		}
+	}
+}
+
 // Parallel calls work for each item, up to limit at once, and returns the results in order. The first error ends work's context.
 func Parallel[T, R any](ctx context.Context, limit int, items []T, work func(context.Context, T) (R, error)) ([]R, error) {
 	results := make([]R, len(items))

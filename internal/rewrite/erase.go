@@ -42,7 +42,7 @@ func (r Rewriter) newErasure(ctx context.Context, head *table.Head, files iter.S
 	}
 	e.typ, err = SchemaOf(head)
 	if e.pathFields = r.PathColumns(head, e.typ); err == nil && len(e.pathFields.Fields) == 0 {
-		err = refusal.Errorf("a file's rows can't be replaced, because the table has no column that says which file a row came from: " +
+		err = refusal.Errorf("a file's rows can't be replaced or unloaded, because the table has no column that says which file a row came from: " +
 			"that takes file_path in --metadata-columns, from the first load on")
 	}
 	return e, err
@@ -126,16 +126,41 @@ func (e *Erasure) count(ctx context.Context, reader *datafile.Reader, file table
 		}
 		e.mu.Unlock()
 	}
+	hasSome := matches > 0
+	if !hasSome && file.Marked > 0 {
+		var err error
+		if hasSome, err = e.hasMarked(ctx, reader, file); err != nil {
+			return err
+		}
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	switch e.Rows += matches; matches {
-	case 0:
-	case total:
+	switch e.Rows += matches; {
+	case !hasSome:
+	case matches == total:
 		e.whole = append(e.whole, file)
 	default:
 		e.Mixed, e.OtherRows = append(e.Mixed, file), e.OtherRows+total-matches
 	}
 	return nil
+}
+
+// hasMarked looks among the rows that a deletion vector hides too, since their values are still in the data file.
+func (e *Erasure) hasMarked(ctx context.Context, reader *datafile.Reader, file table.DataFile) (bool, error) {
+	file.Logged = nil
+	matcher := rowMatcher{set: &e.set}
+	for rows, err := range reader.Batches(ctx, file) {
+		if err != nil {
+			return false, err
+		}
+		paths := PathsOf(rows, e.pathFields)
+		for range rows.Rows {
+			if matcher.erased(paths.Next()) != nil {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
 }
 
 // without returns the rows that are not being erased: rows itself if that is all of them, or else a copy in others.

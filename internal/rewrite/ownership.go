@@ -35,7 +35,7 @@ func (e *Erasure) enlist(ctx context.Context, files iter.Seq2[state.Entry, error
 			e.set.alias(path, f.URL)
 		}
 		if e.set.add(f.URL); e.set.size() > most {
-			return refusal.Errorf("more than %s can't be replayed at once within --memory-limit: raise it, or replay them in parts", display.Count(len(e.set.files)-1, "file"))
+			return refusal.Errorf("more than %s can't be replayed or unloaded at once within --memory-limit: raise it, or take them in parts", display.Count(len(e.set.files)-1, "file"))
 		}
 		old := spelling.Text(f.URL)
 		if before, _, has := strings.Cut(old, `\x`); has {
@@ -89,10 +89,10 @@ func (e *Erasure) findNamesakes(ctx context.Context, prefix string, respelled []
 func (e *Erasure) checkOwnership(f state.Entry) error {
 	m := e.set.of(f.URL)
 	found, alike, adopted := m.found, e.namesakes[m], f.SchemaVersion == AdoptedSchema
-	const cannot = "the rows of %s can't be replaced, because "
+	const cannot = "the rows of %s can't be replaced or unloaded, because "
 	switch {
 	case found < f.Rows && alike.old != "", found > f.Rows && alike.own != "":
-		return refusal.Errorf(cannot+"an earlier release gave them the same path as those of %s: replay the two files together",
+		return refusal.Errorf(cannot+"an earlier release gave them the same path as those of %s: give the two files together",
 			spelling.Path(f.URL), spelling.Path(cmp.Or(alike.old, alike.own)))
 	case found < f.Rows && e.unnamed, found == 0 && adopted:
 		return refusal.Errorf(cannot+"not all of them have that path in column %s: they were loaded without it, or by something that spells paths another way",

@@ -63,17 +63,23 @@ func (l *local) newWriter(ctx context.Context, key string, publish func(temp, pa
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	dir := filepath.Dir(path)
-	if err := makeDir(dir); err != nil {
-		return nil, err
+	file, err := createTemp(filepath.Dir(path))
+	if errors.Is(err, fs.ErrNotExist) { // RemoveEmptyFolders may have taken the folder in between.
+		file, err = createTemp(filepath.Dir(path))
 	}
-	file, err := os.OpenFile(filepath.Join(dir, tempPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return nil, err
 	}
 	w := &localWriter{ctx: ctx, file: file, path: path, publish: publish}
 	w.syncs.SetLimit(1)
 	return w, nil
+}
+
+func createTemp(dir string) (*os.File, error) {
+	if err := makeDir(dir); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(filepath.Join(dir, tempPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
 func (w *localWriter) Write(p []byte) (int, error) {

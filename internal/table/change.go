@@ -6,7 +6,7 @@ import (
 	"github.com/silt/silt/state"
 )
 
-// Change is what a transaction commits: an Append, Replace, Merge, Compact, Retype or Amend.
+// Change is what a transaction commits: an Append, Replace, Unload, Merge, Compact, Retype or Amend.
 // Entries that the transaction has staged go with any of them.
 type Change interface{ edit() edit }
 
@@ -29,6 +29,13 @@ type Replace struct {
 	Remove []DataFile
 }
 
+// Unload takes the rows of some source files out for good. Add has the other rows of Remove. The files' entries are staged.
+type Unload struct {
+	Remove, Add []DataFile
+	// Erases reports that the files have had rows in the table, even if another engine has deleted them since.
+	Erases bool
+}
+
 // Compact swaps data files for others that have the same rows.
 type Compact struct {
 	// Of is the head from which Remove was chosen.
@@ -46,6 +53,8 @@ type Retype struct {
 	Schema            string
 	// Detail goes into the manifest's Retypes.
 	Detail string
+	// Drops reports that it takes values out for good.
+	Drops bool
 }
 
 // Amend changes the pipeline's state, and nothing of the table's rows.
@@ -79,11 +88,31 @@ type edit struct {
 	merge *Merge
 	// manifest, if set, edits the next manifest, or returns the conflict for which it no longer applies.
 	manifest func(*Manifest) error
+	// versioned, if set, edits it too, given the table's version that the commit is to make.
+	versioned func(m *Manifest, version int64)
+	erases    erases
 }
+
+// erases is what a change takes out for good: see erasure.go.
+type erases int
+
+const (
+	erasesNothing erases = iota
+	erasesRows
+	erasesColumns
+)
 
 func (e edit) edit() edit    { return e }
 func (a Append) edit() edit  { return edit{Append: a} }
 func (r Replace) edit() edit { return edit{Append: r.Append, remove: r.Remove, replaces: true} }
+
+func (u Unload) edit() edit {
+	e := edit{Append: Append{Operation: "UNLOAD", Files: u.Add}, remove: u.Remove}
+	if u.Erases {
+		e.erases = erasesRows
+	}
+	return e
+}
 
 func (a Amend) edit() edit {
 	return edit{Append: Append{Operation: a.Operation, Sources: a.Sources}, cleaned: a.Cleaned}
@@ -101,13 +130,17 @@ func (r Retype) edit() edit {
 		}
 		return r.Schema, nil
 	}}
-	return edit{
+	e := edit{
 		Append: Append{Operation: "RETYPE", Files: r.Add, Schema: schema}, remove: r.Remove, kept: r.Kept, coversAll: true,
 		manifest: func(m *Manifest) error {
 			m.Retypes = append(slices.Clip(m.Retypes), PastRetype{Seq: m.Seq, Time: m.Time, Detail: r.Detail})
 			return nil
 		},
 	}
+	if r.Drops {
+		e.erases = erasesColumns
+	}
+	return e
 }
 
 // editManifest is a change to nothing but the manifest.

@@ -34,7 +34,7 @@ import (
 //     will name (package decode). A failed attempt never erases the ledger's record
 //     of the version that is in the table: Transaction.recorded.
 //  2. Once a commit has been tried, only clean-up deletes its files, since it
-//     may have landed or may yet. Nothing here deletes but vacuum.go.
+//     may have landed or may yet. Nothing here deletes but vacuum.go's sweeper.
 //  3. Creating the commit file of version N proves nothing: log clean-up may have
 //     deleted an earlier one of that name. A transaction is in the table only when
 //     a later head shows it: commit.landedIn.
@@ -130,6 +130,9 @@ func (tx *Transaction) Commit(ctx context.Context, change Change) (r Result, err
 			if r.Head, r.Version = after, after.Version; answer == nil {
 				r.Version = head.Version + 1
 			}
+			if c.erases != erasesNothing {
+				c.checkpointErasure(ctx, after)
+			}
 			return r, nil
 		case after.Started && !head.Started: // The pipeline has its first manifest, so the change itself comes next.
 		case after.Version > head.Version:
@@ -181,6 +184,13 @@ func (c *commit) prepare(ctx context.Context, head *Head) (write func(context.Co
 		if err := c.manifest(&m); err != nil {
 			return nil, err
 		}
+	}
+	if c.versioned != nil {
+		c.versioned(&m, head.Version+1)
+	}
+	if c.erases != erasesNothing {
+		c.noteErasure(head, &m)
+		next.RemovedAt = m.Time // So the erasure is due at the very instant that its files expire.
 	}
 	write, err = c.table.prepare(ctx, head, next, m)
 	if errors.Is(err, ErrColumnID) && head.Mapping != c.Head.Mapping {

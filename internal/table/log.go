@@ -44,9 +44,21 @@ type Snapshot interface {
 
 	// CheckpointsOwed counts the whole checkpoint intervals from the last checkpoint to a version. Above zero, a checkpoint is due.
 	CheckpointsOwed(version int64) int64
-	WriteCheckpoint(context.Context) error
+	// WriteCheckpoint leaves out the files that were removed up to a time, as it does those whose retention has passed.
+	WriteCheckpoint(ctx context.Context, forgotten time.Time) error
 	// ExpiredLog lists the log's own objects that no reader needs any more.
 	ExpiredLog(context.Context) ([]storage.Object, error)
+	// LogBefore says how to delete the log before a version, and keep readable each version that was current within a retention.
+	LogBefore(ctx context.Context, version int64, retention time.Duration) (LogCut, error)
+}
+
+// LogCut is the start of a log, up to a checkpoint.
+type LogCut struct {
+	// NeedsCheckpoint reports that there is none to cut at, until the snapshot writes its own.
+	NeedsCheckpoint bool
+	// Due reports that the retention and the table's properties allow the cut. Objects are then what is to be deleted.
+	Due     bool
+	Objects []storage.Object
 }
 
 // Metadata is what a version says of the table as a whole.
@@ -110,6 +122,8 @@ type Commit struct {
 	Schema      string
 	PartitionBy []string
 	Add, Remove []DataFile
+	// RemovedAt, if set, is recorded in place of the present time.
+	RemovedAt time.Time
 	// SameRows says that the added files hold just the rows of the removed ones.
 	SameRows bool
 	// Manifest becomes Pipeline's current manifest with this commit.

@@ -63,6 +63,9 @@ type Manifest struct {
 	Hold    *Hold        `json:"hold,omitempty"`
 	Quotes  Quotes       `json:"quotes,omitzero"`
 	Keyed   Keyed        `json:"keyed,omitzero"`
+	// Erasures are those that the log still quotes, oldest first. Checkpoints leave out the files that were removed up to Forgotten.
+	Erasures  []Erasure `json:"erasures,omitempty"`
+	Forgotten time.Time `json:"forgotten,omitzero"`
 	// Transactions are the ids of the last few that committed, oldest first.
 	Transactions []string    `json:"batches"`
 	Runs         []state.Run `json:"runs"`
@@ -95,7 +98,7 @@ func (m Manifest) stored() storedManifest {
 	s := storedManifest{Manifest: m}
 	s.Sources = respelled(m.Sources, spelling.Path)
 	switch {
-	case m.Keyed.On() || slices.ContainsFunc(m.Sources, func(source Source) bool { return source.Options["keys"] != "" }):
+	case m.Totals.Unloaded > 0, m.Keyed.On() || slices.ContainsFunc(m.Sources, func(source Source) bool { return source.Options["keys"] != "" }):
 		s.Format = 4
 	case m.Totals.Shaped != state.Shaped{} || slices.ContainsFunc(m.Sources, Source.shapes):
 		s.Format = 3

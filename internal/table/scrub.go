@@ -18,6 +18,8 @@ import (
 //   - Another writer deletes it. Silt learns of that from the table's rows, which it reads only if others have committed.
 //     A merge counts as another writer's commit, since it does not know from which files the rows that it removes came.
 //
+// A retype that drops a column takes part of every row, and the example of any column may have that part. So all earlier quotes go.
+//
 // Either way the ledger is written again without those quotes. The old runs and manifests are then unreferenced,
 // and go by rule 7 once the floor has reached the scrub.
 
@@ -82,7 +84,7 @@ func (t *Table) checkQuotes(ctx context.Context, head *Head) (check quoteCheck, 
 				}
 			}
 		}
-		if check.stale = !check.intact(e); check.stale {
+		if check.stale = !check.intact(e) || head.Manifest.Quotes.predatesDrop(e); check.stale {
 			break
 		}
 	}
@@ -94,7 +96,7 @@ func (t *Table) rewriteLedger(ctx context.Context, tx *Transaction, check quoteC
 	var rewritten []state.Run
 	if len(inputs) > 0 {
 		run, err := t.ledger.Rewrite(ctx, tx.seq(), inputs, func(e state.Entry) state.Entry {
-			if plain := unquoted(e); plain != e && check.stale && !check.intact(e) {
+			if plain := unquoted(e); plain != e && (check.stale && !check.intact(e) || head.Manifest.Quotes.predatesDrop(e)) {
 				return plain
 			}
 			return e
@@ -143,6 +145,13 @@ type Quotes struct {
 	OtherCommits int64 `json:"other_commits,omitempty"`
 	// Scrubbed is the seq of the last commit that took quotes out.
 	Scrubbed int64 `json:"scrubbed,omitempty"`
+	// Dropped is the seq of the last retype that dropped a column.
+	Dropped int64 `json:"dropped,omitempty"`
+}
+
+// predatesDrop reports whether some of a file's rows were loaded before a column was dropped.
+func (q Quotes) predatesDrop(e state.Entry) bool {
+	return e.LoadedSeq < q.Dropped || e.Appended && e.FirstSeq < q.Dropped
 }
 
 // unchecked, as OtherCommits, matches no count, so the next scrub compares the quotes with the table's rows again.

@@ -167,8 +167,9 @@ func (tx *Transaction) entriesOf(ctx context.Context, c edit) (entrySet, []strin
 // recorded merges an attempt to load a file with the file's previous entry. An attempt that loaded nothing keeps the record
 // of the rows in the table (rule 1), unless it is Skipped and the commit replaces them.
 func (tx *Transaction) recorded(attempt, previous state.Entry, replaces bool, now time.Time) state.Entry {
-	// An entry that comes with a LoadedVersion is already complete, as when adopt moves it from another URL. It is only stamped.
-	if attempt.LoadedVersion != "" {
+	// An entry that comes with a LoadedVersion is already complete, as when adopt moves it from another URL. So is an unloaded one.
+	// They are only stamped.
+	if attempt.LoadedVersion != "" || attempt.State == state.Unloaded {
 		attempt.Time, attempt.Transaction, attempt.Seq = now, tx.id, tx.seq()
 		return attempt
 	}

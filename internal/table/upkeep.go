@@ -40,7 +40,11 @@ func (t *Table) checkpoint(ctx context.Context, head *Head) error {
 	if !t.owesCheckpoint.Swap(false) || head.snapshot.CheckpointsOwed(head.Version) == 0 {
 		return nil
 	}
-	return head.snapshot.WriteCheckpoint(ctx)
+	return head.writeCheckpoint(ctx)
+}
+
+func (h *Head) writeCheckpoint(ctx context.Context) error {
+	return h.snapshot.WriteCheckpoint(ctx, h.Manifest.Forgotten)
 }
 
 // refreshTxn makes an empty commit for an idle pipeline, so that other engines do not expire its Delta txn action.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,6 +41,10 @@ type Vacuumed struct {
 	LogFiles   int   `json:"log_files"`
 	Bytes      int64 `json:"bytes"`
 	DryRun     bool  `json:"dry_run"`
+	// PendingErasures counts the unloads and drops of which the table's older versions or its log still have values.
+	PendingErasures int `json:"pending_erasures"`
+	// Erased is the time of the newest unload or drop whose data files went, if any did.
+	Erased time.Time `json:"-"`
 	// TableRetention is the table's own, by which the daily clean-up goes.
 	TableRetention time.Duration `json:"-"`
 }
@@ -134,11 +139,10 @@ func (t *Table) nextFloor(ctx context.Context, head *Head) (int64, error) {
 
 // sweep is rule 7. Unless it is a dry run, the head must be at or after the commit of the floor.
 func (t *Table) sweep(ctx context.Context, head *Head, floor int64, o VacuumOptions) (Vacuumed, error) {
-	s := &sweeper{Vacuumed: Vacuumed{DryRun: o.DryRun}, removedBefore: o.removedBefore}
-	s.deletes, ctx = errgroup.WithContext(ctx)
-	s.deletes.SetLimit(parallelDeletes)
-	s.TableRetention = head.FileRetention
-	err := s.sweepData(ctx, head, floor, *cmp.Or(o.Retention, &s.TableRetention))
+	s := newSweeper(head, floor, o)
+	ctx, s.stop = context.WithCancelCause(ctx)
+	defer s.stop(nil)
+	err := s.sweepData(ctx, head, floor)
 	for _, objects := range []iter.Seq2[stateObject, error]{t.listManifests(ctx, 0), t.listRuns(ctx)} {
 		if err == nil {
 			err = s.sweepState(ctx, head, floor, objects)
@@ -147,16 +151,46 @@ func (t *Table) sweep(ctx context.Context, head *Head, floor int64, o VacuumOpti
 	if err == nil {
 		err = s.sweepLog(ctx, head)
 	}
-	if failed := s.deletes.Wait(); failed != nil {
-		err = failed
+	if err = cmp.Or(s.deletes.Wait(), err); err == nil {
+		err = t.finishErasures(ctx, head, s)
 	}
 	return s.Vacuumed, err
 }
 
 type sweeper struct {
 	Vacuumed
-	removedBefore time.Time
-	deletes       *errgroup.Group
+	// retention is the one asked for. Data files go if they were removed up to expired.
+	retention time.Duration
+	expired   time.Time
+	// erasures are those whose data files go.
+	erasures []Erasure
+	floor    int64
+	// logged has the keys of the log's objects that are deleted, so that a dry run counts each once.
+	logged  map[string]bool
+	deletes errgroup.Group
+	// stop ends the sweep at the first delete that fails.
+	stop context.CancelCauseFunc
+}
+
+func newSweeper(head *Head, floor int64, o VacuumOptions) *sweeper {
+	s := &sweeper{Vacuumed: Vacuumed{DryRun: o.DryRun, TableRetention: head.FileRetention, PendingErasures: len(head.Manifest.Erasures)}, logged: map[string]bool{}}
+	s.deletes.SetLimit(parallelDeletes)
+	s.floor = floor
+	s.retention = *cmp.Or(o.Retention, &s.TableRetention)
+	if s.expired = time.Now().Add(-s.retention); !o.removedBefore.IsZero() && o.removedBefore.Before(s.expired) {
+		s.expired = o.removedBefore
+	}
+	if o.DryRun {
+		floor = head.Manifest.Seq // A real run's scrub would raise it past every erasure.
+	}
+	// A longer retention than the table's leaves data files behind: see sweepData.
+	if s.retention <= s.TableRetention {
+		s.erasures = head.Manifest.dueErasures(floor, s.expired)
+	}
+	if len(s.erasures) > 0 {
+		s.Erased = s.erasures[len(s.erasures)-1].Time
+	}
+	return s
 }
 
 func (s *sweeper) delete(ctx context.Context, store storage.Store, o storage.Object, count *int) {
@@ -167,31 +201,33 @@ func (s *sweeper) delete(ctx context.Context, store storage.Store, o storage.Obj
 	}
 	s.deletes.Go(func() error {
 		if err := store.Delete(ctx, o.Key, ""); err != nil {
-			return fmt.Errorf("delete %s: %w", store.URL(o.Key), err)
+			s.stop(fmt.Errorf("delete %s: %w", store.URL(o.Key), err))
+			return context.Cause(ctx)
 		}
 		return nil
 	})
 }
 
-// sweepData deletes only the pipeline's own files: of another writer's, it can't know that none is about to be committed.
-func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64, retention time.Duration) error {
+// sweepData deletes the pipeline's own files. Of another writer's that the log does not name, it can't know that none is about to be committed.
+func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64) error {
 	// The log forgets a removed file after the table's own retention. If a longer one is asked for, a file that the log
 	// does not name may still be within it. A floor of 0 keeps all such files.
-	if retention > s.TableRetention {
+	if s.retention > s.TableRetention {
 		floor = 0
 	}
 	// needed tells for each file that the log names whether it must stay. File names are unique, whatever their folder.
 	needed := map[string]bool{}
-	expired := time.Now().Add(-retention).UnixMilli()
-	if !s.removedBefore.IsZero() {
-		expired = min(expired, s.removedBefore.UnixMilli())
-	}
+	var others []string
+	expired := s.expired.UnixMilli()
 	for f, err := range head.snapshot.FileEvents(ctx) {
 		if err != nil {
 			return err
 		}
 		for _, name := range []string{path.Base(f.Key), path.Base(f.MarksKey)} {
 			needed[name] = needed[name] || !f.Removed || f.RemovedAt.UnixMilli() > expired
+		}
+		if s.mayBeErased(head, f) {
+			others = append(others, f.Key)
 		}
 	}
 	data := head.table.Data
@@ -206,7 +242,8 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64, retent
 			s.delete(ctx, data, o, &s.DataFiles)
 		}
 	}
-	return nil
+	slices.Sort(others)
+	return s.sweepOthers(ctx, data, slices.DeleteFunc(slices.Compact(others), func(key string) bool { return needed[path.Base(key)] }))
 }
 
 // seqOf returns the seq from which the transaction began that wrote a data file or deletion vectors, if it was this pipeline's.
@@ -222,12 +259,14 @@ func listData(ctx context.Context, data storage.Store, head *Head) iter.Seq2[sto
 	return each.Within(data.List(ctx, storage.Query{Shallow: true}), func(o storage.Object) iter.Seq2[storage.Object, error] {
 		if !o.Folder {
 			return each.Of([]storage.Object{o})
-		} else if strings.Contains(o.Key, "=") && len(head.PartitionBy) > 0 {
+		} else if isPartitionFolder(o.Key) && len(head.PartitionBy) > 0 {
 			return data.List(ctx, storage.Query{Prefix: o.Key})
 		}
 		return each.Of[storage.Object](nil)
 	})
 }
+
+func isPartitionFolder(name string) bool { return strings.Contains(name, "=") }
 
 func (s *sweeper) sweepState(ctx context.Context, head *Head, floor int64, objects iter.Seq2[stateObject, error]) error {
 	runs := state.Keys(head.Manifest.allRuns())
@@ -244,8 +283,15 @@ func (s *sweeper) sweepState(ctx context.Context, head *Head, floor int64, objec
 
 func (s *sweeper) sweepLog(ctx context.Context, head *Head) error {
 	expired, err := head.snapshot.ExpiredLog(ctx)
-	for _, o := range expired {
-		s.delete(ctx, head.table.Data, o, &s.LogFiles)
-	}
+	s.deleteLog(ctx, head.table.Data, expired)
 	return err
+}
+
+func (s *sweeper) deleteLog(ctx context.Context, data storage.Store, objects []storage.Object) {
+	for _, o := range objects {
+		if !s.logged[o.Key] {
+			s.logged[o.Key] = true
+			s.delete(ctx, data, o, &s.LogFiles)
+		}
+	}
 }

@@ -168,12 +168,15 @@ func (a *adoption) flush(ctx context.Context) error {
 
 // entriesFor counts a file, given what the ledger has under its own URL and under a former one.
 func (a *adoption) entriesFor(e, own, old state.Entry) []state.Entry {
-	gone, moves := e.Version == state.AnyVersion, old.LoadedVersion != ""
+	gone, moves := e.Version == state.AnyVersion, old.LoadedVersion != "" || old.State == state.Unloaded
 	skipped := !moves && old.State == state.Skipped && e.Rows == 0
 	switch {
-	case own.LoadedVersion != "" && (own.SameAs() == "" || !moves || gone), skipped && gone:
+	case own.LoadedVersion != "" && (own.SameAs() == "" || !moves || gone), skipped && gone, own.KeepsOut(e.Version), own.State == state.Unloaded && gone:
 		a.result.KnownFiles++
 		return nil
+	case old.State == state.Unloaded:
+		a.result.KnownFiles++
+		return move(old, e)
 	case skipped && old.Size == e.Size:
 		a.result.KnownFiles++
 		e.State, e.Reason, e.Former = old.State, old.Reason, ""

@@ -1,6 +1,7 @@
 package mend
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -47,7 +48,7 @@ func withFolders(prefixes []Prefix) []Prefix {
 	return all
 }
 
-// readLedger adds the files that the pipeline has loaded or skipped below a prefix, and that the source would have.
+// readLedger adds the files that the pipeline has loaded, unloaded or skipped below a prefix, and that the source would have.
 func (a *adoption) readLedger(ctx context.Context, add func(path string, rows int64) error) error {
 	var folders folderCache
 	for _, p := range a.Prefixes {
@@ -57,7 +58,7 @@ func (a *adoption) readLedger(ctx context.Context, add func(path string, rows in
 				return err
 			}
 			path := spelling.Path(e.URL)
-			if e.LoadedVersion == "" && e.State != state.Skipped || nested && strings.HasPrefix(e.URL, a.Source.Root()) ||
+			if e.LoadedVersion == "" && e.State != state.Skipped && e.State != state.Unloaded || nested && strings.HasPrefix(e.URL, a.Source.Root()) ||
 				a.Source.CheckName(spelling.URL(folders.canonical(a.mapPrefix(path)))) == discovery.Outside {
 				continue
 			}
@@ -102,7 +103,7 @@ func original(e state.Entry, ledger map[string]state.Entry) (old state.Entry) {
 	return old
 }
 
-// move returns the entries for a loaded file that is now found as another. One that has not been copied
+// move returns the entries for a loaded or unloaded file that is now found as another. One that has not been copied
 // yet stays where it can be replayed, and its new name points there until adopt is run again.
 func move(old, now state.Entry) []state.Entry {
 	if now.Version == state.AnyVersion {
@@ -116,5 +117,9 @@ func move(old, now state.Entry) []state.Entry {
 		moved.Version, moved.LoadedVersion, moved.Digest, moved.Size, moved.Modified = now.Version, now.Version, now.Digest, now.Size, now.Modified
 		moved.CleanedAt = now.CleanedAt
 	}
-	return []state.Entry{moved, old.PointingTo(now.URL, old.LoadedVersion)}
+	if old.State == state.Unloaded && (old.Size == now.Size || old.Version == state.AnyVersion) {
+		moved.Version, moved.Digest, moved.Size, moved.Modified = now.Version, now.Digest, now.Size, now.Modified
+		moved = moved.Unload(old.Reason)
+	}
+	return []state.Entry{moved, old.PointingTo(now.URL, cmp.Or(old.LoadedVersion, old.Version))}
 }

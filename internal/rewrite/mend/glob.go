@@ -2,6 +2,7 @@ package mend
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"maps"
 	"regexp"
@@ -125,6 +126,10 @@ func (s *selection) followMoves(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func noFileMatches(globs []string) error {
+	return fmt.Errorf("no file in the ledger matches %q: give a path or a glob, whole or from the source's folder; silt files lists them", globs)
 }
 
 func (s *selection) picks(url string) bool {

@@ -28,7 +28,9 @@ type ReplayRequest struct {
 	Globs       []string
 	OnlyFailed  bool
 	OnlyRescued string
-	Sources     []*discovery.Source
+	// KeepUnloaded passes over the files that were unloaded.
+	KeepUnloaded bool
+	Sources      []*discovery.Source
 	// SourceOf picks, among Sources, the one whose options a file was loaded with. It returns nil for a file in none.
 	SourceOf  func(url string) (*discovery.Source, error)
 	NewLoader func(*discovery.Source) (batch.FileLoader, error)
@@ -49,6 +51,8 @@ type Replayed struct {
 	FailedFiles int       `json:"failed_files"`
 	// EmptyFiles, among Files, have no record any more.
 	EmptyFiles int `json:"empty_files"`
+	// UnloadedFiles, among Files and FailedFiles, had been unloaded.
+	UnloadedFiles int `json:"unloaded_files"`
 	// MissingFiles had failed, and have since gone.
 	MissingFiles int   `json:"missing_files"`
 	TableVersion int64 `json:"table_version"`
@@ -115,7 +119,7 @@ func (r *replay) run(ctx context.Context) error {
 	}
 	// Finding the old rows comes first, so that a refusal costs no loading. In a keyed table none go: the changes are applied again.
 	keyed := r.Options.Keyed.On()
-	if r.old, err = r.FindRows(ctx, head, picked.entries(ctx, func(e state.Entry) bool { return !keyed && e.LoadedVersion != "" && r.wants(e) })); err != nil {
+	if r.old, err = r.FindRows(ctx, head, picked.entries(ctx, func(e state.Entry) bool { return !keyed && mayHaveRows(e) && r.wants(e) })); err != nil {
 		return err
 	}
 	if err := r.takeAll(ctx, picked); err != nil {
@@ -148,7 +152,7 @@ func (r *replay) run(ctx context.Context) error {
 }
 
 func (r *replay) wants(e state.Entry) bool {
-	if e.SameAs() != "" || r.OnlyFailed && e.State != state.Failed || r.OnlyRescued != "" && !e.CanReread() {
+	if e.SameAs() != "" || r.OnlyFailed && e.State != state.Failed || r.OnlyRescued != "" && !e.CanReread() || r.KeepUnloaded && e.State == state.Unloaded {
 		return false
 	}
 	if r.OnlyRescued == "" {
@@ -159,22 +163,20 @@ func (r *replay) wants(e state.Entry) bool {
 }
 
 func (r *replay) takeAll(ctx context.Context, picked *selection) error {
-	var slice []state.Entry
 	matched := false
-	for e, err := range picked.entries(ctx, r.wants) {
-		if err == nil && int64(len(slice)) == r.filesAtOnce() {
-			err, slice = r.take(ctx, slice), slice[:0]
+	withoutFindings := func(e state.Entry) (state.Entry, bool) { e.Findings = ""; return e, true }
+	for slice, err := range each.Chunks(each.Pick(picked.entries(ctx, r.wants), withoutFindings), int(r.filesAtOnce())) {
+		if matched = true; err == nil {
+			err = r.take(ctx, slice)
 		}
 		if err != nil {
 			return err
 		}
-		e.Findings = ""
-		slice, matched = append(slice, e), true
 	}
 	if !matched && !r.OnlyFailed && r.OnlyRescued == "" {
-		return fmt.Errorf("no file in the ledger matches %q: give a path or a glob, whole or from the source's folder; silt files lists them", r.Globs)
+		return noFileMatches(r.Globs)
 	}
-	return r.take(ctx, slice)
+	return nil
 }
 
 // take loads one slice of the files.
@@ -186,6 +188,9 @@ func (r *replay) take(ctx context.Context, slice []state.Entry) error {
 	var entries []state.Entry
 	bySource := map[*discovery.Source][]*again{}
 	for i, f := range files {
+		if f.now.URL != "" && f.State == state.Unloaded {
+			r.result.UnloadedFiles++
+		}
 		switch {
 		case f.now.URL != "" && r.DryRun:
 			r.result.Files++

@@ -34,7 +34,8 @@ func (e *entry) owedToOthers(ctx context.Context, files []discovery.File) map[st
 	for l, files := range wanted {
 		entries := l.lookUp(ctx, files)
 		for _, f := range files {
-			if entry := entries[f.URL]; entry.State == "" || entry.State == state.Failed || notifier.Judge(f, entry, l.table.Options.Files.OnOverwrite) != notifier.Known {
+			if entry := entries[f.URL]; entry.State == "" || entry.State == state.Failed || entry.State == state.Unloaded ||
+				notifier.Judge(f, entry, l.table.Options.Files.OnOverwrite) != notifier.Known {
 				owed[f.URL] = true
 			}
 		}

@@ -16,8 +16,8 @@ type Verdict int
 const (
 	// Known needs nothing done.
 	Known Verdict = iota
-	// Unloaded has no rows in the table, and has not been tried at this version, or is worth another try.
-	Unloaded
+	// Wanted has no rows in the table, and has not been tried at this version, or is worth another try.
+	Wanted
 	// Overwritten has rows in the table from another version.
 	Overwritten
 )
@@ -31,12 +31,12 @@ func Judge(f discovery.File, e state.Entry, policy options.Overwrite) Verdict {
 	settled := e.State == state.Failed && !e.Denied() || e.State == state.Skipped ||
 		e.State == state.Changed && policy == options.OverwriteIgnore
 	switch {
-	case e.Holds(f.Version), settled && e.Version == f.Version:
+	case e.Holds(f.Version), e.KeepsOut(f.Version), settled && e.Version == f.Version:
 		return Known
 	case e.LoadedVersion == "" && f.Size == 0 && f.Version != "":
 		return Known // an empty file matters only for the rows that it had
 	case e.LoadedVersion == "":
-		return Unloaded
+		return Wanted
 	}
 	return Overwritten
 }

@@ -46,9 +46,9 @@ func (w *worker) account(r *round, q *queuedFile, o batch.Outcome) {
 	}
 }
 
-// recordMissing records that a file is gone, unless it was loaded: a loaded file may be deleted from the source at any time.
+// recordMissing records that a file is gone, unless it was loaded or unloaded: such a file may be deleted from the source at any time.
 func (r *round) recordMissing(f discovery.File) {
-	if old := r.ledger[f.URL]; old.LoadedVersion == "" && old.State != state.Missing {
+	if old := r.ledger[f.URL]; old.LoadedVersion == "" && old.State != state.Missing && old.State != state.Unloaded {
 		r.change.Entries = append(r.change.Entries, batch.Attempt(f, state.Missing, "it was gone before it could be read"))
 	} else {
 		r.unstick(f)

@@ -23,8 +23,12 @@ import (
 	"github.com/silt/silt/storage"
 )
 
-// cleanAtOnce is how many files one commit records as cleaned.
-const cleanAtOnce = 10_000
+const (
+	// cleanAtOnce is how many files one commit records as cleaned.
+	cleanAtOnce = 10_000
+	// cleanBetweenLooks is how many are removed before the ledger is asked again whether any has been unloaded.
+	cleanBetweenLooks = 256
+)
 
 func (w *worker) cleansSource() bool { return w.Options.Files.CleanSource != "off" }
 
@@ -57,14 +61,18 @@ func (w *worker) cleanSource(ctx context.Context) error {
 			if more = len(due) == cleanAtOnce; more {
 				after = due[len(due)-1].URL
 			}
-			due = w.unlessOwed(ctx, due)
 			var cleaned []string
-			for i, err := range w.cleanAll(ctx, due) {
-				if err == nil {
-					cleaned = append(cleaned, due[i].URL)
-				} else if !errors.Is(err, storage.ErrChanged) {
-					if refused++; firstRefusal == nil {
-						firstRefusal = err
+			for some := range slices.Chunk(w.unlessOwed(ctx, due), cleanBetweenLooks) {
+				if some, err = w.unlessUnloaded(ctx, some); err != nil {
+					return err
+				}
+				for i, err := range w.cleanAll(ctx, some) {
+					if err == nil {
+						cleaned = append(cleaned, some[i].URL)
+					} else if !errors.Is(err, storage.ErrChanged) {
+						if refused++; firstRefusal == nil {
+							firstRefusal = err
+						}
 					}
 				}
 			}
@@ -113,6 +121,20 @@ func (w *worker) unlessOwed(ctx context.Context, due []state.Entry) []state.Entr
 		w.Log.Info("--clean-source leaves some files until every pipeline that takes them has loaded them.", "files", len(owed))
 	}
 	return slices.DeleteFunc(due, func(e state.Entry) bool { return owed[e.URL] })
+}
+
+// unlessUnloaded leaves out the files that have been unloaded since the cleaning began. The source has their only copy.
+func (w *worker) unlessUnloaded(ctx context.Context, due []state.Entry) ([]state.Entry, error) {
+	head, err := w.Table.Head(ctx)
+	if err != nil || head.Manifest.Totals.Unloaded == 0 {
+		return due, err
+	}
+	urls := make([]string, len(due))
+	for i, e := range due {
+		urls[i] = e.URL
+	}
+	now, err := head.Lookup(ctx, urls)
+	return slices.DeleteFunc(due, func(e state.Entry) bool { return now[e.URL].KeepsOut(e.LoadedVersion) }), err
 }
 
 func (w *worker) recordCleaned(ctx context.Context, tx *table.Transaction, cleaned []string) error {

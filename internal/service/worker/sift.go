@@ -84,7 +84,7 @@ func (w *worker) refresh(ctx context.Context, r *round, files []*queuedFile) []e
 	markers := w.Source.Markers()
 	for i, q := range files {
 		verdict := w.judge(r, q.file)
-		unsure := q.doubtful || q.file.Version == "" || verdict == notifier.Overwritten || verdict == notifier.Unloaded && q.file.Announced && needsMore
+		unsure := q.doubtful || q.file.Version == "" || verdict == notifier.Overwritten || verdict == notifier.Wanted && q.file.Announced && needsMore
 		if !unsure && (verdict == notifier.Known || w.Options.Files.WaitFor == "") {
 			continue
 		}

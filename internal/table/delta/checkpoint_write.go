@@ -39,12 +39,17 @@ func (s *Snapshot) checkpointInterval() int64 {
 
 // WriteCheckpoint writes a classic single-file checkpoint of this version, which every table permits.
 func (s *Snapshot) WriteCheckpoint(ctx context.Context) error {
+	return s.writeCheckpoint(ctx, time.Time{})
+}
+
+// writeCheckpoint leaves out the tombstones up to a time, beside those that have expired.
+func (s *Snapshot) writeCheckpoint(ctx context.Context, forgotten time.Time) error {
 	if err := s.CheckWrite(); err != nil {
 		return err
 	}
 	hint := checkpointHint{Version: s.Version}
 	err := s.log.replace(ctx, versionPrefix(s.Version)+".checkpoint.parquet", func(w io.Writer) (err error) {
-		hint.Size, err = s.encodeCheckpoint(ctx, w)
+		hint.Size, err = s.encodeCheckpoint(ctx, w, forgotten)
 		return err
 	})
 	if err != nil {
@@ -68,7 +73,7 @@ func (l *Log) replace(ctx context.Context, key string, write func(io.Writer) err
 	return nil
 }
 
-func (s *Snapshot) encodeCheckpoint(ctx context.Context, out io.Writer) (rows int64, err error) {
+func (s *Snapshot) encodeCheckpoint(ctx context.Context, out io.Writer, forgotten time.Time) (rows int64, err error) {
 	w := parquet.NewGenericWriter[action](out,
 		parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain), parquet.Compression(&parquet.Snappy),
 		parquet.PageBufferSize(64<<10), parquet.MaxRowsPerRowGroup(checkpointGroupRows), parquet.SkipPageBounds("add", "stats"),
@@ -86,7 +91,7 @@ func (s *Snapshot) encodeCheckpoint(ctx context.Context, out io.Writer) (rows in
 	if err := w.Flush(); err != nil {
 		return 0, err
 	}
-	expired := time.Now().Add(-s.Metadata.FileRetention()).UnixMilli()
+	expired := max(time.Now().Add(-s.Metadata.FileRetention()).UnixMilli(), forgotten.UnixMilli())
 	for f, err := range s.FileActions(ctx) {
 		switch {
 		case err != nil:

@@ -31,6 +31,8 @@ type Transaction struct {
 	Txn        Txn
 	Add        []Add
 	Remove     []Add
+	// RemovedAt, if set, is the time of the tombstones.
+	RemovedAt time.Time
 	// Rearrange says that the table's rows stay the same.
 	Rearrange bool
 }
@@ -113,9 +115,13 @@ func (s *Snapshot) actionsOf(tx Transaction, now int64) ([]action, error) {
 			return nil, err
 		}
 	}
+	removedAt := now
+	if !tx.RemovedAt.IsZero() {
+		removedAt = tx.RemovedAt.UnixMilli()
+	}
 	for _, a := range tx.Remove {
 		actions = append(actions, action{Remove: &Remove{
-			Path: a.Path, DeletionTimestamp: now, DataChange: !tx.Rearrange, ExtendedFileMetadata: true,
+			Path: a.Path, DeletionTimestamp: removedAt, DataChange: !tx.Rearrange, ExtendedFileMetadata: true,
 			PartitionValues: nonNil(a.PartitionValues), Size: &a.Size, DeletionVector: a.DeletionVector,
 			BaseRowID: a.BaseRowID, DefaultRowCommitVersion: a.DefaultRowCommitVersion,
 		}})

@@ -63,7 +63,7 @@ func (s *Snapshot) apply(a action) {
 	case a.Domain != nil:
 		s.domains[a.Domain.Domain] = *a.Domain
 	case a.Sidecar != nil:
-		s.sidecars = append(s.sidecars, storage.Object{Key: logDir + "_sidecars/" + FileName(a.Sidecar.Path), Size: a.Sidecar.Size})
+		s.sidecars = append(s.sidecars, storage.Object{Key: sidecarDir + FileName(a.Sidecar.Path), Size: a.Sidecar.Size})
 	}
 }
 

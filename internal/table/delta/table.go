@@ -60,6 +60,10 @@ func (s tableSnapshot) DroppedSince(earlier table.Snapshot) string {
 	return s.Snapshot.DroppedSince(earlier.(tableSnapshot).Snapshot)
 }
 
+func (s tableSnapshot) WriteCheckpoint(ctx context.Context, forgotten time.Time) error {
+	return s.writeCheckpoint(ctx, forgotten)
+}
+
 func (s tableSnapshot) Files(ctx context.Context) iter.Seq2[table.DataFile, error] {
 	return each.Pick(s.Snapshot.Files(ctx), func(a Add) (table.DataFile, bool) { return s.dataFile(a), true })
 }
@@ -122,7 +126,7 @@ func (l *logged) DeletedRows(ctx context.Context) (*roaring64.Bitmap, error) {
 
 func (s tableSnapshot) Prepare(ctx context.Context, c table.Commit) (func(context.Context) error, error) {
 	tx := Transaction{
-		Operation: c.Operation, Engine: "Silt", TableID: c.TableID, Schema: c.Schema, PartitionBy: c.PartitionBy, Rearrange: c.SameRows,
+		Operation: c.Operation, Engine: "Silt", TableID: c.TableID, Schema: c.Schema, PartitionBy: c.PartitionBy, Rearrange: c.SameRows, RemovedAt: c.RemovedAt,
 		Properties: map[string]string{stateProperty(c.Pipeline.Name): c.Pipeline.StateLocation},
 		Txn:        Txn{AppID: appPrefix + c.Pipeline.Name, Version: int64(c.Manifest)},
 	}

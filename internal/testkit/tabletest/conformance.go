@@ -101,7 +101,7 @@ func roundTrip(s subject) {
 			*files[0].Partition["day"] != "a b:" || files[1].Partition["day"] != nil {
 			s.Errorf("files %+v", files)
 		}
-		s.must(s.snapshot().WriteCheckpoint(s.Context()))
+		s.must(s.snapshot().WriteCheckpoint(s.Context(), time.Time{}))
 	}
 }
 
@@ -151,7 +151,7 @@ func markedRows(s subject) {
 		marked, err := s.snapshot().MarkDeleted(s.Context(), uuid.UUID{0: 0xff, 15: byte(i)}, []table.Mark{{File: before[0], Rows: rows}, {File: before[1], Rows: roaring64.BitmapOf(0)}})
 		s.must(err)
 		s.must(s.try(s.snapshot(), table.Commit{Remove: before, Add: marked, Manifest: 2, Keyed: true}))
-		s.must(s.snapshot().WriteCheckpoint(s.Context()))
+		s.must(s.snapshot().WriteCheckpoint(s.Context(), time.Time{}))
 		after := s.files()
 		deleted, err := after[0].Logged.DeletedRows(s.Context())
 		s.must(err)

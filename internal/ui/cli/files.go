@@ -17,7 +17,7 @@ import (
 	"github.com/silt/silt/state"
 )
 
-var fileStates = []state.State{state.Loaded, state.Failed, state.Missing, state.Skipped, state.Changed, state.Stuck}
+var fileStates = []state.State{state.Loaded, state.Failed, state.Missing, state.Skipped, state.Changed, state.Stuck, state.Unloaded}
 
 func filesCommand() command {
 	var typed string
@@ -27,7 +27,7 @@ func filesCommand() command {
 		example: "silt files ./orders\nsilt files s3://lake/orders --state failed,changed --json",
 		options: stateOptions,
 		flags: func(flags *pflag.FlagSet) {
-			flags.StringVar(&typed, "state", "", "Only files in these `STATES`: loaded, failed, missing, skipped, changed or stuck")
+			flags.StringVar(&typed, "state", "", "Only files in these `STATES`: loaded, failed, missing, skipped, changed, stuck or unloaded")
 		},
 		run: func(ctx context.Context, in *invocation) error {
 			wanted, err := parseStates(typed)
@@ -94,7 +94,7 @@ func notesOn(f report.File) (notes []string) {
 
 // printFiles has fixed widths, because the ledger may be too long to measure first.
 func printFiles(p *display.Printer, files iter.Seq2[report.File, error]) error {
-	layout := display.Layout{7, 20, 8, 11, 9, 0}
+	layout := display.Layout{8, 20, 8, 11, 9, 0}
 	none := true
 	for f, err := range files {
 		if err != nil {

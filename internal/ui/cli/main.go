@@ -32,7 +32,7 @@ func siltCommands() []command {
 	return []command{
 		loadCommand(), runCommand(), planCommand(),
 		showCommand(), statusCommand(), rescuedCommand(), schemaCommand(), filesCommand(), uiCommand(),
-		retypeCommand(), replayCommand(), adoptCommand(),
+		retypeCommand(), replayCommand(), unloadCommand(), adoptCommand(),
 		compactCommand(), vacuumCommand(),
 	}
 }

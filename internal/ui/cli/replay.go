@@ -28,6 +28,7 @@ silt replay ./sales 'paris/*.csv' --encoding windows-1252 --dry-run`,
 		flags: func(flags *pflag.FlagSet) {
 			flags.BoolVar(&request.OnlyFailed, "failed", false, "Replay the files that failed")
 			flags.StringVar(&request.OnlyRescued, "rescued", "", "Replay the files in which values of this `COLUMN` did not fit, or _corrupt_record, or _not_utf8")
+			flags.BoolVar(&request.KeepUnloaded, "keep-unloaded", false, "Pass over the files that were unloaded, which a GLOB otherwise brings back")
 			flags.BoolVar(&changeKey, "change-hash-key", false, "Make SILT_HASH_KEY the pipeline's key for --hash-columns; files that are not replayed keep their old hashes")
 			flags.BoolVar(&dryRun, "dry-run", false, dryRunUsage)
 		},
@@ -107,6 +108,7 @@ func printReplayed(p *display.Printer, r *mend.Replayed) {
 	facts.addf(r.Files > 0 && r.Changed == nil, "Removed", "%s", display.Count(r.RemovedRows, "row"))
 	facts.addf(r.Files > 0 && !r.DryRun, "Loaded", "%s", display.Count(r.Rows, "row"))
 	facts.addChanged(r.Changed)
+	facts.addf(r.UnloadedFiles > 0, "Back again", "%s that had been unloaded", display.Count(r.UnloadedFiles, "file"))
 	facts.addf(r.EmptyFiles > 0, "Empty", "%s", display.Count(r.EmptyFiles, "file"))
 	facts.addf(len(r.NewColumns) > 0, "New columns", "%s", display.Some(r.NewColumns, listed))
 	facts.addf(r.RescuedRows > 0, "Rescued", "%s", display.Count(r.RescuedRows, "row"))
@@ -114,7 +116,7 @@ func printReplayed(p *display.Printer, r *mend.Replayed) {
 	if r.Files+r.FailedFiles > 0 && !r.DryRun {
 		facts.addShaping(r.Shaping)
 	}
-	facts.addf(r.Rewritten.Files > 0, "Copied", "%s, which had other files' rows too", describeRewrite(r.Rewritten))
+	facts.addCopied(r.Rewritten)
 	facts.addf(r.MissingFiles > 0, "Missing", "%s, gone from the source", display.Count(r.MissingFiles, "file"))
 	p.Table("  ", nil, facts)
 	var failed []report.File

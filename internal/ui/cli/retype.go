@@ -63,11 +63,11 @@ func runRetype(ctx context.Context, in *invocation, dryRun bool) error {
 	}
 	if len(result.MaybeClear) > 0 {
 		in.log.Warn(fmt.Sprintf("--hash-columns names %s, and a retype hashes nothing, so a value that was loaded in clear stays so when it is moved there. "+
-			"To hash such values, replay their files: %s", display.Some(result.MaybeClear, listed), in.commands.Line("replay", "**")))
+			"To hash such values, replay their files: %s", display.Some(result.MaybeClear, listed), in.commands.Line("replay", "**", "--keep-unloaded")))
 	}
 	if len(result.Stale) > 0 {
 		in.log.Warn(fmt.Sprintf("%s could not be computed again, because %s. To compute it from the files: %s",
-			display.Some(result.Stale, listed), result.WhyStale, in.commands.Line("replay", "**")))
+			display.Some(result.Stale, listed), result.WhyStale, in.commands.Line("replay", "**", "--keep-unloaded")))
 	}
 	if result.Unsuited != nil {
 		in.log.Warn("A load stops until its expression suits the new type: " + result.Unsuited.Error())

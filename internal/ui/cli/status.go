@@ -117,6 +117,7 @@ func printTotals(p *display.Printer, s *report.Status) {
 	facts.addf(s.EarlierRows > 0, "Before then", "%s rescued or corrupt", display.Count(s.EarlierRows, "row"))
 	facts.addf(s.MissingFiles > 0, "Missing", "%s", display.Count(s.MissingFiles, "file"))
 	facts.addf(s.SkippedFiles > 0, "Skipped", "%s", display.Count(s.SkippedFiles, "file"))
+	facts.addf(s.UnloadedFiles > 0, "Unloaded", "%s", display.Count(s.UnloadedFiles, "file"))
 	facts.addf(!s.LastLoad.IsZero(), "Last load", "%s (%s)", display.Time(s.LastLoad), display.Ago(s.LastLoad))
 	facts.addf(true, "Last commit", "%s, table version %d", display.Time(s.LastCommit), s.TableVersion)
 	facts.addf(s.SchemaVersion >= 0, "Schema", "version %d, %s", s.SchemaVersion, display.Count(s.Columns, "column"))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rewrite/compact"
+	"github.com/silt/silt/internal/service/lastrun"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/display"
 )
@@ -52,7 +53,8 @@ func vacuumCommand() command {
 		use: "vacuum TABLE", section: upkeep,
 		short: "Delete data, state and log files that are no longer needed",
 		long: "Delete the data files that were removed from the table longer ago than its retention, what abandoned batches\n" +
-			"left behind, and old state and log files. It is safe beside running workers, which also do it daily.",
+			"left behind, and old state and log files. It is safe beside running workers, which also do it daily.\n" +
+			"With the data files of an unload or a dropped column, it deletes the log before them, which quotes their values.",
 		example: "silt vacuum ./orders --dry-run\nsilt vacuum s3://lake/orders --retention '2 days'",
 		options: stateOptions,
 		flags: func(flags *pflag.FlagSet) {
@@ -69,6 +71,9 @@ func vacuumCommand() command {
 				how.Retention = &retention.Duration
 			}
 			v, err := p.Table.Vacuum(ctx, how)
+			if err == nil && !dryRun && !v.Erased.IsZero() {
+				err = lastrun.Unquote(ctx, p.Table.State, v.Erased)
+			}
 			if err != nil {
 				return err
 			}
@@ -79,6 +84,10 @@ func vacuumCommand() command {
 			return in.print(v, func(p *display.Printer) {
 				p.Linef("%s %s, %s and %s (%s).", tense(dryRun, "Deleted", "Would delete"), display.Count(v.DataFiles, "data file"),
 					display.Count(v.StateFiles, "state file"), display.Count(v.LogFiles, "log file"), display.Bytes(v.Bytes))
+				if v.PendingErasures > 0 {
+					p.Linef("Values that were unloaded or dropped are still in older versions of the table, or in its log. " +
+						"A vacuum takes them once the retention has passed, unless delta.enableExpiredLogCleanup is false.")
+				}
 			})
 		},
 	}

@@ -119,7 +119,7 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 	a := &Audit{Since: since.UTC()}
 	a.Timeline.cover(since, time.Now())
 	rescues := tally{}
-	// replayed counts, for each retype, the files in its LeftIn that have been loaded since.
+	// replayed counts, for each retype, the files in its LeftIn that have been loaded since, or unloaded.
 	replayed := make([]int, len(p.retypes))
 	for f, err := range p.Files(ctx) {
 		if err != nil {
@@ -130,7 +130,7 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 			a.shaped.Add(state.Shaped{Broken: f.failedBy}, 1)
 		}
 		for i, m := range p.retypes {
-			if f.firstSeq >= m.seq && slices.Contains(m.LeftIn, f.Path) {
+			if (f.firstSeq >= m.seq || f.State == state.Unloaded) && slices.Contains(m.LeftIn, f.Path) {
 				replayed[i]++
 			}
 		}

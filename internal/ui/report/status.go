@@ -37,6 +37,8 @@ type Status struct {
 	ChangedFiles int64 `json:"changed_files"`
 	MissingFiles int64 `json:"missing_files"`
 	SkippedFiles int64 `json:"skipped_files"`
+	// UnloadedFiles are kept out on purpose, so they have no say in the health.
+	UnloadedFiles int64 `json:"unloaded_files"`
 	// Since, if set, limits Files and the counts of rows to what was loaded after it.
 	Since time.Time `json:"since,omitzero"`
 	Stop  *Stop     `json:"stop,omitempty"`
@@ -103,7 +105,7 @@ func (p *Pipeline) StatusFrom(a *Audit, limits Limits) *Status {
 		MissingFiles: m.Totals.Missing, SkippedFiles: m.Totals.Skipped, StuckFiles: m.Totals.Stuck, Disagreements: disagreements(m.Sources),
 		Troubled: Troubled{append([]File{}, a.Troubled.Stuck...), append([]File{}, a.Troubled.Failed...), append([]File{}, a.Troubled.Changed...)},
 		Sources:  p.sources(), Stop: stopOf(p.LastRun, p.commands), EarlierRows: a.EarlierRows,
-		Shaping: p.accountOf(a.shaped), Keyed: keyedOf(m.Keyed),
+		Shaping: p.accountOf(a.shaped), Keyed: keyedOf(m.Keyed), UnloadedFiles: m.Totals.Unloaded,
 	}
 	s.CorruptRate = limits.corruptRate(a.CorruptRows, a.Rows+s.LeftOut())
 	faults := a.expressionErrors()
