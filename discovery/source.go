@@ -35,6 +35,8 @@ const (
 	Waiting Reason = "waiting"
 	// OtherFormat is a file whose extension does not fit the source's detected format. It does not apply with --format.
 	OtherFormat Reason = "other_format"
+	// Unloaded is a file whose rows were taken out of the table, and that has no new content.
+	Unloaded Reason = "unloaded"
 	// BeingWritten is a file that was very new when it was listed, and had changed again after a wait.
 	BeingWritten Reason = "being_written"
 	// Linked is a second name for a file of the source.

@@ -36,7 +36,7 @@ const (
 	Retyped ChangeKind = "retyped"
 	// Merged: the column took over the values of RenamedFrom, which is gone.
 	Merged ChangeKind = "merged"
-	// Dropped: another engine has dropped the column from the table, or renamed it.
+	// Dropped: a retype or another engine has dropped the column from the table, or that engine has renamed it.
 	Dropped ChangeKind = "dropped"
 )
 

@@ -58,10 +58,10 @@ func (b *batch) readStore(ctx context.Context) error {
 	if b.data = b.withoutOwn(b.table); found {
 		current, _ := b.currentColumns()
 		// A folder column that was dropped from the table stays in the store, which alone says that its key=value folders are read.
-		// Leave it out, unless one of the batch's files is in such a folder.
+		// Leave it out, unless one of the batch's files is in such a folder and it is not excluded.
 		current = current.Only(func(name string) bool {
 			i := latest.Partition.Index(name)
-			return i < 0 || b.isUncommitted(schema.FormatPath([]string{name})) || b.hasFolder(latest.Partition.Fields[i])
+			return i < 0 || b.isUncommitted(schema.FormatPath([]string{name})) || b.hasFolder(latest.Partition.Fields[i]) && !b.matches.Excludes(name)
 		})
 
 		b.data, _ = evolve.Union(b.data, b.withoutOwn(current))

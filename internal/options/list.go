@@ -46,6 +46,9 @@ func listOf[T any](field *[]T, placeholder, joiner string, cut func(string) []st
 	return v
 }
 
+// SplitNames reads a list of columns as the options do, for a command's own flag.
+func SplitNames(s string) []string { return split(s, ',') }
+
 func names(field *[]string) value {
 	return list(field, "NAMES", func(s string) (string, error) { return s, nil }, func(s string) string { return s })
 }

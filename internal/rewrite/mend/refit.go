@@ -33,6 +33,9 @@ type refitter struct {
 	sources   sourceRules
 	// recomputer may be nil.
 	recomputer *recomputer
+	// excluder is nil unless fields are dropped. undropped is a row's rescued data without them.
+	excluder  *fit.Excluder
+	undropped []byte
 
 	Moves
 	leftIn            fewFiles
@@ -48,6 +51,8 @@ type Moves struct {
 	Mended int64 `json:"mended_rows"`
 	// Rescued rows have such a value in their rescued data afterwards, old or new.
 	Rescued int64 `json:"rescued_rows"`
+	// Cleared rows had a dropped field in their rescued data.
+	Cleared int64 `json:"cleared_rows,omitempty"`
 }
 
 // fewFiles collects source files' paths, and gives up when there are many or one is not known.
@@ -109,6 +114,9 @@ func (t *retyping) newRefitter() (*refitter, error) {
 	o.HashColumns = nil        // The stored values are hashes already.
 	after.Fields = append(after.Fields, schema.Field{Name: spareRescueColumn})
 	var err error
+	if f.excluder, err = t.newExcluder(); err != nil {
+		return nil, err
+	}
 	if f.fitter, err = fit.NewFitter(fit.Config{Type: after, Options: o, Rules: t.rules, Traits: t.traits, PartitionBy: t.head.PartitionBy}); err != nil {
 		return nil, err
 	}
@@ -150,6 +158,10 @@ func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
 		text, path := rescues.Next(), paths.Next()
 		if err := f.follow(path); err != nil {
 			return nil, err
+		}
+		text, cleared := f.withoutDropped(text)
+		if cleared {
+			f.Cleared++
 		}
 		rescued := f.concerning(text)
 		var misfit []byte

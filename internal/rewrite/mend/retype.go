@@ -18,8 +18,9 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// RetypeRequest says which columns to change or add, and then which to merge.
+// RetypeRequest says which columns to drop, then which to change or add, and then which to merge.
 type RetypeRequest struct {
+	Drops   []string
 	Hints   []schema.Hint
 	Renames []options.Rename
 }
@@ -34,6 +35,9 @@ type Retyped struct {
 	Left          []rescue.Finding `json:"still_rescued"`
 	TableVersion  int64            `json:"table_version"`
 	SchemaVersion int64            `json:"schema_version"`
+	// Dropped are the columns that are gone, and the fields that were only in the rescued data.
+	Dropped []string `json:"dropped_columns,omitempty"`
+	KeepOut
 	// Recomputed are the columns whose expressions were run again. Stale are those whose inputs changed, and that could not be.
 	Recomputed []string `json:"recomputed_columns,omitempty"`
 	Stale      []string `json:"stale_columns,omitempty"`
@@ -105,6 +109,9 @@ func (r *retype) round(ctx context.Context) (*Retyped, error) {
 	if err == nil {
 		err = r.catchUp(ctx, head)
 	}
+	if err == nil {
+		err = r.current.drops.checkFound()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -126,8 +133,11 @@ func (r *retype) follow(ctx context.Context, head *table.Head) error {
 	if err != nil {
 		return err
 	}
-	if r.current != nil && !evolve.CanRead(next.after, r.current.after) {
-		r.pieces = nil
+	if r.current != nil {
+		next.drops.matches = r.current.drops.matches
+		if !evolve.CanRead(next.after, r.current.after) || len(next.drops.columns()) != len(r.current.drops.columns()) {
+			r.pieces = nil
+		}
 	}
 	r.current = next
 	return nil
@@ -173,7 +183,11 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 		TableVersion: head.Version, SchemaVersion: head.Manifest.SchemaVersion,
 	}
 	t.reportRecomputation(result)
-	change := table.Retype{Of: head, Schema: head.Schema}
+	for _, f := range t.drops.fields {
+		result.Dropped = append(result.Dropped, f.String())
+	}
+	result.KeepOut = t.keepOut()
+	change := table.Retype{Of: head, Schema: head.Schema, Drops: len(result.Dropped) > 0}
 	if len(t.changes) > 0 || !t.after.Equal(t.before) {
 		change.Schema = t.after.JSON()
 	}
@@ -184,6 +198,7 @@ func (r *retype) sum(head *table.Head) (*Retyped, table.Change) {
 		leftIn.join(p.leftIn)
 		result.Mended += p.moves.Mended
 		result.Rescued += p.moves.Rescued
+		result.Cleared += p.moves.Cleared
 		for _, found := range p.left {
 			same := func(f rescue.Finding) bool { return f.Column == found.Column && f.Reason == found.Reason }
 			if i := slices.IndexFunc(result.Left, same); i >= 0 {
@@ -233,6 +248,9 @@ func (t *retyping) record(ctx context.Context, tableVersion int64) (int64, error
 }
 
 func (t *retyping) versionAfter(latest schema.Version, tableVersion int64) schema.Version {
+	if latest.TableVersion < tableVersion {
+		latest = t.drops.forget(latest)
+	}
 	next := schema.Version{
 		Number: latest.Number + 1, Time: time.Now(), TableVersion: max(tableVersion, latest.TableVersion),
 		AddedIn: latest.AddedIn, Contents: latest.Contents,

@@ -23,7 +23,9 @@ import (
 // retyping is a retype as it applies to one head's schema.
 type retyping struct {
 	Config
+	// revision starts from what drops leave of the schema.
 	*revision
+	drops  *drops
 	head   *table.Head
 	rules  *column.Rules
 	traits format.Traits
@@ -50,7 +52,13 @@ func (c Config) newRetyping(ctx context.Context, head *table.Head, request Retyp
 		return nil, err
 	}
 	t := &retyping{Config: c, head: head, computed: c.Options.Shaping.Columns, pathFields: c.PathColumns(head, before), unrewritable: rewrite.Check(head, before)}
-	if t.revision, err = revise(before, request.Hints, request.Renames); err != nil {
+	if t.drops, err = findDrops(before, request.Drops); err != nil {
+		return nil, err
+	}
+	if t.revision, err = revise(t.drops.rest, request.Hints, request.Renames); err != nil {
+		return nil, err
+	}
+	if err := t.planDrops(); err != nil {
 		return nil, err
 	}
 	if name := c.Options.Schema.RescuedDataColumn; name != "" && t.after.Index(name) < 0 {
@@ -148,10 +156,14 @@ func (t *retyping) rewrite(ctx context.Context, tx *table.Transaction, files []t
 	}
 	rescueOnly := t.before.Only(func(name string) bool { return strings.EqualFold(name, t.Options.Schema.RescuedDataColumn) })
 	rescueReader := datafile.NewReader(t.Table.Data, rescueOnly, t.head.Mapping)
+	wholeReader := datafile.NewReader(t.Table.Data, t.drops.whole.Only(t.drops.touch), t.head.Mapping)
 	result, err := t.Rewrite(ctx, tx, rewrite.Job{
 		Head: t.head, Files: files, From: t.before, To: t.after, Edit: t.keys.guard(f.refit), Done: done,
 		Needs: func(file table.DataFile, opened *datafile.File) (must bool, err error) {
-			if must = t.rewritesAll || t.isStale(opened); !must && f.oldRescue >= 0 && opened.Has([]string{rescueOnly.Fields[0].Name}) {
+			if must = t.rewritesAll || t.isStale(opened); !must {
+				must, err = t.hasDropped(ctx, wholeReader, file)
+			}
+			if !must && err == nil && f.oldRescue >= 0 && opened.Has([]string{rescueOnly.Fields[0].Name}) {
 				must, err = f.anyConcerning(ctx, rescueReader, file)
 			}
 			if must {
@@ -178,7 +190,7 @@ func (f *refitter) anyConcerning(ctx context.Context, reader *datafile.Reader, f
 		}
 		leaf := rows.Root.Leaves[0]
 		for i := range leaf.Count() {
-			if f.concerning(leaf.At(i)) != nil {
+			if _, drops := f.withoutDropped(leaf.At(i)); drops || f.concerning(leaf.At(i)) != nil {
 				return true, nil
 			}
 		}

@@ -97,13 +97,16 @@ type Fitter struct {
 	text   []byte
 }
 
+// renames are those of the options, and those that the type's aliases stand for.
+func (c Config) renames() []options.Rename {
+	renames := slices.Clone(c.Options.Renames)
+	fieldmeta.EachAlias(c.Type, func(from, to string) { renames = append(renames, options.Rename{From: from, To: to}) })
+	return renames
+}
+
 // NewFitter returns a fitter with an empty batch.
 func NewFitter(c Config) (*Fitter, error) {
-	c.Options.Renames = slices.Clone(c.Options.Renames)
-	fieldmeta.EachAlias(c.Type, func(from, to string) {
-		c.Options.Renames = append(c.Options.Renames, options.Rename{From: from, To: to})
-	})
-
+	c.Options.Renames = c.renames()
 	screen := newScreen(c)
 	if c.NewParser != nil {
 		screen.parser = c.NewParser()

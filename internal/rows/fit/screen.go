@@ -28,6 +28,8 @@ type screen struct {
 	hasher *hasher
 	// withheld takes the place of text that could not be parsed, and so may hold a protected field anywhere.
 	withheld []byte
+	// prunes also drops a member that had nothing but excluded fields.
+	prunes bool
 
 	// Of the record in hand:
 	result value.Value
@@ -102,7 +104,11 @@ func (s *screen) items(v value.Value, rule *nameRule, parses bool, depth int) (c
 			inner = rule
 		}
 		s.path = append(s.path, item.Name())
-		changed = s.value(item, inner, inner.isParsed(), depth-1) || changed
+		if at := len(s.result); s.value(item, inner, inner.isParsed(), depth-1) {
+			if changed = true; s.prunes && len(s.result) == at+1 {
+				s.result = s.result[:at]
+			}
+		}
 		s.path = s.path[:len(s.path)-1]
 	}
 	if changed {

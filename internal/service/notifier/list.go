@@ -218,6 +218,8 @@ func (n *Notifier) isDue(s *survey, f discovery.File, entry state.Entry, stray b
 		// A file with bytes but no record, such as a header alone, has been read too.
 		if entry.LoadedVersion != "" || f.Size > 0 && entry.State == state.Skipped && entry.Reason == string(discovery.Empty) {
 			s.loaded++
+		} else if entry.State == state.Unloaded {
+			s.passedOver[discovery.Unloaded]++
 		} else if f.Size == 0 {
 			s.passedOver[discovery.Empty]++
 		}

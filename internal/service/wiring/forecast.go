@@ -14,6 +14,7 @@ import (
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/internal/service/notifier"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/state"
 )
 
 // A forecast reads as much as a first run samples, but never less than this, so that a small sample still meets later drift.
@@ -83,7 +84,10 @@ func (p *Pipeline) countNew(ctx context.Context, head *table.Head, stray func(di
 			return nil, err
 		}
 		verdict := notifier.Judge(file, entry, o.Files.OnOverwrite)
-		if verdict == notifier.Known || verdict == notifier.Overwritten && o.Files.OnOverwrite == options.OverwriteIgnore {
+		if verdict == notifier.Known && entry.State == state.Unloaded {
+			f.PassedOver[string(discovery.Unloaded)]++
+			continue
+		} else if verdict == notifier.Known || verdict == notifier.Overwritten && o.Files.OnOverwrite == options.OverwriteIgnore {
 			f.AlreadyLoaded++
 			continue
 		}

@@ -17,32 +17,40 @@ import (
 
 func retypeCommand() command {
 	var dryRun bool
+	var drops []string
 	return command{
 		use: "retype TABLE [DDL...]", section: mending,
-		short: "Change or add columns, and move rescued values into them",
+		short: "Change, add or drop columns, and move rescued values into them",
 		long: "Change columns' types or add columns, in one commit and safely beside running workers. Values are converted as by\n" +
 			"--cast, rescued values that now fit move into their columns, and what no longer fits is rescued.\n" +
 			"Computed columns that it names, or whose inputs it changes, are computed again.\n" +
-			"With --rename, a renamed field is merged into its old column, and is read into it from then on.",
+			"With --rename, a renamed field is merged into its old column, and is read into it from then on.\n" +
+			"With --drop, columns are removed together with their rescued values.",
 		example: `silt retype ./orders 'amount STRING'
 silt retype ./orders 'customer.tier INT, lines.element.qty DOUBLE' --dry-run
 silt retype ./orders 'day DATE' --date-format dd/MM/yyyy
-silt retype ./orders --rename total=amount`,
+silt retype ./orders --rename total=amount
+silt retype ./orders --drop notes,customer.phone`,
 		options: append([]options.Group{"rename", "reader-case-sensitive", "rescued-data-column", options.GroupValues, options.GroupResources}, stateOptions...),
-		flags:   func(flags *pflag.FlagSet) { flags.BoolVar(&dryRun, "dry-run", false, dryRunUsage) },
-		run:     func(ctx context.Context, in *invocation) error { return runRetype(ctx, in, dryRun) },
+		flags: func(flags *pflag.FlagSet) {
+			flags.StringArrayVar(&drops, "drop", nil, "Remove the columns or nested fields of these `NAMES`, and their rescued values")
+			flags.BoolVar(&dryRun, "dry-run", false, dryRunUsage)
+		},
+		run: func(ctx context.Context, in *invocation) error {
+			return runRetype(ctx, in, options.SplitNames(strings.Join(drops, ",")), dryRun)
+		},
 	}
 }
 
-func runRetype(ctx context.Context, in *invocation, dryRun bool) error {
+func runRetype(ctx context.Context, in *invocation, drops []string, dryRun bool) error {
 	ddl := strings.Join(in.args[1:], ", ")
 	hints, err := schema.ParseHints(ddl)
 	if err != nil {
 		return options.Usagef("%q: %w\nQuote each column with its type, as in 'amount STRING'", ddl, err)
 	}
-	request := mend.RetypeRequest{Hints: hints, Renames: in.options.Schema.Renames}
-	if len(request.Hints)+len(request.Renames) == 0 {
-		return options.Usagef("give a column and its type, as in 'amount STRING', or --rename NEW=OLD")
+	request := mend.RetypeRequest{Drops: drops, Hints: hints, Renames: in.options.Schema.Renames}
+	if len(request.Hints)+len(request.Renames)+len(drops) == 0 {
+		return options.Usagef("give a column and its type, as in 'amount STRING', or --rename NEW=OLD, or --drop NAMES")
 	}
 	// These renames are the request: they do not take the place of the load's.
 	in.settings = maps.Clone(in.settings)
@@ -84,19 +92,40 @@ func printRetyped(p *display.Printer, r *mend.Retyped, commands report.Commands)
 		facts.addf(c.Kind == schema.Merged, "Merged", "%s into %s", c.RenamedFrom, c.Column)
 	}
 	facts.addf(len(r.Recomputed) > 0, "Computed", "%s", strings.Join(r.Recomputed, ", "))
-	facts.addf(true, "Mended", "%s", display.Count(r.Mended, "row"))
+	facts.addf(len(r.Dropped) > 0, "Dropped", "%s", strings.Join(r.Dropped, ", "))
+	facts.addf(r.Cleared > 0, "Cleared", "rescued values in %s", display.Count(r.Cleared, "row"))
+	facts.addf(r.Mended > 0 || len(r.Dropped) == 0, "Mended", "%s", display.Count(r.Mended, "row"))
 	facts.addf(true, "Rewritten", "%s", describeRewrite(r.Rewritten))
 	for _, f := range r.Left[:min(len(r.Left), listed)] {
 		facts.addf(true, "Rescued", "%s in %s (%s), such as %s", f.Column, display.Count(f.Rows, "row"), strings.ReplaceAll(string(f.Reason), "_", " "), f.Example)
 	}
 	facts.addf(len(r.Left) > 0 && !r.DryRun, "To mend", "%s", commands.Line("rescued"))
 	p.Table("  ", nil, facts)
+	if len(r.Dropped) > 0 {
+		printAfterDrop(p, r, commands)
+	}
 	for _, like := range r.Lookalikes {
 		p.Blank()
 		p.Linef("%s is a new column with no values. Did you mean %s?", like.From, like.To)
 		if !r.DryRun {
 			printRemedy(p, report.Remedy{Advice: "If so, this takes it away again", Command: commands.Line("retype", "--rename", like.From+"="+like.To)})
 		}
+	}
+}
+
+func printAfterDrop(p *display.Printer, r *mend.Retyped, commands report.Commands) {
+	p.Blank()
+	if len(r.ExcludeColumns) > 0 {
+		printRemedy(p, report.Remedy{
+			Advice:  "A file that has such a field brings it back. To keep it out, start the load or its workers again with",
+			Command: display.Command("--exclude-columns", strings.Join(r.ExcludeColumns, ",")),
+		})
+	}
+	for _, d := range r.Declared {
+		printRemedy(p, report.Remedy{Advice: "Take " + d.Column + " out of the load's " + d.Flag + ", which would make that column again"})
+	}
+	if !r.DryRun {
+		printRemedy(p, vacuumRemedy(commands))
 	}
 }
 
