@@ -41,6 +41,7 @@ func cast(notifications bool) []actor {
 		{"replay", [2]int{0, 1}, dayLength, false, (*process).replay},
 		{"foreign", [2]int{0, 1}, dayLength / 2, false, (*process).foreign},
 		{"alter", [2]int{0, 1}, dayLength / 2, false, (*process).alter},
+		{"unload", [2]int{0, 1}, 2 * dayLength, false, (*process).unload},
 	}
 }
 
@@ -48,6 +49,7 @@ func (w *world) launch(a actor, name string) {
 	w.actors.Go(func() {
 		for w.pause(w.ctx, upTo(w.dice(name), a.rest)) && (a.essential || !w.isCalm()) {
 			p := w.newProcess(name)
+			w.truth.started(name)
 			err := a.run(p)
 			w.note(name+" ended", err)
 			// No fault here needs a person, and only a stop may end a program that is meant to keep running.

@@ -37,14 +37,31 @@ func (p *process) retype() error {
 	return err
 }
 
+// someFiles is a glob.
+func (p *process) someFiles() string {
+	random := p.dice(p.name)
+	return pick(random, p.folders[0], p.folders[1]+"/[0-3].*", fmt.Sprintf("*/%d.*", random.IntN(7)))
+}
+
+func (p *process) unload() error {
+	t, err := p.started()
+	if err != nil {
+		return err
+	}
+	glob := p.someFiles()
+	p.truth.unloads(glob)
+	_, err = mend.Unload(p.ctx, p.mends(t), mend.UnloadRequest{Globs: []string{glob}, Sources: []*discovery.Source{p.config().Source}})
+	return err
+}
+
 func (p *process) replay() error {
 	t, err := p.started()
 	if err != nil {
 		return err
 	}
-	c, random := p.config(), p.dice(p.name)
+	c := p.config()
 	_, err = mend.Replay(p.ctx, p.mends(t), mend.ReplayRequest{
-		Globs: []string{pick(random, p.folders[0], p.folders[1]+"/[0-3].*", fmt.Sprintf("*/%d.*", random.IntN(7)))}, Sources: []*discovery.Source{c.Source},
+		Globs: []string{p.someFiles()}, Sources: []*discovery.Source{c.Source},
 		SourceOf:  func(string) (*discovery.Source, error) { return c.Source, nil },
 		NewLoader: func(*discovery.Source) (batch.FileLoader, error) { return c.NewLoader(nil) },
 	})

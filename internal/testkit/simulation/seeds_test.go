@@ -18,6 +18,7 @@ import (
 var happenings = []string{
 	"lost event", "doubled event", "late event", "source cleaned", "deletion from the table", "commit under a freed name",
 	"MERGE LEDGER", "VACUUM", "OPTIMIZE", "RETYPE", "HOLD", "REPLAY", "foreign rewrite", "foreign vacuum",
+	"UNLOAD", "FORGET FILES", "SCRUB LOG", "unloaded file loaded again by REPLAY", "unloaded file loaded again by STREAMING UPDATE",
 	"loaded json", "loaded csv", "loaded xml", "loaded parquet", "file of several decoders",
 	"part of a json file", "part of a csv file", "cut inside a record", "file partitioned by shop", "file partitioned by zone",
 	"filtered record", "dropped record", "corrupt record",

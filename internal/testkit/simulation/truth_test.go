@@ -36,12 +36,17 @@ type truth struct {
 	// demands are by a column's path, and lastVersionOf by a commit's operation.
 	demands       map[string]*demand
 	lastVersionOf map[string]int64
+	// madeAt has the time of each version, and startedAt that of each actor's process.
+	madeAt    []time.Time
+	startedAt map[string]time.Time
+	// unloading are the globs that unloads have been given.
+	unloading []string
 }
 
 func newTruth(w *world) *truth {
 	return &truth{
 		world: w, version: -1, uploads: map[string][]*upload{}, live: map[string]*dataFile{}, rows: map[string]int{}, removed: map[string]time.Time{},
-		records: map[string]record{}, demands: map[string]*demand{}, lastVersionOf: map[string]int64{},
+		records: map[string]record{}, demands: map[string]*demand{}, lastVersionOf: map[string]int64{}, startedAt: map[string]time.Time{},
 	}
 }
 
@@ -68,14 +73,32 @@ func (t *truth) watch(who string, store storage.Store, r stores.Request, do func
 		if _, live := t.live[r.Key]; live || time.Since(t.removed[r.Key]) < fileRetention {
 			t.failf("%s deleted %s, which is live or within its retention", who, r.Key)
 		}
+		t.checkLogDeletion(who, r.Key)
 	// What was never uploaded is a probe of Silt's own.
 	case store == t.source && before.Key != "" && t.uploads[r.Key] != nil:
 		t.count("source cleaned")
-		if u := t.upload(r.Key, before.Version); !t.has(u) {
+		if u := t.upload(r.Key, before.Version); !t.has(u) && !u.unloadedAt.After(t.startedAt[who]) { // An unload may overtake a cleaning.
 			t.failf("%s deleted the source file %s at a version that is not in the table", who, r.Key)
 		}
 	}
 	return err
+}
+
+func (t *truth) started(who string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.startedAt[who] = time.Now()
+}
+
+// checkLogDeletion lets Silt delete no commit of a version that was current within the retention.
+func (t *truth) checkLogDeletion(who, key string) {
+	var version int
+	if _, err := fmt.Sscanf(key, "_delta_log/%d.json", &version); err != nil || strings.HasPrefix(who, "foreign") {
+		return
+	}
+	if version+1 >= len(t.madeAt) || time.Since(t.madeAt[version+1]) < fileRetention {
+		t.failf("%s deleted %s, which was current within the retention", who, key)
+	}
 }
 
 // commit is as much of one as the truth needs.
@@ -115,6 +138,7 @@ func parseCommit(body []byte) (c commit, err error) {
 
 func (t *truth) committed(who string) {
 	t.version++
+	t.madeAt = append(t.madeAt, time.Now())
 	body, _ := stores.ReadAll(context.Background(), t.data, commitKey(t.version))
 	c, err := parseCommit(body)
 	if err != nil {
@@ -140,7 +164,10 @@ func (t *truth) committed(who string) {
 		t.add(who, c.operation, a, takenOut)
 	}
 	for _, versions := range t.uploads {
-		t.checkFile(who, versions, before, c.operation == "REPLAY")
+		t.checkFile(who, versions, before, c.operation)
+	}
+	if c.operation == "UNLOAD" {
+		t.noteUnloaded(who, before)
 	}
 	if c.schema != "" {
 		t.checkSchema(who)
@@ -169,8 +196,8 @@ func (t *truth) add(who, operation string, a fileAction, takenOut map[string]rec
 }
 
 // checkFile holds a file's rows in the table to its overwrite policy.
-func (t *truth) checkFile(who string, versions []*upload, before map[string]int, replayed bool) {
-	policy, present := t.options.Files.OnOverwrite, 0
+func (t *truth) checkFile(who string, versions []*upload, before map[string]int, operation string) {
+	policy, present, replayed := t.options.Files.OnOverwrite, 0, operation == "REPLAY"
 	for i, u := range versions {
 		times, was := t.rows[u.ids[0]], before[u.ids[0]]
 		newer := slices.ContainsFunc(versions[i+1:], t.has)
@@ -179,10 +206,17 @@ func (t *truth) checkFile(who string, versions []*upload, before map[string]int,
 			t.failf("%s left only some of the rows of %s", who, u.ids[0])
 		case times > 1, times == 1 && u.damaged:
 			t.failf("%s left the rows of %s in the table %d times (damaged: %v)", who, u.ids[0], times, u.damaged)
-		case times < was && (policy != options.OverwriteReplace && !replayed || !newer):
+		case times < was && operation != "UNLOAD" && (policy != options.OverwriteReplace && !replayed || !newer):
 			t.failf("%s lost the rows of %s", who, u.ids[0])
 		case times > was && newer:
 			t.failf("%s loaded %s after a newer version", who, u.ids[0])
+		case times > was && u.unloaded() && !replayed:
+			t.failf("%s brought %s back after it was unloaded", who, u.ids[0])
+		case times > was && slices.ContainsFunc(versions, (*upload).unloaded):
+			t.count("unloaded file loaded again by " + operation)
+			for _, version := range versions {
+				version.unloadedAt = time.Time{}
+			}
 		}
 		present += times
 	}

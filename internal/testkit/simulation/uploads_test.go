@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,53 @@ type upload struct {
 	// reads counts the batches that have had it, of which the first began at firstRead.
 	reads     int
 	firstRead time.Time
+	// unloadedAt is zero unless it is to stay out of the table.
+	unloadedAt time.Time
+}
+
+func (u *upload) unloaded() bool { return !u.unloadedAt.IsZero() }
+
+func (t *truth) unloads(glob string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.unloading = append(t.unloading, glob)
+}
+
+// noteUnloaded checks that an unload took whole files that it was asked to, and notes the versions that must now stay out:
+// those that it took, and a later one that the ledger had seen.
+func (t *truth) noteUnloaded(who string, before map[string]int) {
+	ledger := t.ledger()
+	for key, versions := range t.uploads {
+		had := func(u *upload) bool { return before[u.ids[0]] > 0 }
+		lostRows := slices.ContainsFunc(versions, func(u *upload) bool { return had(u) && !t.has(u) })
+		asked := slices.ContainsFunc(t.unloading, func(glob string) bool {
+			matches, _ := path.Match(glob, key)
+			return matches || path.Dir(key) == glob
+		})
+		e := ledger[t.source.URL(key)]
+		if isOut := e.State == state.Unloaded; lostRows && !isOut || isOut && (!asked || slices.ContainsFunc(versions, t.has)) {
+			t.failf("%s left %s %s (asked for: %v, lost rows: %v)", who, key, e.State, asked, lostRows)
+		}
+		for _, u := range versions {
+			if e.State == state.Unloaded && !u.unloaded() && (had(u) || u.version == e.Version) {
+				u.unloadedAt = time.Now()
+			}
+		}
+	}
+}
+
+// ledger has each upload's entry by its URL. It is empty if it can't be read, and then excuses nothing.
+func (t *truth) ledger() map[string]state.Entry {
+	head, err := openTable(t.data, t.state).Head(context.Background())
+	if err != nil {
+		return nil
+	}
+	var urls []string
+	for key := range t.uploads {
+		urls = append(urls, t.source.URL(key))
+	}
+	found, _ := head.Lookup(context.Background(), urls)
+	return found
 }
 
 func (t *truth) upload(key, version string) *upload {
@@ -37,7 +85,7 @@ func (t *truth) has(u *upload) bool { return t.rows[u.ids[0]] > 0 }
 // owed reports whether an upload still has to reach the table.
 func (t *truth) owed(u *upload) bool {
 	versions := t.uploads[u.key]
-	if u.damaged || u.withdrawn || t.has(u) || u != versions[len(versions)-1] || t.failedAsTooSlow(u) {
+	if u.damaged || u.withdrawn || u.unloaded() || t.has(u) || u != versions[len(versions)-1] || t.failedAsTooSlow(u) {
 		return false
 	}
 	return t.options.Files.OnOverwrite != options.OverwriteIgnore || !slices.ContainsFunc(versions, t.has)
@@ -49,13 +97,7 @@ func (t *truth) failedAsTooSlow(u *upload) bool {
 	if u.reads < tries || time.Since(u.firstRead) < (tries-1)*night {
 		return false
 	}
-	head, err := openTable(t.data, t.state).Head(context.Background())
-	if err != nil {
-		return false
-	}
-	url := t.source.URL(u.key)
-	found, _ := head.Lookup(context.Background(), []string{url}) // With no entry, there is no excuse.
-	e := found[url]
+	e := t.ledger()[t.source.URL(u.key)]
 	return e.State == state.Failed && e.Version == u.version && strings.Contains(e.Reason, "took too long")
 }
 

@@ -57,6 +57,8 @@ var mutations = []mutation{
 	{"computed", "a retype does not compute columns again", []edit{{"shape/recompute.go", "case !inputChanges && !named:", "case true || !inputChanges && !named:"}}},
 	{"clean", "--clean-source deletes whatever version is there", []edit{{"service/worker/clean.go",
 		"Delete(ctx, key, version)", `Delete(ctx, key, "")`}}},
+	{"unloaded", "an unloaded file counts as new", []edit{{"service/notifier/verdict.go", "e.KeepsOut(f.Version), ", ""}}},
+	{"erasure", "the log before an erasure goes within the retention", []edit{{"table/delta/cleanup.go", "retention == 0 ||", "true ||"}}},
 	{"many-shares", "an event that feeds two tables is acknowledged when one has it", []edit{{"service/dispatch/dispatch.go",
 		"len(e.Files) + len(e.Shares)", "len(e.Files) + min(len(e.Shares), 1)"}}},
 	{"many-unknown", "a worker acknowledges a message for a pipeline that it does not know", []edit{{"service/fleet/router.go",
