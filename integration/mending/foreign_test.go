@@ -126,3 +126,34 @@ func TestMendingSparksTables(t *testing.T) {
 		})
 	}
 }
+
+func TestDropUnderColumnMapping(t *testing.T) {
+	source, table := folders(t)
+	if err := os.CopyFS(table, os.DirFS(tools.PublicTestdata(t, "delta", "table-with-columnmapping-mode-name"))); err != nil {
+		t.Fatal(err)
+	}
+	put(t, source, "a.json", `{"IntegerType":1}`)
+	harness.Load(t, source, table, "--allow-existing-table", "--schema-evolution-mode", "rescue", "--schema", "IntegerType INT")
+	const rest = `select "IntegerType", nested_struct.ac as ac, array_of_structs from t`
+	want := oracle.Sorted(oracle.Delta(table).SQL(t, rest))
+
+	harness.Silt("retype", table, "--drop", "StringType,nested_struct.aa").OK(t)
+	harness.Silt("vacuum", table, "--retention", "0").OK(t)
+	expectRows(t, oracle.Delta(table).SQL(t, rest), want...)
+	sparks, _ := filepath.Glob(filepath.Join(table, "part-*.parquet"))
+	if columns := fmt.Sprint(oracle.Delta(table).Schema(t)); len(sparks) > 0 || strings.Contains(columns, "StringType") || strings.Contains(columns, "<aa:") {
+		t.Errorf("the table has %s, and Spark's files %q", columns, sparks)
+	}
+}
+
+func TestDropSparesWhatAConstraintReads(t *testing.T) {
+	source, table := folders(t)
+	put(t, source, "a.json", `{"id":1,"amount":2}`)
+	harness.Load(t, source, table, "--infer-column-types")
+	alter(t, table, `alter.add_constraint({"positive": "amount > 0"})`)
+	if refused := harness.Silt("retype", table, "--drop", "amount").Run(t).Expect(t, 2); !strings.Contains(refused.Stderr, "constraint positive") {
+		t.Errorf("the refusal is %s", refused.Stderr)
+	}
+	harness.Silt("retype", table, "--drop", "id").OK(t)
+	expectRows(t, oracle.Delta(table).SQL(t, "select amount from t"), `{"amount":2}`)
+}
