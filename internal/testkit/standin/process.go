@@ -47,15 +47,10 @@ func launch(ctx context.Context, name string, args, env []string, ready ...strin
 		return nil, err
 	}
 	p.cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.dir, "TMPDIR=" + p.dir}, env...)
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = p.dir, &p.log, &p.log
 	dieWithParent(p.cmd)
-	if err := p.cmd.Start(); err != nil {
+	if err := p.start(); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(p.dir))
 	}
-	go func() {
-		_ = p.cmd.Wait()
-		close(p.exited)
-	}()
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for _, url := range ready {
@@ -65,6 +60,18 @@ func launch(ctx context.Context, name string, args, env []string, ready ...strin
 		}
 	}
 	return p, nil
+}
+
+func (p *process) start() error {
+	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = p.dir, &p.log, &p.log
+	if err := p.cmd.Start(); err != nil {
+		return err
+	}
+	go func() {
+		_ = p.cmd.Wait()
+		close(p.exited)
+	}()
+	return nil
 }
 
 func (p *process) await(ctx context.Context, url string) error {

@@ -5,3 +5,5 @@ package standin
 import "os/exec"
 
 func dieWithParent(*exec.Cmd) {}
+
+func runAs(*exec.Cmd, uint32) {}

@@ -1,4 +1,4 @@
-// Package standin runs local stand-ins for the clouds, for tests and benchmarks.
+// Package standin runs local stand-ins for the clouds, and a database, for tests and benchmarks.
 //
 // They listen on loopback and take the static credentials in Env. Starting one
 // puts those in this process's environment, so that no SDK looks elsewhere.
