@@ -77,6 +77,10 @@ func TestATableThatTheKeysLackStopsAlone(t *testing.T) {
 	for _, table := range []string{"orders", "lines"} {
 		write(t, filepath.Join(dir, "landing/shop", table, "LOAD00000001.csv"), "id,line,amount\n1,2,3\n")
 	}
+	plan := harness.Silt("plan", filepath.Join(dir, "landing"), filepath.Join(dir, "lake/{schema}/{table}"),
+		"--path-pattern", "{schema}/{table}/**", "--cdc", "dms", "--keys", "shop/orders=id,shop/lines=line")
+	checkSays(t, plan.OK(t).Stdout, "one row for each line")
+
 	write(t, pipelines, dmsEntry+"      shop/orders: id\n")
 	checkSays(t, harness.Silt("run", pipelines).Run(t).Expect(t, 1).Stderr, "keys has no entry for the table shop/lines")
 	checkRows(t, filepath.Join(dir, "lake/shop/orders"), want)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/silt/silt/internal/cdc"
 	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/keyed/order"
 	"github.com/silt/silt/internal/rows/column"
@@ -66,7 +67,7 @@ func (b *batch) why(path []string) string {
 	has := func(t schema.Type) bool { return t.At(path) != nil }
 	name := schema.FormatPath(path)
 	switch {
-	case has(b.own):
+	case has(b.own), has(cdc.Columns(b.config.Options)):
 		return "added by Silt"
 	case b.layout.shaping.Formula(path[0]) != "":
 		return "computed as " + b.layout.shaping.Formula(path[0])

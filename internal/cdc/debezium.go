@@ -175,7 +175,7 @@ func (d *debezium) firstRow(e *event) (value.Value, error) {
 	for field := range e.after.Items() {
 		if isPlaceholder(field) && unchanged(e.before, field.Name()) == nil && !d.matches.Excludes(string(field.Name())) {
 			return nil, refuse(e.record, fmt.Sprintf("the column %s has Debezium's placeholder for a large value that has not changed (%s), and the record lacks the value. "+
-				"Give the database's table REPLICA IDENTITY FULL and take a new snapshot, or leave the column out with --exclude-columns", field.Name(), placeholder))
+				"Give the database's table REPLICA IDENTITY FULL and signal an incremental snapshot, or leave the column out with --exclude-columns", field.Name(), placeholder))
 		}
 	}
 	if !d.keyChanged(e) {

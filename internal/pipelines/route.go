@@ -27,6 +27,9 @@ func RouteOf(texts []string) Route { return Route(strings.Join(texts, routeJoine
 // Texts has one for each capture in TABLE, in order.
 func (r Route) Texts() []string { return strings.Split(string(r), routeJoiner) }
 
+// Name is what a map of keys calls the route's table.
+func (r Route) Name() string { return strings.Join(r.Texts(), "/") }
+
 var capturePattern = regexp.MustCompile(`\{([\pL_][\pL\pN_]*)(:[^}]*)?\}`)
 
 // template is the part of a TABLE from the first folder that has a capture on, such as {schema}/raw_{table}.
@@ -131,7 +134,7 @@ func (e *Entry) TableOf(r Route) (Table, error) {
 	// With its captures filled in, the pattern makes no column of them, here and in a later replay.
 	t := e.TableAt(folder)
 	t.Route, t.Options.Files.PathPattern = r, e.pattern.With(texts)
-	t.Options.Keyed = t.Options.Keyed.Of(strings.Join(r.Texts(), "/"))
+	t.Options.Keyed = t.Options.Keyed.Of(r.Name())
 	narrow, err := pathpattern.Parse(t.Options.Files.PathPattern)
 	t.Pattern = routePattern{narrow, e, r}
 	return t, err

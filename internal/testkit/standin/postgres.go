@@ -60,7 +60,7 @@ func StartPostgres(ctx context.Context) (_ *Postgres, err error) {
 
 func (p *Postgres) create(ctx context.Context) error {
 	if os.Geteuid() == 0 {
-		if err := p.handToNobody(); err != nil {
+		if err := os.Chown(p.dir, nobody, nobody); err != nil {
 			return err
 		}
 	}
@@ -78,24 +78,8 @@ func (p *Postgres) create(ctx context.Context) error {
 	return p.start()
 }
 
-// handToNobody also copies the programs if they are out of that user's reach, as they are below /root.
-func (p *Postgres) handToNobody() error {
-	for dir := p.home; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if info, err := os.Stat(dir); err != nil || info.Mode()&0o001 == 0 {
-			copied := filepath.Join(p.dir, "home")
-			if err := os.CopyFS(copied, os.DirFS(p.home)); err != nil {
-				return err
-			}
-			p.home = copied
-			break
-		}
-	}
-	return os.Chown(p.dir, nobody, nobody)
-}
-
 func (p *Postgres) command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, filepath.Join(p.home, "bin", name), args...)
-	// GMT is the one zone that the server knows without a file, which a copy would look for in the original.
 	cmd.Dir, cmd.Env = p.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.dir, "TZ=GMT"}
 	if dieWithParent(cmd); os.Geteuid() == 0 {
 		runAs(cmd, nobody)

@@ -85,6 +85,9 @@ func runPlan(ctx context.Context, in *invocation, rows int, routing *Routing) er
 			return err
 		}
 	}
+	if routing != nil {
+		o.Keyed = o.Keyed.Of(routing.shown)
+	}
 	p, err := wiring.Open(ctx, in.args[0], table, o, in.pool, in.log)
 	if err != nil {
 		return err

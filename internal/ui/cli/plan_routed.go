@@ -15,6 +15,8 @@ type Routing struct {
 	// Unrouted counts, by reason, what gets no table.
 	Unrouted map[string]int64 `json:"unrouted"`
 	command  string
+	// shown names the table whose plan is shown, as a map of keys does.
+	shown string
 }
 
 type plannedTable struct {
@@ -39,7 +41,7 @@ func runRoutedPlan(ctx context.Context, in *invocation, rows int) error {
 	}
 	first := tables[0].Table
 	in.args[1], in.options, in.commands = first.Location, first.Options, wiring.CommandsOf(e, &first)
-	in.settings = maps.Clone(in.settings)
+	in.settings, routing.shown = maps.Clone(in.settings), first.Route.Name()
 	in.settings["path-pattern"] = first.Options.Files.PathPattern
 	return runPlan(ctx, in, rows, routing)
 }
