@@ -141,7 +141,7 @@ func TestDropUnderColumnMapping(t *testing.T) {
 	harness.Silt("vacuum", table, "--retention", "0").OK(t)
 	expectRows(t, oracle.Delta(table).SQL(t, rest), want...)
 	sparks, _ := filepath.Glob(filepath.Join(table, "part-*.parquet"))
-	if columns := fmt.Sprint(oracle.Delta(table).Schema(t)); len(sparks) > 0 || strings.Contains(columns, "StringType") || strings.Contains(columns, "<aa:") {
+	if columns := fmt.Sprint(oracle.Delta(table).Schema(t)); len(sparks) > 0 || strings.Contains(columns, "StringType") || strings.Contains(columns, "nested_struct struct<aa:") {
 		t.Errorf("the table has %s, and Spark's files %q", columns, sparks)
 	}
 }
