@@ -19,7 +19,7 @@ import (
 func (l *Loader) keying() table.Keying {
 	k := l.config.Options.Keyed
 	hashed := slices.DeleteFunc(slices.Clone(k.Keys), func(name string) bool { return !l.matches.Hashes(strings.Trim(name, "`")) })
-	return table.Keying{Keys: k.Keys, SequenceBy: k.SequenceBy, HashedKeys: hashed}
+	return table.Keying{Keys: k.Keys, SequenceBy: k.SequenceBy, CDC: k.CDC, HashedKeys: hashed}
 }
 
 func (l *Loader) checkKeying(t Table) error {

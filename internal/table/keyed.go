@@ -18,6 +18,8 @@ import (
 type Keying struct {
 	Keys       []string `json:"keys"`
 	SequenceBy []string `json:"sequence_by"`
+	// CDC, if set, is the tool whose order the sequence holds. Two tools' orders don't compare.
+	CDC options.Tool `json:"cdc,omitempty"`
 	// HashedKeys are those of Keys that --hash-columns names. To hash another, or one less, would give every row a new key.
 	HashedKeys []string `json:"hashed_keys,omitempty"`
 }
@@ -26,11 +28,15 @@ type Keying struct {
 func (k Keying) On() bool { return len(k.Keys) > 0 }
 
 func (k Keying) equal(other Keying) bool {
-	return slices.EqualFunc(k.Keys, other.Keys, strings.EqualFold) && slices.EqualFunc(k.SequenceBy, other.SequenceBy, strings.EqualFold)
+	return k.CDC == other.CDC && slices.EqualFunc(k.Keys, other.Keys, strings.EqualFold) && slices.EqualFunc(k.SequenceBy, other.SequenceBy, strings.EqualFold)
 }
 
 func (k Keying) String() string {
-	return display.Command("--keys", strings.Join(k.Keys, ","), "--sequence-by", strings.Join(k.SequenceBy, ","))
+	keys, sequence := strings.Join(k.Keys, ","), strings.Join(k.SequenceBy, ",")
+	if k.CDC != "" {
+		return display.Command("--keys", keys, "--cdc", string(k.CDC)) + " (in the order of " + sequence + ")"
+	}
+	return display.Command("--keys", keys, "--sequence-by", sequence)
 }
 
 // Changed counts what changes did to a keyed table's rows. A key counts once in a commit, however many changes it had.
@@ -101,7 +107,7 @@ func (h *Head) CheckKeying(wanted Keying) error {
 	case have.On() && !wanted.On():
 		err = options.Usagef("the table has been given %s since this run started: start it again", have)
 	case have.On() && !have.equal(wanted):
-		err = options.Usagef("the table was made with %s, and that can't change. Leave those options and --cdc as they were, or load a new table", have)
+		err = options.Usagef("the table was made with %s, and that can't change. Leave --keys, --sequence-by and --cdc out, or load a new table", have)
 	case have.On() && !slices.EqualFunc(have.HashedKeys, wanted.HashedKeys, strings.EqualFold):
 		err = options.Usagef("--hash-columns: of the table's keys, %q are hashed. If that changed, no change would find its row: load a new table", have.HashedKeys)
 	case have.On() || !wanted.On():
