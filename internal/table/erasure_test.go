@@ -13,8 +13,9 @@ import (
 	"github.com/silt/silt/state"
 )
 
-// unloadAll takes out every data file, as the rows of one URL, and returns the version that it made.
-func (s site) unloadAll(url string) int64 {
+// unloadAll takes out every data file, as the rows of the file a, and returns the version that it made.
+func (s site) unloadAll() int64 {
+	const url = "a"
 	b := s.begin(s.open())
 	found, err := b.Lookup(s.Context(), []string{url})
 	s.ok(err)
@@ -38,7 +39,7 @@ func TestTheLogBeforeAnErasureGoesWithItsFilesAndNoSooner(t *testing.T) {
 		s.load(s.open(), "a")
 		s.ok(stores.Put(t.Context(), s.data, "_delta_log/_sidecars/old.parquet", nil))
 		time.Sleep(time.Hour)
-		if version := s.unloadAll("a"); version != 2 {
+		if version := s.unloadAll(); version != 2 {
 			t.Fatalf("the unload is version %d", version)
 		}
 		time.Sleep(7*day - time.Second)
@@ -57,7 +58,7 @@ func TestTheDailyCleanUpFinishesAnErasure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t)
 		s.load(s.open(), "a")
-		s.unloadAll("a")
+		s.unloadAll()
 		for range 8 {
 			time.Sleep(day)
 			s.ok(s.open().Upkeep(t.Context()))
@@ -75,7 +76,7 @@ func TestAPartitionsNameOutlastsItsFilesByOneRetention(t *testing.T) {
 		c := s.loading(b, "a")
 		c.Schema.PartitionBy, c.Files[0].Partition = []string{"n"}, map[string]*string{"n": new("1")}
 		s.commit(b, c, "")
-		s.unloadAll("a")
+		s.unloadAll()
 		time.Sleep(7 * day)
 		// Version 2 removes the file by its name, and was current until just now.
 		s.vacuumKeeping("2", 1)
@@ -93,7 +94,7 @@ func TestAnErasureLeavesALogThatIsToBeKeptWhole(t *testing.T) {
 		tbl := s.open()
 		tbl.AllowExistingTable = true
 		s.load(tbl, "a")
-		s.unloadAll("a")
+		s.unloadAll()
 		time.Sleep(8 * day)
 		s.vacuumKeeping("0", 1)
 	})
@@ -108,7 +109,7 @@ func TestAWriterThatStalledThroughAnErasureStillCommitsOnce(t *testing.T) {
 		if r.Op == stores.OpCreate && strings.HasPrefix(r.Key, "_delta_log/") && once {
 			once = false
 			s.load(s.open(), "b")
-			s.unloadAll("a")
+			s.unloadAll()
 			_, err := s.open().Vacuum(t.Context(), table.VacuumOptions{Retention: new(time.Duration)})
 			if s.ok(err); slices.Contains(s.keys(s.data, ""), r.Key) {
 				t.Errorf("%s was not freed", r.Key)
