@@ -74,13 +74,13 @@ func (o *orders) awaitLoad(loader *harness.Process) {
 }
 
 // sql runs a statement in Spark, in which $t stands for the table.
-func (o *orders) sql(statement string) []oracle.Row {
-	o.Helper()
-	return oracle.Spark(o, o.naming(statement))
+func (s *site) sql(statement string) []oracle.Row {
+	s.Helper()
+	return oracle.Spark(s, s.naming(statement))
 }
 
-func (o *orders) naming(statement string) string {
-	return strings.ReplaceAll(statement, "$t", "delta.`"+o.table+"`")
+func (s *site) naming(statement string) string {
+	return strings.ReplaceAll(statement, "$t", "delta.`"+s.table+"`")
 }
 
 // intactRows selects the rows whose other columns are as they were in the file, so that damage shows as a lost row.
@@ -112,7 +112,9 @@ func (o *orders) expect(what string, rows []oracle.Row) {
 // expectInSpark has Spark forget what it knows of the table, and read it.
 func (o *orders) expectInSpark(when string) {
 	o.Helper()
-	oracle.Python(o, "spark()._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()", nil, nil)
+	oracle.Python(o, `
+apache = spark()._jvm.org.apache
+apache.spark.sql.delta.DeltaLog.invalidateCache(spark()._jsparkSession, apache.hadoop.fs.Path(args))`, o.table, nil)
 	o.expect("Spark, "+when, o.sql(strings.ReplaceAll(fmt.Sprintf(intactRows, "$t"), `"`, "`")+withShop))
 }
 

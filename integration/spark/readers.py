@@ -1,5 +1,6 @@
 """Holds each reader's rows, with and without filters, to those of the Parquet files that the table was loaded from."""
 
+import concurrent.futures
 import functools
 import glob
 import operator
@@ -14,6 +15,8 @@ COMPARISONS = {"=": operator.eq, "<>": operator.ne, "<": operator.lt, ">": opera
 
 class PyArrow:
     """delta-rs's to_pyarrow_table."""
+
+    threads = 1
 
     def __init__(self, path):
         self.table = deltalake.DeltaTable(path)
@@ -44,6 +47,7 @@ class SQL:
 
     quote = '"'
     whole = "t"
+    threads = 1
 
     def everything(self):
         return self.query("SELECT * FROM t")
@@ -107,6 +111,8 @@ class DuckDB(SQL):
 
 
 class Spark(SQL):
+    # Nearly all of a query's time is planning, which takes one core.
+    threads = 2
     quote = "`"
     literals = {"string": "CAST(X'{}' AS STRING)", "binary": "X'{}'", "timestamp": "TIMESTAMP '{}'", "timestamp_ntz": "TIMESTAMP_NTZ '{}'"}
 
@@ -205,8 +211,9 @@ def differences(reader, source, table, retyped, unfiltered, every, offset):
     columns = [found for name in want.column_names if name != unfiltered for found in columns_in((name,), want[name])]
     filters = [[test] for column in columns for test in tests_of(*column)][offset % every :: every] + portraits(columns, want.num_rows)
     conditions = [reader.all_of(reader.condition(*test) for test in tests) for tests in filters]
-    for tests, condition, ids in zip(filters, conditions, reader.unskipped(conditions), strict=True):
-        got = reader.filtered(condition)
+    with concurrent.futures.ThreadPoolExecutor(reader.threads) as pool:
+        unskipped, filtered = pool.submit(reader.unskipped, conditions), pool.map(reader.filtered, conditions)
+    for tests, condition, ids, got in zip(filters, conditions, unskipped.result(), filtered, strict=True):
         if sorted(got) != sorted(ids):
             yield f"the ids {sorted(set(got) ^ set(ids))[:8]} are wrong among {len(got)} rows, not {len(ids)}, for {condition}"
         elif not ids and must_match(tests):

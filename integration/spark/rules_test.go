@@ -97,7 +97,7 @@ func TestSparksGeneratedColumnsAndConstraintsHold(t *testing.T) {
 	// Writing every row again has Spark check each against all the constraints and generated columns.
 	s.sql("INSERT OVERWRITE $t SELECT * FROM $t")
 	expect("after Spark wrote the rows again")
-	if err := oracle.Run("spark().sql(args).collect()", s.naming("INSERT INTO $t (id, price, qty) VALUES (5, -1, 1)"), nil); err == nil || !strings.Contains(err.Error(), "priced") {
+	if _, err := oracle.TrySpark(s.naming("INSERT INTO $t (id, price, qty) VALUES (5, -1, 1)")); err == nil || !strings.Contains(err.Error(), "priced") {
 		t.Errorf("Silt's commits have lost the constraint: %v", err)
 	}
 }

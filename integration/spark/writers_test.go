@@ -25,6 +25,10 @@ type sharedTable struct {
 }
 
 func TestSparkChangesTheTable(t *testing.T) {
+	// After a commit of Silt's, Spark reads the whole log again to write a checksum. The other tests leave that on.
+	const checksums = "spark.databricks.delta.writeChecksumFile.enabled"
+	oracle.Spark(t, "SET "+checksums+" = false")
+	t.Cleanup(func() { oracle.Spark(t, "RESET "+checksums) })
 	for _, c := range []struct {
 		name string
 		// clauses end Spark's CREATE TABLE. Without them, Silt makes the table.
@@ -39,6 +43,7 @@ func TestSparkChangesTheTable(t *testing.T) {
 		{name: "change feed", clauses: "TBLPROPERTIES (delta.enableChangeDataFeed = true)", check: changesAddUp},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			s := &sharedTable{orders: newOrders(t)}
 			if c.clauses != "" {
 				s.sql("CREATE TABLE $t (" + ordersSchema + ") USING delta " + c.clauses)
@@ -95,7 +100,10 @@ func (s *sharedTable) betweenLoads(statement string) {
 func (s *sharedTable) duringLoads(loader *harness.Process, statement string) {
 	s.Helper()
 	done := make(chan error, 1)
-	go func() { done <- oracle.Run("spark().sql(args).collect()", s.naming(statement), nil) }()
+	go func() {
+		_, err := oracle.TrySpark(s.naming(statement))
+		done <- err
+	}()
 	// The pauses grow, or a slow machine would get more files, which would slow it further.
 	for pause := 100 * time.Millisecond; len(done) == 0; pause *= 2 {
 		s.arrive()

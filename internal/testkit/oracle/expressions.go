@@ -68,6 +68,7 @@ func SparkAnswers(t tools.T, dir string, exams []Exam) (answers [][]Answer) {
 	java := exec.CommandContext(context.Background(), tools.Require(t, "java"), "-cp", filepath.Join(jars, "*"),
 		"--add-opens=java.base/sun.nio.ch=ALL-UNNAMED", "--add-opens=java.base/sun.util.calendar=ALL-UNNAMED",
 		"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-StackTraceInThrowable", "-Xms1g", "-Xmx3g",
+		"-XX:MetaspaceSize=512m", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote",
 		tools.Path("internal", "testkit", "oracle", "Expressions.java"), "exams.json", "answers.json")
 	java.Dir, java.Env = dir, append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=localhost", "LC_ALL=C.UTF-8")
 	if output, err := java.CombinedOutput(); err != nil {

@@ -10,15 +10,10 @@ package oracle
 
 import (
 	"bytes"
-	"context"
 	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"sync"
 
 	"github.com/silt/silt/internal/testkit/tools"
 )
@@ -35,7 +30,11 @@ var errNotInstalled = errors.New("an outside reader is not installed")
 // Python runs a snippet as Run does, and ends the test if it fails.
 func Python(t tools.T, code string, args, result any) {
 	t.Helper()
-	err := Run(code, args, result)
+	require(t, Run(code, args, result))
+}
+
+func require(t tools.T, err error) {
+	t.Helper()
 	if errors.Is(err, errNotInstalled) {
 		tools.Missing(t, err)
 	}
@@ -49,7 +48,11 @@ func Python(t tools.T, code string, args, result any) {
 // may call delta(table), duck(), duck_with_delta() and rows(arrow_table), which server.py
 // defines. Behind the build tag jvm it may call spark(), which spark.py does.
 func Run(code string, args, result any) error {
-	reply, err := shared.call(request{Code: code, Args: args})
+	return request{Code: code, Args: args}.run(result)
+}
+
+func (r request) run(result any) error {
+	reply, err := shared.call(r)
 	switch {
 	case err != nil:
 		return err
@@ -66,70 +69,16 @@ func Run(code string, args, result any) error {
 }
 
 type request struct {
+	ID   int    `json:"id"`
 	Code string `json:"code"`
 	Args any    `json:"args"`
+	// Concurrent lets later snippets run before this one ends.
+	Concurrent bool `json:"concurrent"`
 }
 
 type reply struct {
+	ID      int             `json:"id"`
 	Result  json.RawMessage `json:"result"`
 	Missing string          `json:"missing"`
 	Error   string          `json:"error"`
-}
-
-// interpreter is a Python process, which ends when this one closes its input by exiting.
-type interpreter struct {
-	mu       sync.Mutex
-	cmd      *exec.Cmd
-	requests io.WriteCloser
-	replies  *json.Decoder
-	stderr   bytes.Buffer
-}
-
-var shared interpreter
-
-func (p *interpreter) call(r request) (reply, error) {
-	line, err := json.Marshal(r)
-	if err != nil {
-		return reply{}, err
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.cmd == nil {
-		if err := p.start(); err != nil {
-			return reply{}, err
-		}
-	}
-	var answer reply
-	if _, err = p.requests.Write(append(line, '\n')); err == nil {
-		err = p.replies.Decode(&answer)
-	}
-	if err != nil {
-		err = errors.Join(err, p.requests.Close(), p.cmd.Wait())
-		p.cmd = nil
-		return reply{}, fmt.Errorf("the Python process ended: %w\n%s", err, &p.stderr)
-	}
-	return answer, nil
-}
-
-func (p *interpreter) start() error {
-	python, err := tools.Find("python3")
-	if err != nil {
-		return fmt.Errorf("%w: %w", errNotInstalled, err)
-	}
-	cmd := exec.CommandContext(context.Background(), python, "-I", "-c", sparkSource+"\n"+serverSource, tools.Path())
-	cmd.Env = append(os.Environ(), "AWS_EC2_METADATA_DISABLED=true", "TZ=UTC")
-	p.stderr.Reset()
-	cmd.Stderr = &p.stderr
-	if p.requests, err = cmd.StdinPipe(); err != nil {
-		return err
-	}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	p.cmd, p.replies = cmd, json.NewDecoder(stdout)
-	return nil
 }

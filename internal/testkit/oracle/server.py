@@ -1,8 +1,11 @@
 """Runs snippets for the Go package beside this file: one JSON request a line, one reply a line.
 
+Snippets run one at a time, except those that only wait for Spark. So a reply has the id of its request.
+
 The Go package puts spark.py before this text.
 """
 
+import concurrent.futures
 import datetime
 import decimal
 import functools
@@ -11,6 +14,7 @@ import math
 import os
 import pathlib
 import sys
+import threading
 import traceback
 import uuid
 
@@ -72,15 +76,25 @@ def answer(request):
     scope = {"args": request["args"], "result": None} | {f.__name__: f for f in (rows, delta, duck, duck_with_delta, spark)}
     try:
         exec(request["code"], scope)
-        return json.dumps({"result": plain(scope["result"])})
+        return json.dumps({"id": request["id"], "result": plain(scope["result"])})
     except ModuleNotFoundError as error:
-        return json.dumps({"missing": error.name})
+        return json.dumps({"id": request["id"], "missing": error.name})
     except BaseException:  # A Rust panic is not an Exception.
-        return json.dumps({"error": traceback.format_exc()})
+        return json.dumps({"id": request["id"], "error": traceback.format_exc()})
 
 
-replies = os.fdopen(os.dup(1), "w")
+def reply_to(request):
+    text = answer(request)
+    with replying:
+        print(text, file=replies, flush=True)
+
+
+replies, replying = os.fdopen(os.dup(1), "w"), threading.Lock()
+others = concurrent.futures.ThreadPoolExecutor()
 os.dup2(2, 1)  # What a snippet prints must not pass for a reply.
-for line in sys.stdin:
-    print(answer(json.loads(line)), file=replies, flush=True)
+for request in map(json.loads, sys.stdin):
+    if request["concurrent"]:
+        others.submit(reply_to, request)
+    else:
+        reply_to(request)
 os._exit(0)  # The readers' threads can hang an orderly exit.

@@ -5,6 +5,7 @@ import os
 import pathlib
 import subprocess
 import sys
+import threading
 
 SPARK_SETTINGS = {
     "spark.master": "local[2]",
@@ -23,7 +24,8 @@ SPARK_SETTINGS = {
     "spark.databricks.delta.retentionDurationCheck.enabled": "false",
     # The rest only saves time: the tables are tiny, and the JVM's life is short.
     "spark.driver.memory": "2g",
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m -XX:+UseSerialGC -Xms1g",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m -XX:+UseSerialGC -Xms2g -Xmn700m"
+    " -XX:MetaspaceSize=512m -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote -XX:+UseTransparentHugePages",
     "spark.default.parallelism": "1",
     "spark.sql.shuffle.partitions": "1",
     "spark.sql.sources.parallelPartitionDiscovery.parallelism": "1",
@@ -31,15 +33,27 @@ SPARK_SETTINGS = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.artifact.isolation.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     "spark.sql.codegen.cache.maxEntries": "2000",
+    "spark.sql.subexpressionElimination.enabled": "false",
+    "spark.sql.lightweightPlanChangeValidation": "false",
+    "spark.sql.maxPlanStringLength": "0",
     "spark.sql.ui.explainMode": "simple",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
 
 
-@functools.cache
+starting_spark = threading.Lock()
+
+
 def spark():
     """Returns the process's one Spark session. Its JVM ends when this process does."""
+    with starting_spark:
+        return start_spark()
+
+
+@functools.cache
+def start_spark():
     root = pathlib.Path(sys.argv[1])
     home = root / ".tools" / "spark"
     sys.path.append(str(home))
@@ -50,6 +64,6 @@ def spark():
     os.environ["PYSPARK_PYTHON"] = sys.executable
     classes = root / "bin" / "test" / "classes"
     source = root / "internal" / "testkit" / "oracle" / "LinkingLogStore.java"
-    subprocess.run(["javac", "-proc:none", "-cp", home / "pyspark" / "jars" / "*", "-d", classes, source], check=True)
+    subprocess.run(["javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", home / "pyspark" / "jars" / "*", "-d", classes, source], check=True)
     settings = {"spark.driver.extraClassPath": str(classes), "spark.sql.warehouse.dir": str(root / "bin" / "test" / "warehouse")}
     return SparkSession.builder.config(map=SPARK_SETTINGS | settings).getOrCreate()
