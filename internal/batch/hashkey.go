@@ -117,7 +117,7 @@ func (k *HashKey) compare(ctx context.Context) error {
 	}
 	if !hmac.Equal(own.Check, stored.Check) {
 		return refusal.Of(options.Usagef("SILT_HASH_KEY is not the key that this pipeline hashes with, so equal values would get different hashes. " +
-			"Set it to that key. To change the key on purpose, and hash the loaded files again: silt replay TABLE '**' --change-hash-key --keep-unloaded"))
+			"Set it to that key. To change the key on purpose (unless the table's --keys are hashed), and hash the loaded files again: silt replay TABLE '**' --change-hash-key --keep-unloaded"))
 	}
 	k.passed = object
 	return nil

@@ -82,6 +82,9 @@ func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 		Fitted: fitted, Table: b.shapedTable, Rules: head.Rules, PartitionBy: slices.Concat(head.PartitionBy, o.PartitionBy),
 		Widens: o.Evolution == options.AddAndWiden, RescueColumn: o.RescuedDataColumn, Zone: b.zone, Now: b.started,
 	})
+	if err == nil {
+		err = b.checkProtected(l.shaping)
+	}
 	switch {
 	case err != nil && (sampling || b.awaitsFirstColumn() && !b.sawRows() && options.IsUsage(err)):
 		// The rest of the sample, or a first record, may yet have the column.

@@ -60,7 +60,7 @@ type typedDebezium struct {
 }
 
 func newDebezium(kind formats.Kind, o options.Options) (_ format.Format, err error) {
-	d := &debezium{row: row{hasPhase: hasPhase(o)}, own: Columns(o), keys: fieldKeys(o)}
+	d := &debezium{row: row{hasPhase: hasPhase(o)}, own: Columns(o), keys: keyInputs(o)}
 	if d.matches, err = fit.NewMatches(o.Schema); err != nil {
 		return nil, err
 	}
@@ -195,11 +195,15 @@ func (d *debezium) keyChanged(e *event) bool {
 		if now == nil || old.Kind() == value.Null || bytes.Equal(old.Text(), now.Text()) || isPlaceholder(now) {
 			continue
 		}
-		if slices.ContainsFunc(d.keys, func(k key) bool { return k.goesBy(string(old.Name())) }) {
+		if d.isKey(old.Name()) {
 			return true
 		}
 	}
 	return false
+}
+
+func (d *debezium) isKey(field []byte) bool {
+	return slices.ContainsFunc(d.keys, func(k key) bool { return k.goesBy(string(field)) })
 }
 
 // flatten makes a row of an event's before or after.
@@ -212,6 +216,8 @@ func (d *debezium) flatten(e *event, fields value.Value, c change) value.Value {
 			if field = unchanged(e.before, name); field == nil {
 				field = null
 			}
+		} else if bytes.Equal(c.op, deleteOp) && isFiller(field) && !d.isKey(name) {
+			field = null // Otherwise --where or --sequence-by would judge the delete by it.
 		}
 		at, t := d.row.Len(), e.fields.field(name)
 		if t.add(&d.row, name, field); t != nil && t.typed.Column != nil {

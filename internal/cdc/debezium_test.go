@@ -23,7 +23,7 @@ func TestDebeziumEvents(t *testing.T) {
 	for _, e := range []example{
 		{name: "bare", content: created, rows: one},
 		{name: "in a payload", content: `{"schema":null,"payload":` + created + "}", rows: one},
-		{name: "a delete", content: envelope("d", `{"id":1,"n":0}`, "null"), rows: []string{`{"id":1,"n":0,"_op":"d"}`}},
+		{name: "a delete", content: envelope("d", `{"id":1,"n":0}`, "null"), rows: []string{`{"id":1,"n":null,"_op":"d"}`}},
 		{name: "tombstones", content: "null\n" + created + `{"schema":null,"payload":null}` + "\nnull", rows: one},
 		{name: "a tombstone in an array", content: "[" + created + ",null]", rows: one},
 		{name: "a message", content: envelope("m", "null", "null")},

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/schema"
 )
 
@@ -12,13 +13,21 @@ import (
 type key []string
 
 // fieldKeys leaves out the keys that --column computes or --path-pattern captures, which records need not have.
-func fieldKeys(o options.Options) (keys []key) {
-	for _, name := range o.Keyed.Keys {
+func fieldKeys(o options.Options) []key {
+	return keysNamed(o, slices.DeleteFunc(slices.Clone(o.Keyed.Keys), func(name string) bool {
+		computed := slices.ContainsFunc(o.Shaping.Columns, func(c options.Named) bool { return sameName(name, c.Name) })
+		return computed || strings.Contains(strings.ToLower(o.Files.PathPattern), "{"+strings.ToLower(name))
+	}))
+}
+
+// keyInputs are the keys, and the fields from which any are computed.
+func keyInputs(o options.Options) []key {
+	return keysNamed(o, shape.Sources(o.Shaping.Columns, o.Keyed.Keys...))
+}
+
+func keysNamed(o options.Options, names []string) (keys []key) {
+	for _, name := range names {
 		k := key{name}
-		computed := slices.ContainsFunc(o.Shaping.Columns, func(c options.Named) bool { return k.goesBy(c.Name) })
-		if computed || strings.Contains(strings.ToLower(o.Files.PathPattern), "{"+strings.ToLower(name)) {
-			continue
-		}
 		for _, r := range o.Schema.Renames {
 			if sameName(r.To, name) {
 				k = append(k, r.From)

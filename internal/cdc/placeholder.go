@@ -60,3 +60,13 @@ func unchanged(before value.Value, name []byte) value.Value {
 	}
 	return old
 }
+
+// isFiller reports a value that Debezium may have made up for a NOT NULL column of which the log has nothing: its type's zero.
+func isFiller(v value.Value) bool {
+	const zeroInBase64 = "AA=="
+	if v.Nested() {
+		return v.Empty() || member(v, "scale") != nil && string(text(v, "value")) == zeroInBase64
+	}
+	spelled := string(v.Text())
+	return strings.Trim(spelled, "0.") == "" || spelled == "false" || spelled == zeroInBase64 || strings.HasPrefix(spelled, "1970-01-01")
+}

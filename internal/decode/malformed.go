@@ -168,8 +168,12 @@ func replay(f *File, flags ...string) string {
 
 // shortRow counts a row that was padded with nulls. It reports false if the row is not to be kept.
 func (d *decoder) shortRow(ctx context.Context, missing, text []byte) (keep bool, err error) {
-	if d.Options.Format.Mode == options.FailFast {
-		return d.malformed(ctx, "the row ends before its cell for "+string(missing), spelling.Text(string(text)))
+	if unclear := d.lacksDeleteCell(missing); unclear || d.Options.Format.Mode == options.FailFast {
+		reason := "the row ends before its cell for " + string(missing)
+		if keep, err = d.malformed(ctx, reason, spelling.Text(string(text))); keep && unclear {
+			return false, d.refuseCorrupt(reason + ", so it may be a delete that was cut short")
+		}
+		return keep, err
 	}
 	f := d.finding(rescue.ShortRow)
 	if f.Rows++; f.Rows == 1 {

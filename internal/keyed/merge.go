@@ -46,6 +46,7 @@ type merger struct {
 	columns order.Columns
 	// paths are the columns that hold a row's source file.
 	paths schema.Type
+	room  room
 
 	// files are those that may have the key of some change, and those that have taken their places.
 	files []*file
@@ -59,15 +60,11 @@ type merger struct {
 // It deletes the files of changes. After an error it leaves no data file behind, as far as the store allows.
 func Merge(ctx context.Context, r rewrite.Rewriter, tx *table.Transaction, c Changes) (table.Merge, error) {
 	defer datafile.Discard(ctx, r.Table.Data, c.Files)
-	m := &merger{Rewriter: r, tx: tx, meta: c.Table, result: table.Merge{Append: c.Append, Keying: c.Keying}}
+	m := &merger{Rewriter: r, tx: tx, meta: c.Table, room: room{share: r.Pool.Merges}, result: table.Merge{Append: c.Append, Keying: c.Keying}}
 	if err := m.findColumns(); err != nil {
 		return table.Merge{}, err
 	}
-	giveBack, err := takeMemory(ctx, r, c.Files)
-	if err != nil {
-		return table.Merge{}, err
-	}
-	defer giveBack()
+	defer m.room.release()
 	if err := m.run(ctx, c.Files); err != nil {
 		if m.fresh != nil {
 			m.fresh.Abort()
@@ -102,20 +99,6 @@ func (m *merger) findColumns() (err error) {
 	}
 	m.paths = m.PathColumns(head, m.typ)
 	return rewrite.Check(head, m.typ)
-}
-
-// takeMemory waits for the memory in which to sort some files' rows. A few rows don't wait, so that no table's backlog holds up another's.
-func takeMemory(ctx context.Context, r rewrite.Rewriter, files []table.DataFile) (giveBack func(), err error) {
-	const bytesPerRow, growth, negligible = 512, 16, 2 << 20
-	var need int64
-	for _, f := range files {
-		rows, _ := f.Stats.Rows()
-		need += rows*bytesPerRow + f.Size*growth
-	}
-	if need < min(negligible, r.Pool.Merges.Size/32) {
-		return func() {}, nil
-	}
-	return r.Pool.Merges.Take(ctx, need)
 }
 
 func (m *merger) run(ctx context.Context, staged []table.DataFile) error {

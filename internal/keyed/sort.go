@@ -15,7 +15,7 @@ import (
 
 // Sort writes the live rows of some of the table's files again, in key order, so that the new files do not overlap.
 func Sort(ctx context.Context, r rewrite.Rewriter, tx *table.Transaction, t schema.Type, columns order.Columns, files []table.DataFile) ([]table.DataFile, error) {
-	giveBack, err := takeMemory(ctx, r, files)
+	giveBack, err := r.Pool.Merges.Take(ctx, r.Pool.SortBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -38,8 +38,14 @@ func (m *merger) readChanges(ctx context.Context, staged []table.DataFile, sorte
 		rows, _ := f.Stats.Rows()
 		sorted.Expect(rows)
 	}
+	var size int64
 	for _, f := range staged {
 		for rows, err := range files.Batches(ctx, f) {
+			if err == nil {
+				// A record has its key, sequence and path twice, and some bookkeeping.
+				size += 2 * int64(rows.Bytes())
+				err = m.room.cover(ctx, size)
+			}
 			if err == nil {
 				err = r.add(ctx, rows, sorted)
 			}

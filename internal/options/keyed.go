@@ -3,7 +3,6 @@ package options
 import (
 	"maps"
 	"slices"
-	"strings"
 )
 
 // Keyed says how records change a table that keeps the latest row of each key.
@@ -61,11 +60,6 @@ func (o Options) CheckKeyed() error {
 		return Usagef("--keys settles ties by each row's file: keep file_path in --metadata-columns")
 	case o.Files.OnOverwrite == OverwriteReplace:
 		return Usagef("--on-overwrite replace takes a file's rows back, which a keyed table can't. To apply a changed file's records: --on-overwrite append")
-	}
-	for _, name := range k.SequenceBy {
-		if slices.ContainsFunc(o.Schema.HashColumns, func(hashed string) bool { return strings.EqualFold(hashed, name) }) {
-			return Usagef("--sequence-by %s: a hash has no order, so take that column out of --hash-columns", name)
-		}
 	}
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/shape/expr"
 	"github.com/silt/silt/internal/text/display"
-	"github.com/silt/silt/schema"
 )
 
 // For a keyed table each shaped row is a change. It must have a key and a sequence, and it gets the columns of order.WithChange.
@@ -44,10 +43,10 @@ func (p *Plan) checkKeys(s *Steps) error {
 		}
 	}
 	columns, err := order.Find(p.Type, s.keyed.Keys, s.keyed.SequenceBy)
-	if p.keyed = &columns; err != nil || s.deleteWhen == nil {
-		return err
+	if p.keyed = &columns; err == nil && s.deleteWhen != nil {
+		p.deletes, err = p.typeConditions([]step{*s.deleteWhen})
 	}
-	p.deletes, err = p.typeConditions([]step{*s.deleteWhen})
+	p.findDeciders()
 	return err
 }
 
@@ -68,14 +67,6 @@ func (p *Plan) explainMissing(flag, name string) error {
 
 // Keyed reports whether the shaped rows are changes to a keyed table. A nil plan makes none.
 func (p *Plan) Keyed() bool { return p != nil && p.keyed != nil }
-
-// Decides reports whether a change can't be trusted if a value of a column did not go in as it was: the
-// column is a key, or says whether the change is a delete. A sequence that was only rounded is still of use.
-func (p *Plan) Decides(path string) bool {
-	is := func(column []string) bool { return strings.EqualFold(schema.FormatPath(column), path) }
-	return p.Keyed() && (slices.ContainsFunc(p.keyed.Keys, func(f schema.Field) bool { return is([]string{f.Name}) }) ||
-		slices.ContainsFunc(p.deletes, func(s *typedStep) bool { return slices.ContainsFunc(s.program.Inputs(), is) }))
-}
 
 // changes is a shaper's state for a keyed table.
 type changes struct {

@@ -38,6 +38,8 @@ type Plan struct {
 	AsText []schema.Field
 	// DefaultWarnings say why each default that Silt can't compute is left null.
 	DefaultWarnings []string
+	// Deciders is empty unless the table is keyed.
+	Deciders []Decider
 
 	config                                 Config
 	columns, filters, expectations, checks []*typedStep

@@ -13,13 +13,23 @@ import (
 
 // A keyed table remembers each delete, so that an older change which comes late does not bring the row back.
 // The deletes are a second ledger, with the same runs, filters and merging. An entry's URL is a digest of the key,
-// since no value of a deleted row may stay in the state. Its Version is the delete's sequence, and its Reason the delete's file.
+// since no value of a deleted row may stay in the state.
 
 // Delete is a remembered delete.
 type Delete struct {
 	Key KeyDigest
 	// Sequence and File say where it stands among the key's changes.
 	Sequence, File []byte
+}
+
+// entry and deleteOf say which of a ledger entry's fields a delete borrows.
+func (d Delete) entry() state.Entry {
+	return state.Entry{URL: string(d.Key), State: "deleted", Version: hex.EncodeToString(d.Sequence), Reason: string(d.File)}
+}
+
+func deleteOf(e state.Entry) (Delete, error) {
+	sequence, err := hex.DecodeString(e.Version)
+	return Delete{Key: KeyDigest(e.URL), Sequence: sequence, File: []byte(e.Reason)}, err
 }
 
 // KeyDigest stands for a key in the state.
@@ -46,11 +56,9 @@ func (h *Head) Deletes(ctx context.Context, keys []KeyDigest) (map[KeyDigest]Del
 	}
 	found := make(map[KeyDigest]Delete, len(entries))
 	for _, e := range entries {
-		sequence, err := hex.DecodeString(e.Version)
-		if err != nil {
+		if found[KeyDigest(e.URL)], err = deleteOf(e); err != nil {
 			return nil, fmt.Errorf("%w: a remembered delete is damaged: %w", state.ErrUnreadable, err)
 		}
-		found[KeyDigest(e.URL)] = Delete{KeyDigest(e.URL), sequence, []byte(e.Reason)}
 	}
 	return found, nil
 }
@@ -62,7 +70,8 @@ func (tx *Transaction) Remember(ctx context.Context, deletes []Delete) (err erro
 	}
 	entries := make([]state.Entry, len(deletes))
 	for i, d := range deletes {
-		entries[i] = state.Entry{URL: string(d.Key), State: "deleted", Version: hex.EncodeToString(d.Sequence), Reason: string(d.File), Transaction: tx.id, Seq: tx.seq()}
+		entries[i] = d.entry()
+		entries[i].Transaction, entries[i].Seq = tx.id, tx.seq()
 	}
 	run, err := tx.Head.table.ledger.Write(ctx, tx.seq(), sortedByURL(entries))
 	if err == nil {

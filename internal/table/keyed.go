@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,8 +21,10 @@ type Keying struct {
 	SequenceBy []string `json:"sequence_by"`
 	// CDC, if set, is the tool whose order the sequence holds. Two tools' orders don't compare.
 	CDC options.Tool `json:"cdc,omitempty"`
-	// HashedKeys are those of Keys that --hash-columns names. To hash another, or one less, would give every row a new key.
+	// HashedKeys are the keys, and their inputs, that --hash-columns names. To hash another, or one less, would give every row a new key.
 	HashedKeys []string `json:"hashed_keys,omitempty"`
+	// Makers has each column that goes into a key, a sequence or --delete-when, with the option that fills it, or none if the files do.
+	Makers map[string]string `json:"makers,omitempty"`
 }
 
 // On reports whether there are keys.
@@ -110,7 +113,9 @@ func (h *Head) CheckKeying(wanted Keying) error {
 		err = options.Usagef("the table was made with %s, and that can't change. Leave --keys, --sequence-by and --cdc out, or load a new table", have)
 	case have.On() && !slices.EqualFunc(have.HashedKeys, wanted.HashedKeys, strings.EqualFold):
 		err = options.Usagef("--hash-columns: of the table's keys, %q are hashed. If that changed, no change would find its row: load a new table", have.HashedKeys)
-	case have.On() || !wanted.On():
+	case have.On():
+		err = checkMakers(have.Makers, wanted.Makers)
+	case !wanted.On():
 	case h.Manifest.Totals.Rows > 0:
 		err = options.Usagef("--keys: the table was loaded without keys, so it may have several rows for one. Load a new table")
 	case shared && !t.AllowExistingTable:
@@ -118,6 +123,16 @@ func (h *Head) CheckKeying(wanted Keying) error {
 	}
 	if err != nil {
 		return refusal.Of(err)
+	}
+	return nil
+}
+
+func checkMakers(have, wanted map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if maker, known := have[name]; known && maker != wanted[name] {
+			return options.Usagef("the table's column %s says which row a change is for, or what it does, and has come from %s. "+
+				"Give that as before, or load a new table", name, cmp.Or(maker, "the files, with no --column"))
+		}
 	}
 	return nil
 }

@@ -98,7 +98,8 @@ func (m Manifest) stored() storedManifest {
 	s := storedManifest{Manifest: m}
 	s.Sources = respelled(m.Sources, spelling.Path)
 	switch {
-	case m.Totals.Unloaded > 0, m.Keyed.On() || slices.ContainsFunc(m.Sources, func(source Source) bool { return source.Options["keys"] != "" }):
+	case m.Totals.Unloaded > 0, len(m.Erasures) > 0,
+		m.Keyed.On() || slices.ContainsFunc(m.Sources, func(source Source) bool { return source.Options["keys"] != "" }):
 		s.Format = 4
 	case m.Totals.Shaped != state.Shaped{} || slices.ContainsFunc(m.Sources, Source.shapes):
 		s.Format = 3

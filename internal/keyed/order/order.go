@@ -75,12 +75,16 @@ const (
 	Misspelled
 	// Rescued is a value that did not go into its column as the file had it.
 	Rescued
+	// Shifted is a row with more cells than its header, so that any of its values may be another column's.
+	Shifted
 )
 
 func (u *Unusable) Error() string {
 	switch u.Fault {
 	case Misspelled:
 		return fmt.Sprintf("has a date or number in column %s, of %s, that can't be put in order as text", u.Column, u.Flag)
+	case Shifted:
+		return "has more cells than the header, so nobody can tell which change it is"
 	case Rescued:
 		return fmt.Sprintf("has a value for %s that does not go into its column as it stands, so nobody can tell which change it is", u.Column)
 	}

@@ -76,7 +76,8 @@ func TestSequencesCompareByWhatTheyMean(t *testing.T) {
 	expectRising(t, map[string][]string{
 		"numbers DOUBLE": {"-1e30", "-0.5", "0", "1e-9", "2.5", "1e30"},
 		"numbers STRING": {"-10", "-9.5", "-9", "0", ".5", "+1", "1.05", "1.5", "9", " 010 ", "123456789012345678901234567890"},
-		"counter STRING": {"0009", "000a", "0010", "01e1", "0200", "ffff"},
+		"counter STRING": {"0009", "000a", "0010", "01e1", "0200", "ffff", "00dec0f", "1dec2026"},
+		"ulid STRING":    {"01JAN3XKQ8ZZZZZZZZZZZZZZZZ", "01JAN41000AAAAAAAAAAAAAAAA", "01MAY26AAAAAAAAAAAAAAAAAAA"},
 		"lsn STRING":     {"00000027:00000ac0:0002", "00000027:00000ac0:0010", "00000028:00000000:0001"},
 		"names STRING":   {"2026-03-04.json", "aa.json", "b.json"},
 		"slashes STRING": {"2026/03/04 09:00:00", "2026/03/04 10:00:00", "2026/11/01 00:00:00"},
@@ -91,7 +92,7 @@ func TestTextThatHasNoOrderIsUnusable(t *testing.T) {
 	for fault, texts := range map[Fault][]string{
 		Missing: {"", " ", "NULL", "n/a", `\N`},
 		Misspelled: {
-			"03/04/2026", "3.4.26 10:00", "04MAR2026", "4 Mar 26", "0000-00-00 00:00:00", "9:30", "1,5", "1,234.50", "1.5e3", "1E+5",
+			"03/04/2026", "3.4.26 10:00", "04MAR2026", "4 Mar 26", "0000-00-00 00:00:00", "9:30", "10:05 AM", "Mon Jan  5 10:00:00 UTC 2026", "1,5", "1,234.50", "1.5e3", "1E+5",
 		},
 	} {
 		for _, text := range texts {

@@ -27,15 +27,16 @@ const (
 	classTime
 )
 
-const months = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*`
+const months = `(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)`
 
 var (
 	// misspelled matches dates and numbers that would be in the wrong order as text, and that Silt has not been told how to read.
 	misspelled = regexp.MustCompile(`(?i)^(\d\d?[./-]\d\d?[./-]\d\d(\d\d)?\b` + // 03/04/2026
-		`|([a-z]{3,9},? )?(\d\d?[ ./-]?` + months + `[ ./-]?\d|` + months + `\.? \d)` + // 4 Mar 2026, Wed, Mar 4 2026
-		`|\d{4}[./-](\d[./-]\d|\d\d[./-]\d\b|\d\d[./-]\d\d[ T](\d:|.*[ap]m$))` + // 2026/3/4, 2026/03/04 9:00
+		`|([a-z]{3,9},? +)?(\d\d?[ ./-]*` + months + `[ ./-]*\d\d(\d\d)?\b|` + months + `\.? +\d)` + // 04MAR26, Wed Mar  4 2026
+		`|\d{4}[./-](\d[./-]\d|\d\d[./-]\d\b|\d\d[./-]\d\d[ T]\d:)` + // 2026/3/4, 2026/03/04 9:00
 		`|\d{4}-\d\d-\d\d([ T]\d\d:|$)` + // An ISO date that did not parse, such as 0000-00-00.
-		`|\d:\d\d(:\d\d)?$|-?\d+([,' ]\d+)+(\.\d+)?$|-?\d+(\.\d+e[-+]?|e[-+])\d+$)`) // 9:00, 1,5 and 1.5e3
+		`|\d:\d\d(:\d\d)?$|.*\d:\d\d(\.\d+)? *[ap]m\b` + // 9:00, 10:05 PM
+		`|-?\d+([,' ]\d+)+(\.\d+)?$|-?\d+(\.\d+e[-+]?|e[-+])\d+$)`) // 1,5 and 1.5e3
 	noValue = regexp.MustCompile(`(?i)^(|null|none|nan|n/?a|unknown|\\N|-)$`)
 )
 
@@ -120,6 +121,8 @@ func (r *ranker) appendText(dst, text []byte) ([]byte, Fault) {
 		return appendTime(dst, micros, pastMicros(text)), Missing
 	}
 	switch {
+	case len(text) > 0 && len(bytes.TrimLeft(text, "0123456789abcdefABCDEF")) == 0:
+		return appendNumber(dst, text), Missing // A counter in hex passes through values such as 1dec2026.
 	case noValue.Match(text):
 		return dst, Missing
 	case misspelled.Match(text):

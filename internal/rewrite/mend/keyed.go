@@ -2,6 +2,7 @@ package mend
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"slices"
 
@@ -9,6 +10,8 @@ import (
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/schema"
 )
 
 var errAdoptKeyed = options.Usagef("a keyed table is not adopted, since its rows don't tell which files it has had. " +
@@ -36,6 +39,37 @@ func (t *retyping) findKeys() (k *retypedKeys, err error) {
 		k.after, err = order.Find(t.after, keying.Keys, keying.SequenceBy)
 	}
 	return k, err
+}
+
+// checkDeletes is for the keys and sequences of remembered deletes, which can't be looked at. The live rows must
+// stand for them, so there must be some. And a key may change only between types that spell every value alike:
+// the text 2.50 and the DECIMAL 2.5 differ, although no live row may show it.
+func (k *retypedKeys) checkDeletes(ctx context.Context, head *table.Head) error {
+	if k == nil || !head.RemembersDeletes() {
+		return nil
+	}
+	hasRows := false
+	for _, err := range head.Files(ctx) {
+		if hasRows = true; err != nil {
+			return err
+		}
+		break
+	}
+	after := slices.Concat(k.after.Keys, k.after.Sequence)
+	for i, f := range slices.Concat(k.before.Keys, k.before.Sequence) {
+		if to := after[i].Type; !f.Type.Equal(to) && (!hasRows || i < len(k.before.Keys) && !spellAlike(f.Type, to)) {
+			return refusal.Errorf("as %s, %s might no longer match the deletes that the table remembers, and a late change could bring a row back. "+
+				"Nothing was changed. Load a new table with that type in --schema-hints", to, f.Name)
+		}
+	}
+	return nil
+}
+
+func spellAlike(a, b schema.Type) bool {
+	_, aIsExact := a.AsDecimal()
+	_, bIsExact := b.AsDecimal()
+	isWhole := func(t schema.Type) bool { return t.Integral() || t.Kind == schema.Decimal && t.Scale == 0 }
+	return aIsExact && bIsExact || isWhole(a) && b.Kind == schema.String || a.Kind == schema.String && isWhole(b)
 }
 
 // guard returns an edit that refuses to change a row's key or sequence.

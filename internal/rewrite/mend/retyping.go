@@ -76,7 +76,10 @@ func (c Config) newRetyping(ctx context.Context, head *table.Head, request Retyp
 	if err := t.checkColumns(); err != nil {
 		return nil, err
 	}
-	if t.keys, err = t.findKeys(); err != nil {
+	if t.keys, err = t.findKeys(); err == nil {
+		err = t.keys.checkDeletes(ctx, head)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if head.Mapping.On {

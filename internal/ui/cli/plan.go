@@ -134,7 +134,7 @@ func newPlan(f *wiring.Forecast, o options.Options) plan {
 		result.FirstRows = append(result.FirstRows, record.AppendJSON(nil))
 	}
 	if f.Preview.Keying.On() {
-		result.Keyed = &plannedKeyed{Keying: f.Preview.Keying}
+		result.Keyed = &plannedKeyed{Keying: report.Shown(f.Preview.Keying)}
 	}
 	var foreseen report.Foreseen
 	for _, file := range f.Preview.Files {

@@ -26,7 +26,13 @@ func keyedOf(k table.Keyed) *Keyed {
 		return nil
 	}
 	seconds := func(d time.Duration) float64 { return max(d, 0).Round(time.Millisecond).Seconds() }
-	return &Keyed{k.Keying, k.Changed, k.NewestChange.UTC(), seconds(time.Since(k.NewestChange)), seconds(k.NewestApplied.Sub(k.NewestChange))}
+	return &Keyed{Shown(k.Keying), k.Changed, k.NewestChange.UTC(), seconds(time.Since(k.NewestChange)), seconds(k.NewestApplied.Sub(k.NewestChange))}
+}
+
+// Shown leaves out what is stored only to check later runs by.
+func Shown(k table.Keying) table.Keying {
+	k.HashedKeys, k.Makers = nil, nil
+	return k
 }
 
 // Describe says which row of each key a table keeps.
