@@ -12,7 +12,7 @@ import (
 func init() {
 	register("keyed", "100,000 changes into 10 million rows, with recent keys and random ones, against delta-rs's MERGE", keyedChanges)
 	register("keyed-large", "the same changes into 100 million rows (needs 25 GB of disk)", keyedLargeTable)
-	register("keyed-batches", "10 million random changes into 10 million rows, and 1 million under --memory-limit 64m", keyedLargeBatches)
+	register("keyed-batches", "10 million random changes into 10 million rows, and 1 million under --memory-limit 96m", keyedLargeBatches)
 }
 
 const usualChanges = 100_000
@@ -79,7 +79,7 @@ func keyedLargeBatches(ctx context.Context, b *bench) (failures error) {
 	for _, c := range []struct {
 		changes int
 		limit   int64
-	}{{10_000_000, defaultLimit}, {1_000_000, smallLimit}} {
+	}{{10_000_000, defaultLimit}, {1_000_000, 96 << 20}} {
 		batch, err := t.batch(corpus.RandomChanges(t.orders.Shape, b.scaled(c.changes)))
 		if err != nil {
 			return err

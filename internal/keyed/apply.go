@@ -50,8 +50,7 @@ func (m *merger) count(ctx context.Context, changes []change) error {
 		switch c := &changes[i]; {
 		case c.lost:
 		case c.deletes():
-			sequence, file := c.rank()
-			if deletes = append(deletes, table.Delete{Key: digestOf(speller, c), Sequence: sequence, File: file}); c.home != nil {
+			if deletes = append(deletes, table.Delete{Key: digestOf(speller, c), Sequence: c.sequence(), File: c.path()}); c.home != nil {
 				counts.Deleted++
 			}
 		case c.home != nil:

@@ -64,8 +64,8 @@ func (m *merger) findFiles(ctx context.Context, keys order.Range) error {
 
 // within returns those of some sorted changes whose keys the file may have.
 func (f *file) within(changes []change) []change {
-	changes = changes[sort.Search(len(changes), func(i int) bool { return bytes.Compare(changes[i].key(), f.keys.Least) >= 0 }):]
-	return changes[:sort.Search(len(changes), func(i int) bool { return f.keys.EndsBefore(changes[i].key()) })]
+	changes = changes[sort.Search(len(changes), func(i int) bool { return bytes.Compare(changes[i].Key, f.keys.Least) >= 0 }):]
+	return changes[:sort.Search(len(changes), func(i int) bool { return f.keys.EndsBefore(changes[i].Key) })]
 }
 
 // everyRow is the data file without its deletion vector, so that a row's position can be counted.

@@ -111,9 +111,7 @@ func (m *merger) run(ctx context.Context, staged []table.DataFile) error {
 	if err != nil {
 		return err
 	}
-	o := m.Output(m.tx, m.meta, m.typ)
-	o.SinkMemory = min(o.SinkMemory, m.Pool.SortBytes)
-	if m.fresh, err = datafile.NewWriter(ctx, o); err != nil {
+	if m.fresh, err = datafile.NewWriter(ctx, m.output()); err != nil {
 		return refusal.Of(err)
 	}
 	m.freshRows = newOutput(m.typ, m.fresh.NewSink())
@@ -130,6 +128,13 @@ func (m *merger) run(ctx context.Context, staged []table.DataFile) error {
 		}
 	}
 	return m.finish(ctx)
+}
+
+// output holds less than other rewrites' does under a small memory limit, since the changes are in memory too.
+func (m *merger) output() datafile.Output {
+	o := m.Output(m.tx, m.meta, m.typ)
+	o.SinkMemory = min(o.SinkMemory, m.Pool.SortBytes)
+	return o
 }
 
 func (m *merger) finish(ctx context.Context) error {

@@ -103,7 +103,7 @@ func (m *merger) probe(ctx context.Context, f *file, changes []change, withPaths
 				continue
 			}
 			sequence, _ = reader.AppendSequence(sequence[:0], row)
-			if own, _ := c.rank(); !withPaths && bytes.Equal(own, sequence) {
+			if !withPaths && bytes.Equal(c.sequence(), sequence) {
 				return errTie
 			}
 			p.matches = append(p.matches, match{position - 1, c, c.compareTo(sequence, path) >= 0})
@@ -123,17 +123,17 @@ type finder struct {
 func (f *finder) key(key []byte) *change {
 	ahead := 1
 	if f.at < len(f.changes) {
-		ahead = bytes.Compare(f.changes[f.at].key(), key)
+		ahead = bytes.Compare(f.changes[f.at].Key, key)
 	}
 	switch {
 	case ahead == 0:
 		return &f.changes[f.at]
-	case ahead > 0 && (f.at == 0 || bytes.Compare(f.changes[f.at-1].key(), key) < 0):
+	case ahead > 0 && (f.at == 0 || bytes.Compare(f.changes[f.at-1].Key, key) < 0):
 		return nil
-	case ahead < 0 && (f.at+1 == len(f.changes) || bytes.Compare(f.changes[f.at+1].key(), key) >= 0):
+	case ahead < 0 && (f.at+1 == len(f.changes) || bytes.Compare(f.changes[f.at+1].Key, key) >= 0):
 		f.at++
 	default:
-		f.at = sort.Search(len(f.changes), func(i int) bool { return bytes.Compare(f.changes[i].key(), key) >= 0 })
+		f.at = sort.Search(len(f.changes), func(i int) bool { return bytes.Compare(f.changes[i].Key, key) >= 0 })
 	}
 	return f.key(key)
 }
@@ -168,5 +168,5 @@ func (m *merger) judgeByDeletes(ctx context.Context, changes []change) error {
 }
 
 func digestOf(speller *order.Speller, c *change) table.KeyDigest {
-	return table.DigestOf(speller.Text(c.key()))
+	return table.DigestOf(speller.Text(c.Key))
 }

@@ -20,7 +20,7 @@ type splice struct {
 }
 
 func (m *merger) splice(ctx context.Context, s splice) ([]table.DataFile, error) {
-	o := m.Output(m.tx, m.meta, m.typ)
+	o := m.output()
 	// A file is split only once it is well past the target, so that a few new rows don't split off a tiny one.
 	if s.file.Size < o.TargetSize*3/2 {
 		o.TargetSize *= 2
@@ -30,7 +30,7 @@ func (m *merger) splice(ctx context.Context, s splice) ([]table.DataFile, error)
 		defer sp.out.stop()
 		sp.passGone()
 		if rows, known := s.file.Stats.Rows(); !known || int64(s.file.gone.GetCardinality()) < rows {
-			for rows, err := range datafile.NewReader(m.Table.Data, m.typ, m.meta.Mapping).Batches(ctx, s.file.everyRow()) {
+			for rows, err := range datafile.NewReader(m.Table.Data, m.typ, m.meta.Mapping).Fetching(m.Pool.SortBytes).Batches(ctx, s.file.everyRow()) {
 				if err == nil {
 					err = sp.copy(rows)
 				}
@@ -80,7 +80,7 @@ func (s *splicer) copy(rows *column.Batch) error {
 		if len(s.winners) > 0 {
 			s.key, _ = s.reader.AppendKey(s.key[:0], row) // A row with no key stays wherever it is.
 		}
-		for ; len(s.winners) > 0 && bytes.Compare(s.winners[0].key(), s.key) <= 0; s.winners = s.winners[1:] {
+		for ; len(s.winners) > 0 && bytes.Compare(s.winners[0].Key, s.key) <= 0; s.winners = s.winners[1:] {
 			copyUpTo(row)
 			if err := s.out.add(s.winners[0].row()); err != nil {
 				return err

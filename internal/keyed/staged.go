@@ -3,7 +3,6 @@ package keyed
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"slices"
 	"time"
 
@@ -23,9 +22,10 @@ const changedAtColumn = "_changed_at"
 // recorder makes records of the rows of staged files.
 type recorder struct {
 	*merger
-	reader *order.Reader
-	packer packed.Packer
-	record sorter.Record
+	reader   *order.Reader
+	packer   packed.Packer
+	record   sorter.Record
+	sequence []byte
 	// keys is the range of those so far.
 	keys order.Range
 }
@@ -33,7 +33,7 @@ type recorder struct {
 // readChanges gives all the changes to a sorter, and returns the range of their keys.
 func (m *merger) readChanges(ctx context.Context, staged []table.DataFile, sorted *sorter.Sorter) (order.Range, error) {
 	r := &recorder{merger: m, reader: m.columns.NewReader()}
-	files := datafile.NewReader(m.Table.Data, order.WithChange(m.typ), m.meta.Mapping)
+	files := datafile.NewReader(m.Table.Data, order.WithChange(m.typ), m.meta.Mapping).Fetching(m.Pool.SortBytes)
 	for _, f := range staged {
 		rows, _ := f.Stats.Rows()
 		sorted.Expect(rows)
@@ -42,7 +42,7 @@ func (m *merger) readChanges(ctx context.Context, staged []table.DataFile, sorte
 	for _, f := range staged {
 		for rows, err := range files.Batches(ctx, f) {
 			if err == nil {
-				// A record has its key, sequence and path twice, and some bookkeeping.
+				// A record has its key and sequence twice, and some bookkeeping.
 				size += 2 * int64(rows.Bytes())
 				err = m.room.cover(ctx, size)
 			}
@@ -68,22 +68,18 @@ func (r *recorder) add(ctx context.Context, rows *column.Batch, sorted *sorter.S
 	r.packer.Start(rows.Columns(own))
 	r.reader.Start(columns)
 	for row := range rows.Rows {
-		var key, ranked []byte
-		if key, err = r.reader.AppendKey(r.record.Key[:0], row); err == nil {
-			ranked, err = r.reader.AppendSequence(key, row)
+		if r.record.Key, err = r.reader.AppendKey(r.record.Key[:0], row); err == nil {
+			r.sequence, err = r.reader.AppendSequence(r.sequence[:0], row)
 		}
 		if err != nil {
 			return err
 		}
-		r.widen(key)
-		value := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(r.record.Value[:0], uint32(len(key))), uint32(len(ranked)-len(key)))
-		if packedRow := r.packer.Next(); deletes.At(row)[0] == 0 {
-			value = append(value, packedRow...)
+		r.widen(r.record.Key)
+		packedRow := r.packer.Next()
+		if deletes.At(row)[0] == 1 {
+			packedRow = nil
 		}
-		ranked = append(append(ranked, paths.Next()...), 0)
-		ranked = binary.BigEndian.AppendUint64(ranked, binary.LittleEndian.Uint64(parts.At(row)))
-		ranked = binary.BigEndian.AppendUint64(ranked, binary.LittleEndian.Uint64(places.At(row)))
-		r.record = sorter.Record{Key: ranked, Value: value}
+		r.record.Value = appendValue(r.record.Value[:0], parts.At(row), places.At(row), r.sequence, paths.Next(), packedRow)
 		if err := sorted.Add(ctx, r.record); err != nil {
 			return err
 		}

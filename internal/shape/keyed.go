@@ -127,7 +127,8 @@ func (s *Shaper) holdToKeys() {
 		if v.deleting[row] && v.Fates[row].Stays() {
 			v.Deletes++
 		}
-		if unusable, is := errors.AsType[*order.Unusable](err); is && v.Fates[row].Stays() {
+		if err != nil && v.Fates[row].Stays() {
+			unusable, _ := errors.AsType[*order.Unusable](err)
 			if v.Breach == nil || row <= v.Breach.Row {
 				v.Breach = &Breach{Row: row, Unusable: unusable}
 			}

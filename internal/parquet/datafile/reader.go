@@ -48,6 +48,14 @@ func NewReader(store storage.Store, t schema.Type, mapping table.Mapping) *Reade
 	}
 }
 
+// Fetching lowers how much of a row group the reader fetches at once. It must come before any reading.
+func (r *Reader) Fetching(bytes int64) *Reader {
+	lower := limits
+	lower.FetchBytes = bytes
+	r.file = parquetin.NewReader(lower)
+	return r
+}
+
 // File is an open data file. It lasts until its reader opens another.
 type File struct {
 	reader     *Reader

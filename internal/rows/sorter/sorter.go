@@ -15,7 +15,7 @@ import (
 	"github.com/silt/silt/storage"
 )
 
-// Record is sorted by its key's bytes.
+// Record is sorted by its key's bytes. Those with one key come in any order.
 type Record struct{ Key, Value []byte }
 
 // Sorter takes records, and gives them back once. It belongs to one goroutine.
@@ -25,17 +25,17 @@ type Sorter struct {
 	memory  int64
 
 	arena  Arena
-	held   []held
+	held   []Record
 	spills []spill
 	// largest is the size of the largest record, of which a merge holds one for each spill.
 	largest int
 }
 
-// held is a record in memory. Its value follows its key, up to the key's capacity.
-type held struct {
+// entry is what is sorted in a held record's place.
+type entry struct {
 	// start is the key's first bytes, which settle most comparisons without a visit to the key.
-	start uint64
-	key   []byte
+	start  uint64
+	record int
 }
 
 // New returns a sorter that holds up to so many bytes. Its spills get their names from newName.
@@ -54,11 +54,9 @@ func (s *Sorter) Held() (records int, spilled bool) { return len(s.held), len(s.
 
 // Add copies a record.
 func (s *Sorter) Add(ctx context.Context, r Record) error {
-	var start [8]byte
-	copy(start[:], r.Key)
-	s.held = append(s.held, held{binary.BigEndian.Uint64(start[:]), s.arena.Keep(r).Key})
+	s.held = append(s.held, s.arena.Keep(r))
 	s.largest = max(s.largest, len(r.Key)+len(r.Value))
-	if s.arena.Bytes()+int64(len(s.held))*int64(unsafe.Sizeof(held{})) < s.memory {
+	if s.arena.Bytes()+int64(len(s.held))*int64(unsafe.Sizeof(r)+unsafe.Sizeof(entry{})) < s.memory {
 		return nil
 	}
 	return s.spillHeld(ctx)
@@ -72,13 +70,19 @@ func (s *Sorter) spillHeld(ctx context.Context) error {
 }
 
 func (s *Sorter) sortHeld() iter.Seq2[Record, error] {
-	slices.SortFunc(s.held, func(a, b held) int {
+	entries := make([]entry, len(s.held))
+	for i, r := range s.held {
+		var start [8]byte
+		copy(start[:], r.Key)
+		entries[i] = entry{binary.BigEndian.Uint64(start[:]), i}
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
 		if a.start != b.start {
 			return cmp.Compare(a.start, b.start)
 		}
-		return bytes.Compare(a.key, b.key)
+		return bytes.Compare(s.held[a.record].Key, s.held[b.record].Key)
 	})
-	return each.Pick(each.Of(s.held), func(h held) (Record, bool) { return Record{h.key, h.key[len(h.key):cap(h.key)]}, true })
+	return each.Pick(each.Of(entries), func(e entry) (Record, bool) { return s.held[e.record], true })
 }
 
 // Sorted yields the records in order. Each lasts until the next.
@@ -101,49 +105,3 @@ func (s *Sorter) Sorted(ctx context.Context) iter.Seq2[Record, error] {
 
 // Close deletes the spills, as far as the store allows.
 func (s *Sorter) Close(ctx context.Context) { s.discard(ctx, len(s.spills)) }
-
-// Arena holds copies of records in a few large blocks, which it uses again after Reset. The zero value is empty.
-type Arena struct {
-	blocks [][]byte
-	// current is the block that is being filled.
-	current int
-	bytes   int64
-	// last is the size of the last record.
-	last int
-}
-
-// Keep returns a copy that lasts until Reset. Its value lies just after its key, within the key's capacity.
-func (a *Arena) Keep(r Record) Record {
-	const smallestBlock, largestBlock = 1 << 10, 1 << 20
-	size := len(r.Key) + len(r.Value)
-	for a.current < len(a.blocks) && cap(a.blocks[a.current])-len(a.blocks[a.current]) < size {
-		a.current++
-	}
-	if a.current == len(a.blocks) {
-		a.blocks = append(a.blocks, make([]byte, 0, max(size, smallestBlock, min(int(a.bytes/8), largestBlock))))
-	}
-	block := a.blocks[a.current]
-	start := len(block)
-	block = append(append(block, r.Key...), r.Value...)
-	a.blocks[a.current], a.bytes, a.last = block, a.bytes+int64(size), size
-	middle := start + len(r.Key)
-	return Record{block[start:middle:len(block)], block[middle:len(block):len(block)]}
-}
-
-// DropLast undoes the last Keep.
-func (a *Arena) DropLast() {
-	block := a.blocks[a.current]
-	a.blocks[a.current], a.bytes, a.last = block[:len(block)-a.last], a.bytes-int64(a.last), 0
-}
-
-// Bytes is the size of the records.
-func (a *Arena) Bytes() int64 { return a.bytes }
-
-// Reset forgets the records. It keeps the blocks that they filled, so that odd sizes can't make it grow without end.
-func (a *Arena) Reset() {
-	a.blocks = slices.DeleteFunc(a.blocks, func(block []byte) bool { return len(block) < cap(block)/2 })
-	for i := range a.blocks {
-		a.blocks[i] = a.blocks[i][:0]
-	}
-	a.current, a.bytes = 0, 0
-}
