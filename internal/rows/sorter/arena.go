@@ -38,9 +38,9 @@ func (b *blocks) keep(data []byte) []byte {
 	if b.current == len(b.all) {
 		b.all = append(b.all, make([]byte, 0, max(len(data), smallestBlock, min(b.bytes/8, largestBlock))))
 	}
-	block := append(b.all[b.current], data...)
-	b.all[b.current], b.bytes, b.last = block, b.bytes+len(data), len(data)
-	return slices.Clip(block[len(block)-len(data):])
+	start := len(b.all[b.current])
+	b.all[b.current], b.bytes, b.last = append(b.all[b.current], data...), b.bytes+len(data), len(data)
+	return slices.Clip(b.all[b.current][start:])
 }
 
 func (b *blocks) dropLast() {

@@ -183,7 +183,7 @@ func (k *keyedTruth) replay(p *process) error {
 func (k *keyedTruth) produce(announce queue.Queue) {
 	random := k.dice("producer")
 	var last []record
-	for n := 0; k.pause(k.ctx, upTo(random, 5*time.Second)) && !k.isCalm(); n++ {
+	for n := 0; k.pause(k.ctx, upTo(random, 8*time.Second)) && !k.isCalm(); n++ {
 		changes := inventChanges(random, n)
 		if last != nil && random.IntN(8) == 0 {
 			changes = last
