@@ -44,7 +44,7 @@ var mutations = []mutation{
 	{"13a", "a merge does not look for data files that it has not seen", []edit{{"table/keyed.go", "if !seen[f.Logged.ID()] && (", "if false && ("}}},
 	{"13b", "a merge does not look for deletes that it has not seen", []edit{{"table/keyed.go", "if head.Manifest.Keyed.LastDelete > c.seq() {", "if false {"}}},
 	{"keyed-deletes", "a change is not compared with the remembered deletes", []edit{{"keyed/probe.go", "if !m.tx.Head.RemembersDeletes() {", "if true {"}}},
-	{"keyed-ties", "a tie in the sequence goes to the change that comes last", []edit{{"keyed/changes.go", "bytes.Compare(c.file, file))", "0)"}}},
+	{"keyed-ties", "a tie in the sequence goes to the change that comes last", []edit{{"keyed/change.go", "return bytes.Compare(c.path(), file)", "return 0"}}},
 	{"keyed-vectors", "clean-up takes no account of the deletion vectors in use", []edit{{"table/vacuum.go", ", path.Base(f.MarksKey)}", "}"}}},
 	{"race", "after a lost race, nobody looks for the batch's files in the ledger", skip("checkEntries(ctx context.Context, head *Head)")},
 	{"ack", "events are acknowledged before the commit", []edit{{"service/worker/batch.go",
