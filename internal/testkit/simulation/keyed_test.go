@@ -205,10 +205,12 @@ var changeColumns = []string{"op", "zone", "id", "seq", "shop", "amount", "tip"}
 func inventChanges(random *rand.Rand, file int) (changes []record) {
 	// A file's keys lie close together, so that some data files can be passed over.
 	first, spread := 4*random.IntN(4)+1, pick(random, 2, 4, 12)
+	// A file of only deletes adds no data file, so another batch can learn of it only from the remembered deletes.
+	onlyDeletes := file > 0 && random.IntN(4) == 0
 	for row := range 1 + random.IntN(6) {
 		c := record{"op": "D", "zone": pick(random, "n", "n", "s"), "id": fmt.Sprint(first + random.IntN(spread)), "seq": fmt.Sprint(6 + file/4 + random.IntN(5))}
-		// The first record is no delete, so that each file has every column. A delete has only its key and its sequence.
-		if row == 0 || random.IntN(3) > 0 {
+		// Otherwise the first record is no delete, so that the first file has every column. A delete has only its key and its sequence.
+		if !onlyDeletes && (row == 0 || random.IntN(4) > 0) {
 			c["op"], c["shop"], c["amount"] = "U", pick(random, "x", "y"), fmt.Sprint(100*file+row)
 			if file > 6 {
 				c["tip"] = fmt.Sprint(row)
