@@ -103,11 +103,8 @@ type collector struct {
 func (c collector) Add(rows *column.Batch, _ ...int) error {
 	rows.Seal()
 	// A keyed table's rows come with more columns, and a delete is no row.
-	own, deletes := make([]int, len(c.rows.Root.Children)), order.ValuesOf(rows.Root.Children, order.DeletesColumn)
-	for i := range own {
-		own[i] = i
-	}
-	cursor := rows.Columns(own).Cursor()
+	deletes := order.ValuesOf(rows.Root.Children, order.DeletesColumn)
+	cursor := rows.FirstColumns(len(c.rows.Root.Children)).Cursor()
 	for row := 0; row < rows.Rows && c.rows.Rows < c.limit; row++ {
 		if stored := deletes.At(row); stored == nil || stored[0] == 0 {
 			cursor.CopyTo(c.rows, row, row+1)

@@ -46,10 +46,7 @@ func Sort(ctx context.Context, r rewrite.Rewriter, tx *table.Transaction, t sche
 	for _, f := range files {
 		size += f.Size
 	}
-	// What fitted one file stays one, even if it comes out a little larger than it went in.
-	if o.SinkMemory = min(o.SinkMemory, r.Pool.CompactOutput); size < o.TargetSize*3/2 {
-		o.TargetSize *= 2
-	}
+	o.SinkMemory, o.TargetSize = min(o.SinkMemory, r.Pool.CompactOutput), targetFor(size, o.TargetSize)
 	return r.Write(ctx, o, func(sink *datafile.Sink) error {
 		out := newOutput(t, sink)
 		defer out.stop()

@@ -19,12 +19,18 @@ type splice struct {
 	winners []*change
 }
 
+// targetFor is the size at which to end a file when size bytes are rewritten. They are split only once they are well
+// past the target, so that a few new rows, or a little less compression, don't split off a tiny file.
+func targetFor(size, target int64) int64 {
+	if size < target*3/2 {
+		return target * 2
+	}
+	return target
+}
+
 func (m *merger) splice(ctx context.Context, s splice) ([]table.DataFile, error) {
 	o := m.output()
-	// A file is split only once it is well past the target, so that a few new rows don't split off a tiny one.
-	if s.file.Size < o.TargetSize*3/2 {
-		o.TargetSize *= 2
-	}
+	o.TargetSize = targetFor(s.file.Size, o.TargetSize)
 	return m.Write(ctx, o, func(sink *datafile.Sink) error {
 		sp := &splicer{winners: s.winners, gone: s.file.gone.Iterator(), reader: m.columns.NewReader(), out: newOutput(m.typ, sink)}
 		defer sp.out.stop()

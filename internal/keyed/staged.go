@@ -59,13 +59,10 @@ func (m *merger) readChanges(ctx context.Context, staged []table.DataFile, sorte
 }
 
 func (r *recorder) add(ctx context.Context, rows *column.Batch, sorted *sorter.Sorter) (err error) {
-	columns, own := rows.Root.Children, make([]int, len(rewrite.BatchColumns(r.typ).Fields))
-	for i := range own {
-		own[i] = i
-	}
+	columns := rows.Root.Children
 	deletes, parts, places := order.ValuesOf(columns, order.DeletesColumn), order.ValuesOf(columns, order.PartColumn), order.ValuesOf(columns, order.PlaceColumn)
 	paths := rewrite.PathsOf(rows, r.paths)
-	r.packer.Start(rows.Columns(own))
+	r.packer.Start(rows.FirstColumns(len(rewrite.BatchColumns(r.typ).Fields)))
 	r.reader.Start(columns)
 	for row := range rows.Rows {
 		if r.record.Key, err = r.reader.AppendKey(r.record.Key[:0], row); err == nil {

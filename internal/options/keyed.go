@@ -48,10 +48,11 @@ func WithKeyed(settings, earlier Settings) Settings {
 // CheckKeyed refuses options of a keyed table that don't go together. Parse can't, since the stored options may supply the rest.
 func (o Options) CheckKeyed() error {
 	k := o.Keyed
-	switch given := o.settings(func(p option) bool { return p.group == GroupKeyed }); {
-	case !k.On() && len(given) > 0:
-		return Usagef("--%s needs --keys: name the columns that identify a row, such as --keys id", slices.Min(slices.Collect(maps.Keys(given))))
+	switch {
 	case !k.On():
+		if given := o.settings(func(p option) bool { return p.group == GroupKeyed }); len(given) > 0 {
+			return Usagef("--%s needs --keys: name the columns that identify a row, such as --keys id", slices.Min(slices.Collect(maps.Keys(given))))
+		}
 	case len(k.KeysByTable) > 0:
 		return k.notPicked()
 	case len(k.SequenceBy) == 0 && k.CDC == "":

@@ -80,6 +80,15 @@ func (b *Batch) Columns(keep []int) *Batch {
 	return &Batch{Root: root, Rows: b.Rows}
 }
 
+// FirstColumns is Columns for the first n.
+func (b *Batch) FirstColumns(n int) *Batch {
+	keep := make([]int, n)
+	for i := range keep {
+		keep[i] = i
+	}
+	return b.Columns(keep)
+}
+
 // Cursor takes rows out of a sealed batch, in ascending order.
 type Cursor struct {
 	root   *Node
