@@ -41,6 +41,9 @@ type Location struct {
 	// Glob, in doublestar's syntax, matches keys below Path. It is empty for a plain folder.
 	Glob   string
 	Params url.Values
+	// Lender, if set, has the credentials in place of the environment. They may be good for this folder alone,
+	// so a store that is opened with them must not be shared with the bucket's other folders.
+	Lender *Lender
 }
 
 const globMarks = `*?[{`

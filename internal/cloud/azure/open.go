@@ -65,13 +65,17 @@ func Open(ctx context.Context, l stores.Location) (storage.Store, error) {
 }
 
 func newClient(address string, l stores.Location) (*container.Client, error) {
+	options := &container.ClientOptions{}
+	options.Retry.MaxRetries = -1
+	if l.Lender != nil {
+		options.Transport = remote.LentClient(l.Lender, remote.Transport(), putSAS)
+		return container.NewClientWithNoCredential(address, options)
+	}
 	found, err := FindCredentials(l.Account, l.Params)
 	if err != nil {
 		return nil, err
 	}
-	options := &container.ClientOptions{}
 	options.Transport = &http.Client{Transport: remote.Transport()}
-	options.Retry.MaxRetries = -1
 	switch {
 	case found.SAS != "":
 		return container.NewClientWithNoCredential(address+"?"+found.SAS, options)
@@ -83,4 +87,8 @@ func newClient(address string, l stores.Location) (*container.Client, error) {
 		return container.NewClientWithSharedKeyCredential(address, key, options)
 	}
 	return container.NewClient(address, found.Token, options)
+}
+
+func putSAS(r *http.Request, loan stores.Loan) {
+	r.URL.RawQuery = strings.TrimPrefix(r.URL.RawQuery+"&"+strings.TrimPrefix(loan.SAS, "?"), "&")
 }

@@ -51,16 +51,18 @@ func Open(ctx context.Context, l stores.Location) (storage.Store, error) {
 		}
 		options = append(options, option.WithEndpoint(strings.TrimSuffix(endpoint, "/")+"/storage/v1/"))
 	}
-	var transport http.RoundTripper = adjusted
+	client := &http.Client{Transport: adjusted}
 	emulated := strings.HasPrefix(endpoint, "http://") || os.Getenv("STORAGE_EMULATOR_HOST") != "" && !l.Params.Has("endpoint")
-	if !anonymous && !emulated {
+	if l.Lender != nil {
+		client = remote.LentClient(l.Lender, adjusted, func(r *http.Request, loan stores.Loan) { r.Header.Set("Authorization", "Bearer "+loan.Token) })
+	} else if !anonymous && !emulated {
 		found, err := google.FindDefaultCredentials(context.WithoutCancel(ctx), api.CloudPlatformScope)
 		if err != nil {
 			return nil, remote.NoCredentials(err)
 		}
-		transport = &oauth2.Transport{Source: tokens{found.TokenSource}, Base: transport}
+		client.Transport = &oauth2.Transport{Source: tokens{found.TokenSource}, Base: adjusted}
 	}
-	service, err := api.NewService(ctx, append(options, option.WithHTTPClient(&http.Client{Transport: transport}))...)
+	service, err := api.NewService(ctx, append(options, option.WithHTTPClient(client))...)
 	if err != nil {
 		return nil, err
 	}

@@ -50,13 +50,14 @@ var Transport = sync.OnceValue(func() *http.Transport {
 type store struct {
 	bucket Bucket
 	url    string
+	lender *stores.Lender
 }
 
 // New returns the store rooted at a location's folder in its bucket.
 func New(b Bucket, l stores.Location) storage.Store {
 	folder := l.Path
 	l.Path = ""
-	return stores.Sub(&store{bucket: b, url: l.URL()}, folder)
+	return stores.Sub(&store{bucket: b, url: l.URL(), lender: l.Lender}, folder)
 }
 
 func (s *store) URL(key string) string { return s.url + key }
@@ -160,5 +161,6 @@ func (s *store) describe(op stores.Op, key string, err error) error {
 	if err == nil {
 		return nil
 	}
+	s.doubtLoan(err)
 	return &fs.PathError{Op: string(op), Path: s.URL(key), Err: err}
 }

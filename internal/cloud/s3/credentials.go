@@ -11,6 +11,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/silt/silt/internal/cloud/remote"
+	"github.com/silt/silt/internal/stores"
 )
 
 // renewEarly is how long before their end credentials are renewed. The SDK waits for the
@@ -27,7 +28,7 @@ type renewing struct {
 
 // Renewing returns a provider that renews credentials before they expire, and keeps the old ones while that fails.
 func Renewing(provider aws.CredentialsProvider) aws.CredentialsProvider {
-	if provider == nil || aws.IsCredentialsProvider(provider, aws.AnonymousCredentials{}) {
+	if _, renews := provider.(lent); renews || provider == nil || aws.IsCredentialsProvider(provider, aws.AnonymousCredentials{}) {
 		return provider
 	}
 	return &renewing{provider: provider}
@@ -56,13 +57,24 @@ func (r *renewing) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	return r.held, nil
 }
 
+// lent provides the keys that a catalog hands out.
+type lent struct{ lender *stores.Lender }
+
+func (l lent) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	loan, err := remote.Borrow(ctx, l.lender)
+	return aws.Credentials{AccessKeyID: loan.AccessKey, SecretAccessKey: loan.SecretKey, SessionToken: loan.SessionToken}, err
+}
+
 // Expired reports whether AWS refused a request for its credentials' age. If so, a Renewing provider fetches new ones.
 func Expired(provider aws.CredentialsProvider, err error) bool {
 	api, refused := errors.AsType[smithy.APIError](err)
 	if !refused || !slices.Contains([]string{"ExpiredToken", "ExpiredTokenException", "TokenRefreshRequired"}, api.ErrorCode()) {
 		return false
 	}
-	if r, ok := provider.(*renewing); ok {
+	switch r := provider.(type) {
+	case lent:
+		r.lender.Doubt()
+	case *renewing:
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		// Many requests are refused at once, and one renewal serves them all.

@@ -42,6 +42,9 @@ func Open(ctx context.Context, l stores.Location) (storage.Store, error) {
 	if endpoint != "" && !strings.Contains(endpoint, "://") {
 		return nil, fmt.Errorf("the endpoint %q must start with http:// or https://", endpoint)
 	}
+	if l.Lender != nil {
+		delete(params, "anonymous")
+	}
 	var opener s3blob.URLOpener
 	opened, err := opener.OpenBucketURL(ctx, &url.URL{Scheme: "s3", Host: l.Bucket, RawQuery: params.Encode()})
 	if err != nil {
@@ -68,6 +71,9 @@ func Open(ctx context.Context, l stores.Location) (storage.Store, error) {
 	}
 	if options.RequestChecksumCalculation != aws.RequestChecksumCalculationWhenRequired {
 		b.checksum = types.ChecksumAlgorithmCrc32
+	}
+	if l.Lender != nil {
+		options.Credentials = lent{l.Lender}
 	}
 	b.client.Store(s3.New(options, singleAttempts))
 	return remote.New(b, l), nil
