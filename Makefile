@@ -15,7 +15,7 @@ test: tools ## Run the tests; those that lack a tool are skipped (with CI=true t
 	go test -timeout 20m ./...
 
 test-jvm: jvm-tools ## Have Spark read and change Silt's tables, also while Silt loads them, and judge its expressions; load Debezium's events from PostgreSQL
-	go test -timeout 30m -count 1 -tags jvm -run "Spark|RealDebezium" ./integration/spark ./integration/cdc ./internal/parquet/parquetout ./internal/shape/expr
+	go test -timeout 30m -count 1 -tags jvm -run "Spark|RealDebezium" ./integration/spark ./integration/iceberg ./integration/cdc ./internal/parquet/parquetout ./internal/shape/expr
 
 test-race: tools ## Run the concurrent packages' tests and some simulated runs under the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -timeout 20m -race $(concurrent)
@@ -40,8 +40,8 @@ release: deploy-tools ## Build every platform's archive into dist/, and publish 
 tools: ## Install the outside readers and cloud stand-ins into .tools, with micromamba, pip and npm
 	@scripts/install-tools env python node
 
-jvm-tools: tools ## Install Spark, Delta Lake, Debezium and PostgreSQL (700 MB), with pip, Maven and micromamba; they need a JDK, 17 or 21
-	@scripts/install-tools spark debezium
+jvm-tools: tools ## Install Spark, Delta Lake, Iceberg and its REST catalog, Debezium and PostgreSQL (800 MB), with pip, Maven and micromamba; they need a JDK, 17 or 21
+	@scripts/install-tools spark iceberg debezium
 
 deploy-tools: ## Install what the Terraform, Compose and release tests need (2 GB), with micromamba
 	@scripts/install-tools deploy

@@ -80,7 +80,7 @@ func startPython() (*process, error) {
 		return nil, fmt.Errorf("%w: %w", errNotInstalled, err)
 	}
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(context.Background(), python, "-I", "-c", sparkSource+"\n"+serverSource, tools.Path())
+	cmd := exec.CommandContext(context.Background(), python, "-I", "-c", sparkSource+"\n"+icebergSource+"\n"+serverSource, tools.Path())
 	cmd.Env, cmd.Stderr = append(os.Environ(), "AWS_EC2_METADATA_DISABLED=true", "TZ=UTC"), &stderr
 	p := &process{ended: make(chan struct{})}
 	if p.requests, err = cmd.StdinPipe(); err != nil {

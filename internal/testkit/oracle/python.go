@@ -1,6 +1,6 @@
 // Package oracle lets tests check Silt's output with readers that are not ours:
-// delta-rs, pyarrow, DuckDB, fastavro and Spark. They run in one Python process for
-// each test binary, because they are slow to start.
+// delta-rs, PyIceberg, pyarrow, DuckDB, fastavro and Spark. They run in one Python process
+// for each test binary, because they are slow to start.
 //
 // Values come back as JSON has them, with numbers as json.Number. A timestamp is
 // "2026-03-04T05:06:07Z" or "2026-03-04T05:06:07.120000Z", a date "2026-03-04", a
@@ -21,6 +21,8 @@ import (
 var (
 	//go:embed server.py
 	serverSource string
+	//go:embed iceberg.py
+	icebergSource string
 	//go:embed spark.py
 	sparkSource string
 )
@@ -45,8 +47,9 @@ func require(t tools.T, err error) {
 
 // Run runs a snippet of Python, in which the variable args holds args, and decodes
 // what it leaves in the variable result into result, unless that is nil. A snippet
-// may call delta(table), duck(), duck_with_delta() and rows(arrow_table), which server.py
-// defines. Behind the build tag jvm it may call spark(), which spark.py does.
+// may call delta(table), duck(), duck_with(extensions...), duck_with_delta() and rows(arrow_table),
+// which server.py defines, and iceberg(table), rest_catalog(url) and duck_with_iceberg(), which iceberg.py
+// does. Behind the build tag jvm it may call spark() and spark_rows(query), from spark.py.
 func Run(code string, args, result any) error {
 	return request{Code: code, Args: args}.run(result)
 }

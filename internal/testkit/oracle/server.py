@@ -2,13 +2,14 @@
 
 Snippets run one at a time, except those that only wait for Spark. So a reply has the id of its request.
 
-The Go package puts spark.py before this text.
+The Go package puts spark.py and iceberg.py before this text.
 """
 
 import concurrent.futures
 import datetime
 import decimal
 import functools
+import importlib
 import json
 import math
 import os
@@ -61,19 +62,27 @@ def duck():
     return db
 
 
-@functools.cache
-def duck_with_delta():
-    """Returns a DuckDB that has delta_scan. DuckDB checks its makers' signature on the extension as it loads it."""
-    import duckdb_extension_delta
-
+def duck_with(*extensions):
+    """Opens a DuckDB with extensions from their Python packages. It checks its makers' signature on each as it loads it."""
     db = duck()
-    (extension,) = pathlib.Path(duckdb_extension_delta.__file__).parent.glob("**/delta.duckdb_extension")
-    db.load_extension(str(extension))
+    for name in extensions:
+        package = importlib.import_module(f"duckdb_extension_{name}")
+        (file,) = pathlib.Path(package.__file__).parent.glob(f"**/{name}.duckdb_extension")
+        db.load_extension(str(file))
     return db
 
 
+@functools.cache
+def duck_with_delta():
+    """Returns a DuckDB that has delta_scan."""
+    return duck_with("delta")
+
+
+HELPERS = (rows, delta, duck, duck_with, duck_with_delta, spark, rest_catalog, iceberg, duck_with_iceberg, duck_iceberg_rows, spark_rows)
+
+
 def answer(request):
-    scope = {"args": request["args"], "result": None} | {f.__name__: f for f in (rows, delta, duck, duck_with_delta, spark)}
+    scope = {"args": request["args"], "result": None} | {f.__name__: f for f in HELPERS}
     try:
         exec(request["code"], scope)
         return json.dumps({"id": request["id"], "result": plain(scope["result"])})

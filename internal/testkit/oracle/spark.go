@@ -12,8 +12,8 @@ func Spark(t tools.T, statement string) []Row {
 	return rows
 }
 
-// TrySpark runs a statement in Spark with Delta Lake, and returns its rows. Spark plans a
-// statement on one core, so those of parallel tests run side by side, in the one session.
+// TrySpark runs a statement in Spark with Delta Lake and Iceberg, and returns its rows. Spark plans
+// a statement on one core, so those of parallel tests run side by side, in the one session.
 func TrySpark(statement string) (rows []Row, err error) {
 	const code = "result = [row.asDict(recursive=True) for row in spark().sql(args).collect()]"
 	err = request{Code: code, Args: statement, Concurrent: true}.run(&rows)

@@ -1,6 +1,8 @@
-"""Starts Spark with Delta Lake, from what `make jvm-tools` installs. The argument is the repository's root."""
+"""Starts Spark with Delta Lake and Iceberg, from what `make jvm-tools` installs. The argument is the repository's root."""
 
+import datetime
 import functools
+import json
 import os
 import pathlib
 import subprocess
@@ -15,7 +17,7 @@ SPARK_SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "ERROR",
     "spark.sql.session.timeZone": "UTC",
-    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension,org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     "spark.delta.logStore.file.impl": "LinkingLogStore",
     # Without this, a filter on 5 to 14 October 1582 misses its rows, in Spark's own tables too: java.sql.Date lacks those days.
@@ -67,3 +69,27 @@ def start_spark():
     subprocess.run(["javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", home / "pyspark" / "jars" / "*", "-d", classes, source], check=True)
     settings = {"spark.driver.extraClassPath": str(classes), "spark.sql.warehouse.dir": str(root / "bin" / "test" / "warehouse")}
     return SparkSession.builder.config(map=SPARK_SETTINGS | settings).getOrCreate()
+
+
+def spark_rows(query):
+    """Returns a query's rows as the other readers would: a TIMESTAMP has its zone, and a VARIANT is the JSON value that it holds."""
+    frame = spark().sql(query)
+    return [from_spark(row, frame.schema) for row in frame.collect()]
+
+
+def from_spark(value, kind):
+    from pyspark.sql import types
+
+    if value is None:
+        return None
+    if isinstance(kind, types.StructType):
+        return {field.name: from_spark(member, field.dataType) for field, member in zip(kind.fields, value)}
+    if isinstance(kind, types.ArrayType):
+        return [from_spark(element, kind.elementType) for element in value]
+    if isinstance(kind, types.MapType):
+        return {from_spark(k, kind.keyType): from_spark(v, kind.valueType) for k, v in value.items()}
+    if isinstance(kind, types.TimestampType):
+        return value.replace(tzinfo=datetime.timezone.utc)
+    if isinstance(kind, types.VariantType):
+        return json.loads(value.toJson())
+    return value
