@@ -4,8 +4,10 @@ import "github.com/silt/silt/internal/testkit/tools"
 
 // Iceberg is an Iceberg table, by Path or by Catalog and Name. Each method reads its metadata afresh.
 //
-// The methods that return rows spell them alike. A VARIANT is the JSON value that it holds.
-// Their filter is a condition in SQL, or "" for all rows. It skips files by their bounds and partitions,
+// The methods that return rows spell them alike. A top-level VARIANT is the JSON value that it holds,
+// but PyIceberg can't open a table that has one, as Spark can't one that has a time column.
+//
+// A filter is a condition in SQL, or "" for all rows. It skips files by their bounds and partitions,
 // so wrong ones lose rows. Every engine takes comparisons of a column with a literal, IN, IS NULL,
 // LIKE 'prefix%', AND, OR and NOT, with times as strings: '2026-03-04', '2026-03-04T05:06:07'
 // and, where the column has a zone, '2026-03-04T05:06:07+00:00'.

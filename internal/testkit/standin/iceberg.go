@@ -23,7 +23,7 @@ type Iceberg struct {
 	Storage map[string]string
 }
 
-// StartIceberg starts a catalog whose tables are on the local disk, with file:// locations.
+// StartIceberg starts a catalog whose tables are on the local disk, with file: locations.
 func StartIceberg(ctx context.Context) (*Iceberg, error) {
 	warehouse, err := os.MkdirTemp("", "silt-warehouse")
 	if err != nil {
