@@ -7,6 +7,8 @@ package catalog
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"io"
 
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
@@ -21,6 +23,9 @@ type Config struct {
 	// Token and Credential are SILT_CATALOG_TOKEN and SILT_CATALOG_CREDENTIAL.
 	Token, Credential string
 }
+
+// Format keeps the secrets out of anything that is printed.
+func (c Config) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, c.Address.URL(c.Name.String())) }
 
 // Table is one name in a catalog. It is safe for concurrent use, and making one sends no request.
 type Table interface {
@@ -39,11 +44,12 @@ type Delta interface {
 // Iceberg is a name in a catalog through which every commit goes. The JSON is that of Iceberg's REST protocol.
 type Iceberg interface {
 	Table
-	// Load returns the table's metadata. The error is fs.ErrNotExist only if the catalog says that there is no such table.
+	// Load returns the table's metadata, which the caller must not change. The error is fs.ErrNotExist only if the catalog says that there is no such table.
 	Load(context.Context) (json.RawMessage, error)
 	// Create makes the table, unpartitioned, and its namespace if need be. The error is fs.ErrExist if there is one.
 	Create(ctx context.Context, schema json.RawMessage, properties map[string]string) error
-	// Commit sends one request, once. The error is fs.ErrExist if a requirement failed. After any other the commit may yet land.
+	// Commit sends one request, and again only if it was turned away for an old token.
+	// The error is fs.ErrExist if a requirement failed. After any other the commit may yet land.
 	Commit(ctx context.Context, requirements, updates json.RawMessage) error
 	// MaintainsTables reports that the catalog compacts and expires by itself, and lets nobody else list or delete files.
 	MaintainsTables() bool

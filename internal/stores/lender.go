@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -127,6 +128,9 @@ func (l *Lender) renew(ctx context.Context, r *renewal) {
 		l.hold(loan)
 	} else if l.held != nil {
 		l.schedule()
+		if !passed(l.held().Expires) {
+			slog.WarnContext(ctx, "credentials were not renewed, so the old ones are used for as long as they last", "error", err)
+		}
 	}
 	r.loan, r.err, l.renewal = l.held, err, nil
 }
@@ -140,11 +144,11 @@ func (l *Lender) Doubt() {
 	}
 }
 
-// Reject gives up a loan that is known to be no good, unless it has been replaced already.
-func (l *Lender) Reject(loan Loan) {
+// Reject gives up the loan of a token that is known to be no good, unless it has been replaced already.
+func (l *Lender) Reject(token string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.held != nil && l.held() == loan {
+	if l.held != nil && l.held().Token == token {
 		l.held = nil
 	}
 }
