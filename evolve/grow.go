@@ -100,7 +100,7 @@ func (g *grower) grow(t *schema.Type, shape *Shape, path []string) {
 		g.grow(t.Element, shape.Element, below(path, "value"))
 	case g.Widen:
 		for _, wider := range []*schema.Type{shape.Scalar, shape.Wider} {
-			if wider != nil && !wider.Equal(*t) && schema.CanWiden(*t, *wider) {
+			if wider != nil && !wider.Equal(*t) && schema.CanWiden(*t, *wider) && (g.Allows == nil || g.Allows(*t, *wider)) {
 				g.changes = append(g.changes, schema.Change{
 					Kind: schema.Widened, Column: schema.FormatPath(path), From: t.String(), To: wider.String(), File: g.file,
 				})

@@ -17,6 +17,8 @@ type Policy struct {
 	InferTypes bool
 	// Frozen keeps a Growth from changing anything. Widen lets it widen columns' types, as well as add columns.
 	Frozen, Widen bool
+	// Allows, if set, limits Widen to some of the changes that schema.CanWiden allows.
+	Allows func(from, to schema.Type) bool
 	// MaxColumns bounds the schema's scalar columns, and MaxNewKeys the fields that one nested object may gain in one
 	// Infer or one Growth. An object with more is crowded: its keys are likely data, such as user ids. Zero sets no limit.
 	MaxColumns, MaxNewKeys int

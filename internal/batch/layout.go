@@ -44,14 +44,12 @@ func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*la
 		return head.Schema == "" && slices.ContainsFunc(b.evolved, func(c schema.Change) bool { return c.Column == path })
 	}
 	early, late := data.Only(func(name string) bool { return !isLate(name) }), data.Only(isLate)
-	l.table, l.changes = evolve.Widen(b.table, schema.StructOf(slices.Concat(early.Fields, b.own.Fields, late.Fields)...))
+	l.table, l.changes = evolve.Widen(b.table, head.Mapping.Types(schema.StructOf(slices.Concat(early.Fields, b.own.Fields, late.Fields)...)))
 	fitted := l.table
 	if err := b.shapeLayout(l, guards != nil); err != nil {
 		return nil, err
 	}
-	if head.Mapping.On {
-		l.table = fieldmeta.AssignIDs(l.table, head.Mapping.LastID)
-	}
+	l.table = head.Mapping.Apply(l.table)
 	l.fit = b.fitConfig(l.table)
 	l.fit.Reserved, l.fit.Guards, l.fit.Sampling = namesIn(l.table, names(b.own)), guards, guards != nil
 	if b.requireColumns(l); l.shaping != nil || l.shapingDeferred {
@@ -119,28 +117,47 @@ func namesIn(t schema.Type, columns []string) []string {
 	return found
 }
 
+// termsIn is namesIn for the terms of a partitioning.
+func (b *batch) termsIn(t schema.Type, by []string) (found []string, err error) {
+	encoding := b.request.Table.Encoding
+	if !encoding.KeepsPartitionColumns {
+		return namesIn(t, by), nil
+	}
+	terms, err := encoding.Terms(by)
+	for _, term := range terms {
+		if i := t.Find(term.Column); i >= 0 {
+			term.Column = t.Fields[i].Name
+			found = append(found, term.String())
+		}
+	}
+	return found, err
+}
+
 func (b *batch) partition(l *layout) error {
 	head, asked := b.request.Table, b.config.Options.Schema.PartitionBy
 	l.partitionBy = head.PartitionBy
+	found, err := b.termsIn(l.table, asked)
 	switch {
+	case err != nil:
+		return refusal.Of(options.Usagef("--partition-by %v", err))
 	case head.Schema == "" && l.fit.Sampling:
 		// The rest of the sample may yet have the column. Until then write unpartitioned; settle deletes those files if it turns up.
-		if l.partitionBy = namesIn(l.table, asked); datafile.CheckPartitionBy(l.table, l.partitionBy) != nil {
+		if l.partitionBy = found; datafile.CheckPartitionBy(l.table, l.partitionBy, head.Encoding) != nil {
 			l.partitionBy = nil
 		}
 	case head.Schema == "":
-		if l.partitionBy = namesIn(l.table, asked); len(l.partitionBy) < len(asked) {
+		if l.partitionBy = found; len(l.partitionBy) < len(asked) {
 			if b.awaitsFirstColumn() && !b.sawRows() {
 				return b.tooEarlyToPartition()
 			}
 			l.partitionBy = asked
 		}
-		if err := datafile.CheckPartitionBy(l.table, l.partitionBy); err != nil {
+		if err := datafile.CheckPartitionBy(l.table, l.partitionBy, head.Encoding); err != nil {
 			return refusal.Of(options.Usagef("--partition-by: %v", err))
 		}
-	case len(asked) == 0 || slices.Equal(namesIn(l.table, asked), head.PartitionBy):
-	case len(asked) == len(head.PartitionBy) && head.SchemaVersion >= 0 && head.Mapping.On:
-		// Another engine may have renamed the column, which must not stop the pipeline.
+	case len(asked) == 0 || slices.Equal(found, head.PartitionBy):
+	case head.SchemaVersion >= 0 && (head.Mapping.Strict || head.Mapping.On && len(asked) == len(head.PartitionBy)):
+		// Another engine may have renamed the column, or in Iceberg have changed the partitioning, which must not stop the pipeline.
 		if b.warner.firstTime("partition by") {
 			b.config.Log.Warn(fmt.Sprintf("--partition-by %s has no effect: the table is partitioned by [%s]", strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
 		}
@@ -148,7 +165,7 @@ func (b *batch) partition(l *layout) error {
 		return refusal.Of(options.Usagef("--partition-by %s: the table is partitioned by [%s], and that can't change",
 			strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
 	}
-	l.fit.PartitionBy = slices.DeleteFunc(slices.Clone(l.partitionBy), b.computed.Has)
+	l.fit.PartitionBy = slices.DeleteFunc(slices.Clone(head.Encoding.LeftOut(l.partitionBy)), b.computed.Has)
 	return nil
 }
 

@@ -78,11 +78,14 @@ func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 		return nil
 	}
 	fitted := fieldmeta.Nullable(l.table)
-	l.shaping, err = b.steps.Check(shape.Config{
-		Fitted: fitted, Table: b.shapedTable, Rules: head.Rules, PartitionBy: slices.Concat(head.PartitionBy, o.PartitionBy),
-		Widens: o.Evolution == options.AddAndWiden, RescueColumn: o.RescuedDataColumn, Zone: b.zone, Now: b.started,
-	})
-	if err == nil {
+	c := shape.Config{
+		Fitted: fitted, Table: b.shapedTable, Rules: head.Rules, PartitionBy: head.Encoding.LeftOut(slices.Concat(head.PartitionBy, o.PartitionBy)),
+		RescueColumn: o.RescuedDataColumn, Zone: b.zone, Now: b.started,
+	}
+	if o.Evolution == options.AddAndWiden {
+		c.Widens = head.Mapping.CanWiden
+	}
+	if l.shaping, err = b.steps.Check(c); err == nil {
 		err = b.checkProtected(l.shaping)
 	}
 	switch {

@@ -78,6 +78,8 @@ func (b *batch) warnings() []*warning {
 func (w *warner) report(b *batch) {
 	for _, c := range slices.Concat(b.evolved, b.layout.changes) {
 		switch {
+		case c.Kind == schema.Widened && b.request.Table.Mapping.Strict:
+			w.log.Info(fmt.Sprintf("%s is widened from %s to %s.", c.Column, c.From, c.To))
 		case c.Kind == schema.Widened:
 			w.log.Warn(fmt.Sprintf("%s is widened from %s to %s. A table with a widened column can't be read by delta-rs, nor by other engines that lack Delta's typeWidening feature", c.Column, c.From, c.To))
 		// If several new columns could be the rename of the same old one, nothing tells which is, so none is reported.

@@ -53,6 +53,21 @@ func names(field *[]string) value {
 	return list(field, "NAMES", func(s string) (string, error) { return s, nil }, func(s string) string { return s })
 }
 
+// terms is names for --partition-by, whose bucket(16, id) has a comma of its own.
+func terms(field *[]string) value {
+	cut := func(s string) (joined []string) {
+		for _, part := range split(s, ',') {
+			if last := len(joined) - 1; last >= 0 && strings.Count(joined[last], "(") > strings.Count(joined[last], ")") && strings.Contains(part, ")") {
+				joined[last] += ", " + part
+			} else {
+				joined = append(joined, part)
+			}
+		}
+		return joined
+	}
+	return listOf(field, "NAMES", ",", cut, func(s string) (string, error) { return s, nil }, func(s string) string { return s })
+}
+
 // notGiven spells a nil list, where that differs from an empty one.
 const notGiven = "="
 

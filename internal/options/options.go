@@ -15,8 +15,13 @@ type Options struct {
 	Service Service
 }
 
-// State says where a pipeline keeps what it knows.
+// State says where a pipeline's table is, and where it keeps what it knows.
 type State struct {
+	Catalog            string
+	CatalogToken       string
+	CatalogCredential  string
+	TableLocation      string
+	TableFormat        TableFormat
 	Pipeline           string
 	CheckpointLocation string
 	SchemaLocation     string

@@ -1,6 +1,7 @@
 package options
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -130,7 +131,7 @@ func (o Options) check() error {
 	case f.TriggerInterval == 0:
 		return Usagef("--trigger-interval must be more than zero; try 100ms")
 	}
-	return o.Shaping.check()
+	return cmp.Or(o.State.check(), o.Shaping.check())
 }
 
 // PathColumns names the metadata columns that hold each row's file.

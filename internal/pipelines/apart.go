@@ -25,7 +25,7 @@ func areasOf(e *Entry) []area {
 	areas := []area{{e.sourceURL, "source", e.Name}, {e.rootURL, "table", e.Name}}
 	o := e.Options
 	for _, named := range [][2]string{
-		{"checkpoint-location", o.State.CheckpointLocation}, {"schema-location", o.State.SchemaLocation},
+		{"table-location", o.State.TableLocation}, {"checkpoint-location", o.State.CheckpointLocation}, {"schema-location", o.State.SchemaLocation},
 		{"bad-records-path", o.Format.BadRecordsPath}, {"clean-source-move-destination", o.Files.CleanSourceMoveTo},
 	} {
 		if named[1] != "" {
@@ -88,6 +88,8 @@ func (e *Entry) sharesLedger(other *Entry) bool {
 func (e *Entry) clash(other *Entry) string {
 	own, others := e.Options.Files, other.Options.Files
 	switch {
+	case e.sharesSecret(other):
+		return "would send one secret to two catalogs: give each entry its own, as in catalog-token: ${ITS_TOKEN}, and set no SILT_CATALOG_TOKEN or SILT_CATALOG_CREDENTIAL"
 	case e.Routed() && !other.Routed() && strings.HasPrefix(e.rootURL, other.rootURL):
 		return "would make tables inside a table: give them separate folders"
 	case e.rootURL != other.rootURL:

@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -19,8 +20,9 @@ import (
 type Entry struct {
 	Name string
 	// Source and Root are absolute, and may hold secrets. Root is the table or, if the entry is routed, the folder above its tables.
-	Source, Root string
-	Options      options.Options
+	// With a catalog it is a name: see named.go. Typed is TABLE as it was given.
+	Source, Root, Typed string
+	Options             options.Options
 	// Reserved are the folders below this entry's source that the others write to, which hold no input.
 	Reserved []string
 
@@ -64,6 +66,7 @@ func One(source, table string, o options.Options) (*File, error) {
 	if err := e.setTable(table, absolute); err != nil {
 		return nil, options.Usagef("table: %w", err)
 	}
+	e.keepStateOutside()
 	e.areas = areasOf(e)
 	return &File{Entries: []*Entry{e}}, nil
 }
@@ -80,13 +83,16 @@ func (e *Entry) setTable(table string, resolve func(string) string) (err error) 
 			return fmt.Errorf("--path-pattern %q: %w", given, err)
 		}
 	}
-	if HasCapture(table) {
+	if e.Typed = table; HasCapture(table) {
 		if table, e.template, err = parseTemplate(table, e.pattern); err != nil {
 			return err
 		}
 	}
 	if len(e.Options.Keyed.KeysByTable) > 0 && !e.Routed() {
 		return errors.New("--keys names the keys of several tables, and this is one: give just its columns, or put a capture such as {table} in it")
+	}
+	if e.Named() {
+		return e.setName(e.Typed)
 	}
 	e.Root = resolve(table)
 	l, err := stores.ParseLocation(e.Root)
@@ -98,6 +104,7 @@ func (e *Entry) setTable(table string, resolve func(string) string) (err error) 
 
 // separateState gives the entry a folder of its own below a checkpoint or schema location that it has only inherited:
 // PIPELINE/BUCKET/PATH, or for a table below the file's own folder, PIPELINE/PATH from there. The entry's name plays no part.
+// Below an inherited --table-location, the folder is the table's name.
 func (e *Entry) separateState(own options.Settings, fileFolder string) {
 	table, beside := strings.CutPrefix(e.rootURL, fileFolder)
 	if !beside || !strings.HasPrefix(fileFolder, string(stores.File)) {
@@ -109,6 +116,10 @@ func (e *Entry) separateState(own options.Settings, fileFolder string) {
 			*location = stores.Below(*location, folder)
 		}
 	}
+	if location := &e.Options.State.TableLocation; *location != "" && own["table-location"] == "" && !e.Routed() {
+		*location = stores.Below(*location, path.Base(e.rootURL))
+	}
+	e.keepStateOutside()
 }
 
 // urlOf is for a location that is known to parse.
@@ -158,16 +169,13 @@ func (e *Entry) URL() string { return strings.TrimSuffix(e.rootURL+e.Captures(),
 
 // StateRoot is the folder below which a routed entry's tables have their state, each in the Folder of its route.
 func (e *Entry) StateRoot() string {
-	if location := e.Options.State.CheckpointLocation; location != "" {
-		return location
-	}
-	return e.Root
+	return cmp.Or(e.Options.State.CheckpointLocation, e.Options.State.TableLocation, e.Root)
 }
 
 // Same reports whether two entries load the same files in the same way, so that a reload may leave one running.
 func (e *Entry) Same(other *Entry) bool {
 	essence := func(e Entry) Entry {
-		e.line, e.pattern, e.template, e.areas = 0, nil, nil, nil
+		e.line, e.Typed, e.pattern, e.template, e.areas = 0, "", nil, nil, nil
 		return e
 	}
 	return e.URL() == other.URL() && reflect.DeepEqual(essence(*e), essence(*other))
@@ -179,9 +187,15 @@ func (e *Entry) TableAt(folder string) Table {
 	if folder == "" {
 		return t
 	}
-	t.Location = stores.Below(e.Root, folder)
-	t.URL = urlOf(t.Location)
-	for _, location := range []*string{&t.Options.State.CheckpointLocation, &t.Options.State.SchemaLocation, &t.Options.Format.BadRecordsPath} {
+	if e.Named() {
+		t.Location = folder
+		t.URL, _ = e.nameURL(folder) // TableOf checks the name.
+	} else {
+		t.Location = stores.Below(e.Root, folder)
+		t.URL = urlOf(t.Location)
+	}
+	state := &t.Options.State
+	for _, location := range []*string{&state.TableLocation, &state.CheckpointLocation, &state.SchemaLocation, &t.Options.Format.BadRecordsPath} {
 		if *location != "" {
 			*location = stores.Below(*location, folder)
 		}

@@ -146,6 +146,11 @@ func (e *Entry) checkFolder(folder string) error {
 			return err
 		}
 	}
+	if e.Named() {
+		if err := e.checkNameOf(folder); err != nil {
+			return err
+		}
+	}
 	return e.checkClear(e.rootURL + folder + "/")
 }
 

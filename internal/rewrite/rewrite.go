@@ -39,7 +39,7 @@ type Job struct {
 	Edit func(*column.Batch) (*column.Batch, error)
 	// Done, if set, is told of each file that has been dealt with.
 	Done func(table.DataFile)
-	// JoinWith, if set, merges the Files, all of one partition, into one file. From and To must then leave out the partition columns.
+	// JoinWith, if set, merges the Files, all of one partition, into one file. From and To must then have just the columns that files hold.
 	// The partition values are copied from the first file unparsed, so they keep their spelling in the log.
 	JoinWith []*datafile.Reader
 }
@@ -65,8 +65,9 @@ func (r Rewriter) Rewrite(ctx context.Context, tx *table.Transaction, job Job) (
 	}
 	o := r.Output(tx, job.Head.Metadata, job.To)
 	if job.JoinWith != nil {
-		folder, _ := path.Split(job.Files[0].Key)
-		o.NewName = func() string { return folder + tx.NewName() }
+		if folder, _ := path.Split(job.Files[0].Key); !o.Layout.KeepsPartitionColumns {
+			o.NewName = func() string { return folder + tx.NewName() }
+		}
 		// It stays one file, even if it comes out a little larger than it went in.
 		o.PartitionBy, o.TargetSize, o.SinkMemory = nil, 2*o.TargetSize, r.Pool.CompactOutput
 	}

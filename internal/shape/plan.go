@@ -21,8 +21,8 @@ type Config struct {
 	Rules         []rule.Rule
 	// PartitionBy names the columns that partition the table.
 	PartitionBy []string
-	// Widens lets a computed column become wider than the table has it.
-	Widens bool
+	// Widens, if set, says whether a computed column may become wider than the table has it.
+	Widens func(from, to schema.Type) bool
 	// RescueColumn need not be in Fitted.
 	RescueColumn string
 	// Zone is Spark's session time zone, and nil for UTC. Now is the value of a default such as current_timestamp().

@@ -8,6 +8,7 @@ import (
 	"github.com/silt/silt/evolve"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/shape/expr"
 	"github.com/silt/silt/internal/shape/rule"
 	"github.com/silt/silt/internal/text/display"
@@ -36,7 +37,7 @@ func (p *Plan) suitTable(t *typedStep) error {
 	inStruct := func(t schema.Type) schema.Type { return schema.StructOf(schema.Field{Name: "column", Type: t}) }
 	grown, changes := evolve.Widen(inStruct(stored), inStruct(computed))
 	widened := slices.ContainsFunc(changes, func(c schema.Change) bool { return c.Kind == schema.Widened })
-	if grown.Equal(inStruct(computed)) && (p.config.Widens || !widened) {
+	if grown.Equal(inStruct(computed)) && (!widened || p.config.Widens != nil && fieldmeta.Carries(stored, computed, p.config.Widens)) {
 		return nil
 	}
 	return options.Usagef("%s gives %s, and the table's column is %s, which can't hold every such value. To change the column: %s. To keep it, write CAST(%s AS %[3]s)",

@@ -172,6 +172,17 @@ func Below(raw, folder string) string {
 	return strings.TrimSuffix(path, "/") + "/" + folder + params
 }
 
+// Beside spells the folder PARENT/prefix/NAME for a location PARENT/NAME as it was typed. It is empty if there is no parent.
+func Beside(raw, prefix string) string {
+	l, err := ParseLocation(raw)
+	parent, name := l.AsFile()
+	if err != nil || name == "" {
+		return ""
+	}
+	_, params := CutParams(raw)
+	return parent.URL() + prefix + name + params
+}
+
 // EscapeGlob returns the glob that matches only the given text.
 func EscapeGlob(text string) string { return globEscaper.Replace(text) }
 

@@ -2,6 +2,7 @@ package table
 
 import (
 	"slices"
+	"time"
 
 	"github.com/silt/silt/state"
 )
@@ -91,6 +92,8 @@ type edit struct {
 	// versioned, if set, edits it too, given the table's version that the commit is to make.
 	versioned func(m *Manifest, version int64)
 	erases    erases
+	// expire is the Commit's.
+	expire time.Time
 }
 
 // erases is what a change takes out for good: see erasure.go.

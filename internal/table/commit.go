@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/silt/silt/internal/text/seqname"
 )
 
 // Why each file's rows arrive exactly once
@@ -40,7 +42,7 @@ import (
 //     a later head shows it: commit.landedIn.
 //  4. For the same reason, only the newest checkpoint and the commits after it are
 //     trusted, each read at the object version that the listing gave: delta's
-//     trustedBase and readActions.
+//     trustedBase and readActions, and iceberg's folder.load.
 //  5. A rewrite commits only if the files that it removes are still live, with
 //     the same deletion vectors, and a retype only if it has seen every live
 //     file: commit.checkFiles.
@@ -53,8 +55,8 @@ import (
 //     began at a seq below the floor: Table.Vacuum.
 //  8. So a transaction that started below the floor may not commit: commit.checkFloor.
 //  9. Where a fresh head and the state disagree, stop: disagree.go.
-//  10. Other engines' VACUUM knows no floor, so files that have waited half the
-//     table's retention are not committed: commit.checkAge.
+//  10. Other engines' VACUUM knows no floor, so files that have waited half the time
+//     for which it spares them are not committed: commit.checkAge.
 //  11. A retype, replay or merge that keeps meeting conflicts takes a hold, which the others
 //     wait out. It expires, and safety never depends on it: commit.waitOutHold.
 //  12. The table decides which columns there are. A transaction that began before one
@@ -62,6 +64,10 @@ import (
 //     schema store does not bring it back (package batch's currentColumns).
 //  13. A merge commits only if it has seen every live file that may have one of its
 //     keys, and every remembered delete: commit.checkUnseenKeys.
+//  14. In Iceberg every commit, even one with no rows, adds a snapshot, since a catalog
+//     checks the main branch and not the property that names the manifest: iceberg's Prepare.
+//  15. There a file goes only once a commit has given up every version that has it, since
+//     a rollback can bring back any other: Table.expire, and iceberg's FileEvents.
 
 // recentCommits is how many transaction ids a manifest keeps. An older commit is recognized only by the id in its ledger entries.
 const recentCommits = 32
@@ -133,9 +139,10 @@ func (tx *Transaction) Commit(ctx context.Context, change Change) (r Result, err
 			if c.erases != erasesNothing {
 				c.checkpointErasure(ctx, after)
 			}
+			c.table.register(ctx, after)
 			return r, nil
 		case after.Started && !head.Started: // The pipeline has its first manifest, so the change itself comes next.
-		case after.Version > head.Version:
+		case after.Version > head.Version || after.Revision != head.Revision:
 			if lost++; lost == maxLostRaces {
 				return r, errOutrun
 			} else if head.Started {
@@ -175,7 +182,7 @@ func (c *commit) prepare(ctx context.Context, head *Head) (write func(context.Co
 	if err := c.check(ctx, head); err != nil {
 		return nil, err
 	}
-	next := Commit{Operation: cmp.Or(c.Operation, "STREAMING UPDATE"), Add: c.Files, Remove: c.remove, SameRows: c.sameRows, Keyed: c.merge != nil}
+	next := Commit{Operation: cmp.Or(c.Operation, "STREAMING UPDATE"), Add: c.Files, Remove: c.remove, SameRows: c.sameRows, Keyed: c.merge != nil, Expire: c.expire}
 	if next.Schema, next.PartitionBy, err = c.schemaOn(head); err != nil {
 		return nil, err
 	}
@@ -249,5 +256,6 @@ func (t *Table) prepare(ctx context.Context, head *Head, next Commit, m Manifest
 	}
 	t.manifest.Store(&m)
 	next.Pipeline, next.Manifest = Pipeline{t.Pipeline, t.StateLocation}, m.ID
+	next.NewName = func() string { return t.dataPrefix() + seqname.Stem(head.Manifest.Seq) }
 	return head.snapshot.Prepare(ctx, next)
 }

@@ -81,9 +81,10 @@ func (c *commit) checkFloor(_ context.Context, head *Head) error {
 
 // checkAge is rule 10. The limit is at least 5 minutes, so that a table with almost no retention can still be written.
 func (c *commit) checkAge(_ context.Context, head *Head) error {
-	limit := max(head.FileRetention/2, 5*time.Minute)
+	limit := max(head.OrphanAge/2, 5*time.Minute)
 	if first := c.firstFile.Load(); first != nil && time.Since(first.Round(0)) > limit { // Round(0) counts time spent suspended too.
-		return &Conflict{TooOld, fmt.Sprintf("the batch's files are older than %v, so a VACUUM may take them; raise delta.deletedFileRetentionDuration if this repeats", limit)}
+		return &Conflict{TooOld, fmt.Sprintf("the batch's files are older than %v, so another engine's clean-up may take them; "+
+			"if this repeats, load less at once, or on a Delta table raise delta.deletedFileRetentionDuration", limit)}
 	}
 	return nil
 }

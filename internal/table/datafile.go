@@ -14,13 +14,13 @@ type DataFile struct {
 	// Key is its name in the table's store.
 	Key  string
 	Size int64
-	// Partition is keyed by physical column name. Its values are spelled as in a folder's name, and nil is null.
+	// Partition is keyed by physical column name, or by term. Its values are spelled as in a folder's name, and nil is null.
 	Partition map[string]*string
 	Stats     Stats
 
 	// The fields below are set only on a file that was read from the log.
 
-	// Added is in Unix milliseconds.
+	// Added is higher for a file that was added later.
 	Added int64
 	// Clustered reports that another engine has put its rows in an order that is worth keeping.
 	Clustered bool

@@ -42,7 +42,7 @@ func (t *Table) checkSameTable(id string, h *Head) error {
 		return nil
 	}
 	return lostState{refusal.Errorf("the state in %s belongs to another table (id %s) than the one now at %s: the table was deleted or recreated, or the location is wrong. "+
-		"To load every file into this table, use a new --checkpoint-location or --pipeline. If it already has their rows, use 'silt adopt' with one",
+		"To load every file into this table, use a new --checkpoint-location or --pipeline, or delete that state if its table is gone for good. If it already has their rows, use 'silt adopt' with a new one",
 		t.State.URL(""), id, t.Data.URL(""))}
 }
 

@@ -2,13 +2,10 @@ package table
 
 import (
 	"context"
-	"io/fs"
-	"path"
 	"slices"
 	"time"
 
 	"github.com/silt/silt/internal/stores"
-	"github.com/silt/silt/storage"
 )
 
 // An unload, or a retype that drops a column, is an erasure: its values are to be gone from every stored byte. The log quotes them
@@ -72,7 +69,11 @@ func (t *Table) finishErasures(ctx context.Context, head *Head, s *sweeper) (err
 			return err
 		}
 		if s.retention == 0 { // The erasure that it has added is due at once.
-			due = head.Manifest.dueErasures(s.floor, time.Now())
+			s.expired = time.Now()
+			if head, err = s.sweepAgain(ctx, head); err != nil {
+				return err
+			}
+			due = head.Manifest.dueErasures(s.floor, s.expired)
 		}
 	}
 	for _, e := range slices.Backward(due) {
@@ -81,6 +82,17 @@ func (t *Table) finishErasures(ctx context.Context, head *Head, s *sweeper) (err
 		}
 	}
 	return nil
+}
+
+// sweepAgain gives up the versions that the clean-up's own commits have superseded, if the format needs that.
+func (s *sweeper) sweepAgain(ctx context.Context, head *Head) (*Head, error) {
+	head, expired, err := s.expire(ctx, head)
+	if err == nil && expired {
+		if err = s.sweepData(ctx, head, s.floor); err == nil {
+			err = s.sweepLog(ctx, head)
+		}
+	}
+	return head, err
 }
 
 // forgetPartitions takes the names of emptied partitions out of the table's folder, and out of checkpoints from now on.
@@ -134,20 +146,16 @@ func (t *Table) cutLog(ctx context.Context, head *Head, version int64, s *sweepe
 
 // mayBeErased reports whether another writer's file was removed up to a due erasure. It may have that one's values, as after
 // another engine's compaction. A file that was once committed is in no writer's hands, so it is safe to delete.
-func (s *sweeper) mayBeErased(head *Head, f FileEvent) bool {
-	if len(s.erasures) == 0 || !f.Removed || f.RemovedAt.UnixMilli() > s.Erased.UnixMilli() {
-		return false
-	}
-	_, ours := head.table.seqOf(path.Base(f.Key))
-	return !ours && f.Unreachable == nil && fs.ValidPath(f.Key)
+func (s *sweeper) mayBeErased(f FileEvent) bool {
+	return len(s.erasures) > 0 && f.Removed && f.RemovedAt.UnixMilli() <= s.Erased.UnixMilli()
 }
 
 // sweepOthers deletes those of the files that are still there.
-func (s *sweeper) sweepOthers(ctx context.Context, data storage.Store, keys []string) error {
+func (s *sweeper) sweepOthers(ctx context.Context, head *Head, keys []string) error {
 	for _, key := range keys {
-		switch o, err := data.Stat(ctx, key); {
+		switch o, err := head.table.Data.Stat(ctx, key); {
 		case err == nil:
-			s.delete(ctx, data, o, &s.DataFiles)
+			s.deleteFile(ctx, head, o)
 		case !CleanedUp(err):
 			return err
 		}

@@ -151,7 +151,7 @@ func (c *commit) checkKeying(_ context.Context, head *Head) error {
 // checkUnseenKeys is rule 13. Say that two workers each have a change for the new key 7. Neither finds a row to remove,
 // so rule 5 lets both commit, and the table has two rows for 7. Here the second finds the first one's file, and starts again.
 func (c *commit) checkUnseenKeys(ctx context.Context, head *Head) error {
-	if c.merge == nil || head.Version == c.cleared.Version {
+	if c.merge == nil || head.Version == c.cleared.Version && head.Revision == c.cleared.Revision {
 		return nil
 	}
 	if head.Manifest.Keyed.LastDelete > c.seq() {

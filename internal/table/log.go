@@ -14,7 +14,7 @@ import (
 	"github.com/silt/silt/storage"
 )
 
-// Log is a table format, such as Delta. It only reads versions and tries single commits:
+// Log is a table format, Delta or Iceberg. It only reads versions and tries single commits:
 // every rule about conflicts and retries is this package's. It is safe for concurrent use.
 type Log interface {
 	// Snapshot reads the table's newest version.
@@ -46,8 +46,11 @@ type Snapshot interface {
 	CheckpointsOwed(version int64) int64
 	// WriteCheckpoint leaves out the files that were removed up to a time, as it does those whose retention has passed.
 	WriteCheckpoint(ctx context.Context, forgotten time.Time) error
-	// ExpiredLog lists the log's own objects that no reader needs any more.
-	ExpiredLog(context.Context) ([]storage.Object, error)
+	// AfterExpiry is for a format in which an old version must be given up by a commit before its files may go. It returns the
+	// snapshot as a commit with that Expire would leave it, or nil if there is no need of one.
+	AfterExpiry(upTo time.Time) Snapshot
+	// ExpiredLog lists the log's own objects that no reader needs any more, once the files that were removed up to a time are deleted.
+	ExpiredLog(ctx context.Context, swept time.Time) ([]storage.Object, error)
 	// LogBefore says how to delete the log before a version, and keep readable each version that was current within a retention.
 	LogBefore(ctx context.Context, version int64, retention time.Duration) (LogCut, error)
 }
@@ -66,22 +69,35 @@ type Metadata struct {
 	// Version is -1, and ID empty, if the table does not exist.
 	Version int64
 	ID      string
+	// Revision tells two states of one Version apart. In Iceberg a rollback, or a change of columns, makes no new version.
+	Revision string
+	// Rollbacks counts the times that the table has gone back to an earlier version's rows with no new version.
+	Rollbacks int64
 	// Schema is Spark's JSON, or empty until the table has columns.
 	Schema string
-	// PartitionBy are columns' names. ClusterBy are the dotted paths of columns that must have statistics.
+	// PartitionBy are terms, as Encoding.Terms reads them. ClusterBy are the dotted paths of columns that must have statistics.
 	PartitionBy, ClusterBy []string
 	Mapping                Mapping
 	// Rules are what every row that is added must meet.
 	Rules    []rule.Rule
 	Encoding Encoding
-	// FileRetention is how long a removed or uncommitted data file is safe from another engine's VACUUM.
+	// FileRetention is how long a removed data file stays. OrphanAge is how long an uncommitted one is safe from another engine's clean-up.
 	// PipelineRetention is how long after a pipeline's last commit other engines may drop its record (Delta's txn action).
-	FileRetention, PipelineRetention time.Duration
+	FileRetention, OrphanAge, PipelineRetention time.Duration
+	// KeepsFiles forbids clean-up to list or delete anything in the table's folder.
+	KeepsFiles bool
 	// Pipelines are all that have committed to the table, sorted by name. Manifests maps each name to its current manifest.
 	Pipelines []Pipeline
 	Manifests map[string]ManifestID
 	// KeyedBy names the pipeline that keeps the table to one row for each key, if one does.
 	KeyedBy string
+	Wording Wording
+}
+
+// Wording is what a message needs to say of the table's format.
+type Wording struct {
+	// RetentionProperty sets FileRetention. LogKeptIf says when clean-up leaves the log alone, as in "x is false".
+	RetentionProperty, LogKeptIf string
 }
 
 // Pipeline is one that has committed to a table.
@@ -89,15 +105,6 @@ type Pipeline struct {
 	Name string
 	// StateLocation is empty for the default.
 	StateLocation string
-}
-
-// Mapping is a table's column mapping, under which each field has an id, and a name of its own in data files.
-type Mapping struct {
-	On bool
-	// ByID has a reader find a field in a file by its id, and not by that name.
-	ByID bool
-	// LastID is the highest that any field has ever had.
-	LastID int
 }
 
 // Encoding is how a table asks for its data files to be written. The zero value leaves all to the writer.
@@ -110,6 +117,14 @@ type Encoding struct {
 	StatsColumns []string
 	// StatsPrefix is how many characters a string's bounds keep.
 	StatsPrefix int
+	// ExactStats has bounds to the microsecond, and on each column that can have them, whatever the others hold.
+	ExactStats bool
+	// NarrowDecimals gives a decimal of over 18 digits the fewest bytes that hold its precision, and not 16.
+	NarrowDecimals bool
+	// KeepsPartitionColumns has a data file hold every column, and lie in no partition's folder.
+	KeepsPartitionColumns bool
+	// DataFolder has the data files, and LogFolder those files of the log that belong to a pipeline. Each is empty or ends in "/".
+	DataFolder, LogFolder string
 }
 
 // Commit is one new version of a table, as a Log is asked to write it.
@@ -122,8 +137,12 @@ type Commit struct {
 	Schema      string
 	PartitionBy []string
 	Add, Remove []DataFile
-	// RemovedAt, if set, is recorded in place of the present time.
+	// RemovedAt, if set, is recorded in place of the present time. It is set only by an erasure.
 	RemovedAt time.Time
+	// Expire, if set, gives up the versions that were superseded up to that time.
+	Expire time.Time
+	// NewName returns an unused name, with no extension, for a file in LogFolder. Clean-up goes by it as by a data file's.
+	NewName func() string
 	// SameRows says that the added files hold just the rows of the removed ones.
 	SameRows bool
 	// Manifest becomes Pipeline's current manifest with this commit.
@@ -133,11 +152,13 @@ type Commit struct {
 	Keyed bool
 }
 
-// FileEvent is the adding or the removal of a data file.
+// FileEvent is the adding or the removal of a data file, or of a file in LogFolder.
 type FileEvent struct {
 	DataFile
 	Removed   bool
 	RemovedAt time.Time
+	// Expired reports that Silt has given up the last version that had the file. No other writer will then delete it, even if it made it.
+	Expired bool
 }
 
 // ErrColumnID is Prepare's error for a new column that has no id, or one that has been used.

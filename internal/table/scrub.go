@@ -23,8 +23,10 @@ import (
 // Either way the ledger is written again without those quotes. The old runs and manifests are then unreferenced,
 // and go by rule 7 once the floor has reached the scrub.
 
-// otherCommits counts the commits of other writers: the table's version less this pipeline's seq, which counts its own. It adds the merges.
-func (h *Head) otherCommits() int64 { return h.Version - h.Manifest.Seq + h.Manifest.Keyed.Merges }
+// otherCommits counts the commits of other writers: the table's version less this pipeline's seq, which counts its own. It adds the merges and rollbacks.
+func (h *Head) otherCommits() int64 {
+	return h.Version - h.Manifest.Seq + h.Manifest.Keyed.Merges + h.Rollbacks
+}
 
 // scrub returns a head whose state quotes no row that is gone.
 func (t *Table) scrub(ctx context.Context) (scrubbed *Head, err error) {

@@ -23,7 +23,11 @@ type Config struct {
 	// Log is that of the table whose files are in Data. State has the pipeline's manifests and ledger.
 	Log         Log
 	Data, State storage.Store
-	Pipeline    string
+	// Name, if set, stands for the table in place of Data's URL.
+	Name string
+	// Register, if set, tells a catalog of the table's columns. It is called after each commit and by Upkeep, and fails neither.
+	Register func(context.Context, Metadata) error
+	Pipeline string
 	// StateLocation is State's URL without secrets, or empty for the default.
 	// Each commit stores it in the table, so that other commands find it in Metadata.Pipelines.
 	StateLocation      string
@@ -47,6 +51,8 @@ type Table struct {
 	// These say that this process is to write a checkpoint, or merge ledger runs. They are set when its own commit
 	// makes that due, and by Open, in case an earlier process died before doing it.
 	owesCheckpoint, owesMerge atomic.Bool
+	// registerAfter, in Unix nanoseconds, keeps a catalog that is down from slowing every commit.
+	registerAfter atomic.Int64
 }
 
 var pipelineName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
@@ -62,6 +68,9 @@ func Open(c Config) (*Table, error) {
 	t.owesMerge.Store(true)
 	return t, nil
 }
+
+// URL stands for the table in a queue message, and wherever else two processes must agree on which it is.
+func (t *Table) URL() string { return cmp.Or(t.Name, t.Data.URL("")) }
 
 // StatePrefix is where in the table a pipeline keeps its state by default.
 func StatePrefix(pipeline string) string { return "_silt/" + pipeline + "/" }

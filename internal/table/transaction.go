@@ -59,7 +59,7 @@ func (t *Table) dataPrefix() string { return "silt-" + t.Pipeline + "-" }
 // NewName returns an unused name for a data file. The name has the pipeline and the transaction's seq, which clean-up goes by.
 func (tx *Transaction) NewName() string {
 	tx.firstFile.CompareAndSwap(nil, new(time.Now()))
-	return tx.Head.table.dataPrefix() + seqname.New(tx.seq())
+	return tx.Head.Encoding.DataFolder + tx.Head.table.dataPrefix() + seqname.New(tx.seq())
 }
 
 // Lookup is Head.Lookup, remembered for the commit.

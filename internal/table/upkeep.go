@@ -21,6 +21,7 @@ func (t *Table) Upkeep(ctx context.Context) error {
 	if err := head.snapshot.CheckWrite(); err != nil {
 		return err
 	}
+	t.register(ctx, head)
 	// One task that fails must not keep the others from running.
 	return errors.Join(t.checkpoint(ctx, head), t.refreshTxn(ctx, head), t.mergeRuns(ctx, head), t.vacuumIfDue(ctx, head))
 }
@@ -41,6 +42,22 @@ func (t *Table) checkpoint(ctx context.Context, head *Head) error {
 		return nil
 	}
 	return head.writeCheckpoint(ctx)
+}
+
+const registerWithin, registerPause = 20 * time.Second, time.Minute
+
+// register only warns of a failure. The rows are in the table, and readers take its columns from its own log.
+func (t *Table) register(ctx context.Context, head *Head) {
+	if t.Register == nil || time.Now().UnixNano() < t.registerAfter.Load() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, registerWithin)
+	defer cancel()
+	if err := t.Register(ctx, head.Metadata); err != nil {
+		t.registerAfter.Store(time.Now().Add(registerPause).UnixNano())
+		t.Logger.Warn("The catalog could not be told of the table or its columns, so a query by name may miss them. "+
+			"No row is lost. Silt tries again as it runs, and at its next start.", "error", err)
+	}
 }
 
 func (h *Head) writeCheckpoint(ctx context.Context) error {

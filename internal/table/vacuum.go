@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"iter"
 	"path"
 	"slices"
@@ -47,6 +48,7 @@ type Vacuumed struct {
 	Erased time.Time `json:"-"`
 	// TableRetention is the table's own, by which the daily clean-up goes.
 	TableRetention time.Duration `json:"-"`
+	Wording        `json:"-"`
 }
 
 // Vacuum deletes removed data files after their retention, what the pipeline's
@@ -142,7 +144,10 @@ func (t *Table) sweep(ctx context.Context, head *Head, floor int64, o VacuumOpti
 	s := newSweeper(head, floor, o)
 	ctx, s.stop = context.WithCancelCause(ctx)
 	defer s.stop(nil)
-	err := s.sweepData(ctx, head, floor)
+	head, _, err := s.expire(ctx, head)
+	if err == nil {
+		err = s.sweepData(ctx, head, floor)
+	}
 	for _, objects := range []iter.Seq2[stateObject, error]{t.listManifests(ctx, 0), t.listRuns(ctx)} {
 		if err == nil {
 			err = s.sweepState(ctx, head, floor, objects)
@@ -173,7 +178,7 @@ type sweeper struct {
 }
 
 func newSweeper(head *Head, floor int64, o VacuumOptions) *sweeper {
-	s := &sweeper{Vacuumed: Vacuumed{DryRun: o.DryRun, TableRetention: head.FileRetention, PendingErasures: len(head.Manifest.Erasures)}, logged: map[string]bool{}}
+	s := &sweeper{Vacuumed: Vacuumed{DryRun: o.DryRun, TableRetention: head.FileRetention, Wording: head.Wording, PendingErasures: len(head.Manifest.Erasures)}, logged: map[string]bool{}}
 	s.deletes.SetLimit(parallelDeletes)
 	s.floor = floor
 	s.retention = *cmp.Or(o.Retention, &s.TableRetention)
@@ -208,8 +213,25 @@ func (s *sweeper) delete(ctx context.Context, store storage.Store, o storage.Obj
 	})
 }
 
+// expire is rule 15. It returns a head without the versions whose files may go, and whether there were any.
+func (s *sweeper) expire(ctx context.Context, head *Head) (_ *Head, expired bool, err error) {
+	after := head.snapshot.AfterExpiry(s.expired)
+	if after == nil {
+		return head, false, nil
+	} else if s.DryRun {
+		foreseen := *head
+		foreseen.snapshot = after
+		return &foreseen, true, nil
+	}
+	r, err := head.begin().Commit(ctx, edit{Append: Append{Operation: "EXPIRE SNAPSHOTS"}, expire: s.expired})
+	return r.Head, true, err
+}
+
 // sweepData deletes the pipeline's own files. Of another writer's that the log does not name, it can't know that none is about to be committed.
 func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64) error {
+	if head.KeepsFiles {
+		return nil
+	}
 	// The log forgets a removed file after the table's own retention. If a longer one is asked for, a file that the log
 	// does not name may still be within it. A floor of 0 keeps all such files.
 	if s.retention > s.TableRetention {
@@ -226,7 +248,7 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64) error 
 		for _, name := range []string{path.Base(f.Key), path.Base(f.MarksKey)} {
 			needed[name] = needed[name] || !f.Removed || f.RemovedAt.UnixMilli() > expired
 		}
-		if s.mayBeErased(head, f) {
+		if _, ours := head.table.seqOf(path.Base(f.Key)); !ours && (f.Expired || s.mayBeErased(f)) && f.Unreachable == nil && fs.ValidPath(f.Key) {
 			others = append(others, f.Key)
 		}
 	}
@@ -239,11 +261,20 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64) error 
 		started, ours := head.table.seqOf(name)
 		// A file goes if its removal has expired, or if the log does not name it and its transaction can no longer commit.
 		if stays, logged := needed[name]; ours && !stays && (logged || started < floor) {
-			s.delete(ctx, data, o, &s.DataFiles)
+			s.deleteFile(ctx, head, o)
 		}
 	}
 	slices.Sort(others)
-	return s.sweepOthers(ctx, data, slices.DeleteFunc(slices.Compact(others), func(key string) bool { return needed[path.Base(key)] }))
+	return s.sweepOthers(ctx, head, slices.DeleteFunc(slices.Compact(others), func(key string) bool { return needed[path.Base(key)] }))
+}
+
+// deleteFile counts Iceberg's manifests with the log.
+func (s *sweeper) deleteFile(ctx context.Context, head *Head, o storage.Object) {
+	count := &s.DataFiles
+	if path.Ext(o.Key) == ".avro" {
+		count = &s.LogFiles
+	}
+	s.delete(ctx, head.table.Data, o, count)
 }
 
 // seqOf returns the seq from which the transaction began that wrote a data file or deletion vectors, if it was this pipeline's.
@@ -256,6 +287,11 @@ func (t *Table) seqOf(name string) (seq int64, ours bool) {
 
 // listData lists the table's own folder and its partitions, but no other folder, which may be another table.
 func listData(ctx context.Context, data storage.Store, head *Head) iter.Seq2[storage.Object, error] {
+	if e := head.Encoding; e.DataFolder != "" {
+		return each.Within(each.Of([]string{e.DataFolder, e.LogFolder}), func(folder string) iter.Seq2[storage.Object, error] {
+			return data.List(ctx, storage.Query{Prefix: folder})
+		})
+	}
 	return each.Within(data.List(ctx, storage.Query{Shallow: true}), func(o storage.Object) iter.Seq2[storage.Object, error] {
 		if !o.Folder {
 			return each.Of([]storage.Object{o})
@@ -282,7 +318,10 @@ func (s *sweeper) sweepState(ctx context.Context, head *Head, floor int64, objec
 }
 
 func (s *sweeper) sweepLog(ctx context.Context, head *Head) error {
-	expired, err := head.snapshot.ExpiredLog(ctx)
+	if err := s.deletes.Wait(); err != nil { // The log may be all that names the files.
+		return err
+	}
+	expired, err := head.snapshot.ExpiredLog(ctx, s.expired)
 	s.deleteLog(ctx, head.table.Data, expired)
 	return err
 }

@@ -2,20 +2,61 @@ package datafile
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/fieldmeta"
+	terms "github.com/silt/silt/internal/table/partition"
 	"github.com/silt/silt/schema"
 )
 
 // ErrTooManyPartitions is a sink's error for a row that would take its writer past Output.MaxPartitions.
 var ErrTooManyPartitions = errors.New("too many partitions")
+
+// key is one term of the partitioning.
+type key struct {
+	terms.Term
+	// name is the term's in a data file's Partition, and result the type of its values.
+	name   string
+	result schema.Type
+}
+
+func (w *Writer) findKeys() error {
+	all, err := w.Layout.Terms(w.PartitionBy)
+	if err != nil {
+		return err
+	}
+	fields := column.NewBatch(w.Type, nil).Root.Children
+	for _, term := range all {
+		at := slices.IndexFunc(fields, func(n *column.Node) bool { return strings.EqualFold(n.Field.Name, term.Column) })
+		switch {
+		case at < 0 && terms.IsCall(term.Column):
+			return fmt.Errorf("%s is a transform, which only an Iceberg table has: for a Delta table, compute a column with --column", term.Column)
+		case at < 0:
+			return fmt.Errorf("there is no column %s to partition by: hint it, if it is yet to come", term.Column)
+		case fields[at].Leaf == nil:
+			return fmt.Errorf("column %s is %s, and only a scalar can partition a table", term.Column, fields[at].Field.Type)
+		}
+		k := key{Term: term, name: fieldmeta.PhysicalName(fields[at].Field)}
+		if k.Column = fields[at].Field.Name; w.Layout.KeepsPartitionColumns {
+			k.name = k.String()
+		}
+		if k.result, err = k.Result(fields[at].Field.Type); err != nil {
+			return err
+		} else if k.Transform != terms.Void && slices.ContainsFunc(w.keys, func(other key) bool { return other.Term == k.Term }) {
+			return fmt.Errorf("column %s is named twice as a partition", term.Column)
+		}
+		w.keys, w.keyed = append(w.keys, k), append(w.keyed, at)
+	}
+	return nil
+}
 
 // router has the buffers that route reuses.
 type router struct {
@@ -26,7 +67,7 @@ type router struct {
 // route returns each row's lane or, if they all have the same, just that one. They last until the next call.
 func (s *Sink) route(b *column.Batch) ([]*lane, error) {
 	r, rows := &s.router, b.Rows
-	keyColumns := b.Columns(s.writer.keys)
+	keyColumns := b.Columns(s.writer.keyed)
 	keyColumns.Seal()
 	keys := keyColumns.Root.Children
 	if len(keys) == 0 {
@@ -36,9 +77,9 @@ func (s *Sink) route(b *column.Batch) ([]*lane, error) {
 	var l *lane
 	r.lanes = r.lanes[:0]
 	for row := range rows {
-		if r.id = appendID(r.id[:0], keys, row, next); l == nil || !bytes.Equal(r.id, r.lastID) {
+		if r.id = s.writer.appendID(r.id[:0], keys, row, next); l == nil || !bytes.Equal(r.id, r.lastID) {
 			if l, changes = s.lanes[string(r.id)], changes+1; l == nil {
-				p, err := s.writer.partition(r.id, keys)
+				p, err := s.writer.partition(r.id)
 				if err != nil {
 					return nil, err
 				}
@@ -54,21 +95,25 @@ func (s *Sink) route(b *column.Batch) ([]*lane, error) {
 	return r.lanes, nil
 }
 
-// appendID appends a row's partition values, each after its length. Like Delta, it takes an empty string for a null.
-func appendID(id []byte, keys []*column.Node, row int, next []int) []byte {
-	for i, key := range keys {
-		var stored []byte
-		if key.Leaf.Def[row] == key.Leaf.MaxDef {
-			stored = key.Leaf.At(next[i])
-			next[i]++
+// appendID appends a row's partition values. Each comes after its length plus one, and a null is just a zero.
+// Delta takes an empty string for a null.
+func (w *Writer) appendID(id []byte, columns []*column.Node, row int, next []int) []byte {
+	for i, c := range columns {
+		start := len(id)
+		if id = append(id, 0, 0, 0, 0); c.Leaf.Def[row] != c.Leaf.MaxDef {
+			continue
 		}
-		id = append(binary.LittleEndian.AppendUint32(id, uint32(len(stored))), stored...)
+		stored := c.Leaf.At(next[i])
+		if next[i]++; w.keys[i].Transform != terms.Void && (len(stored) > 0 || w.Layout.KeepsPartitionColumns) {
+			id = w.keys[i].Append(id, c.Leaf.Type, stored)
+			binary.LittleEndian.PutUint32(id[start:], uint32(len(id)-start-4+1))
+		}
 	}
 	return id
 }
 
 // partition returns the one partition that has an id.
-func (w *Writer) partition(id []byte, keys []*column.Node) (*partition, error) {
+func (w *Writer) partition(id []byte) (*partition, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if p := w.partitions[string(id)]; p != nil {
@@ -79,15 +124,18 @@ func (w *Writer) partition(id []byte, keys []*column.Node) (*partition, error) {
 	}
 	p := &partition{id: string(id), number: uint32(len(w.partitions)), values: map[string]*string{}, locked: make(chan struct{}, 1)}
 	p.stripe = int(crc32.ChecksumIEEE(id)>>8) % min(w.Parallelism, mostStripes)
-	for _, key := range keys {
-		size := binary.LittleEndian.Uint32(id)
-		name, folder := fieldmeta.PhysicalName(key.Field), "__HIVE_DEFAULT_PARTITION__"
-		if p.values[name] = nil; size > 0 {
-			text := partitionValue(key.Field.Type, id[4:4+size])
-			p.values[name], folder = &text, folderName(text)
+	for _, k := range w.keys {
+		size, folder := int(binary.LittleEndian.Uint32(id))-1, "__HIVE_DEFAULT_PARTITION__"
+		if p.values[k.name], id = nil, id[4:]; size >= 0 {
+			text := partitionValue(k.result, id[:size])
+			if k.result.Kind == schema.Binary && w.Layout.KeepsPartitionColumns {
+				text = base64.StdEncoding.EncodeToString(id[:size])
+			}
+			p.values[k.name], folder, id = &text, folderName(text), id[size:]
 		}
-		p.folder += folderName(name) + "=" + folder + "/"
-		id = id[4+size:]
+		if !w.Layout.KeepsPartitionColumns {
+			p.folder += folderName(k.name) + "=" + folder + "/"
+		}
 	}
 	w.partitions[p.id] = p
 	return p, nil

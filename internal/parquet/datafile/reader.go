@@ -30,9 +30,9 @@ var limits = parquetin.Limits{RowBytes: 1 << 30, Depth: math.MaxInt}
 
 // Reader reads one data file at a time. It belongs to one goroutine.
 type Reader struct {
-	store storage.Store
-	byID  bool
-	file  *parquetin.Reader
+	store   storage.Store
+	mapping table.Mapping
+	file    *parquetin.Reader
 	// own has the columns that a file lacks, and live the rows that a deletion vector leaves.
 	own, live *column.Batch
 	members   map[*column.Node]map[string]*column.Node
@@ -43,7 +43,7 @@ type Reader struct {
 func NewReader(store storage.Store, t schema.Type, mapping table.Mapping) *Reader {
 	rules := &column.Rules{}
 	return &Reader{
-		store: store, byID: mapping.ByID, file: parquetin.NewReader(limits),
+		store: store, mapping: mapping, file: parquetin.NewReader(limits),
 		own: column.NewBatch(t, rules), live: column.NewBatch(t, rules), members: map[*column.Node]map[string]*column.Node{},
 	}
 }
@@ -85,6 +85,7 @@ func (r *Reader) Open(ctx context.Context, file table.DataFile) (*File, error) {
 func (f *File) explain(err error) error { return fmt.Errorf("data file %s: %w", f.file.Key, err) }
 
 // relate finds a source for each column: the log for a partition column, else the file, else nulls.
+// In Iceberg the file comes first. It lacks a partition column only if it was taken over from a Hive table.
 func (f *File) relate() error {
 	r := f.reader
 	root := r.own.Root
@@ -95,7 +96,7 @@ func (f *File) relate() error {
 		if n == nil {
 			return nil
 		}
-		if _, partition := f.file.Partition[fieldmeta.PhysicalName(n.Field)]; partition && parent == root {
+		if _, partition := f.file.Partition[fieldmeta.PhysicalName(n.Field)]; partition && parent == root && !r.mapping.Strict {
 			return nil
 		}
 		if isShredded(field.Type, n.Field.Type) {
@@ -117,9 +118,9 @@ func (f *File) relate() error {
 		children[at] = f.projection.View.Root.Children[i]
 	}
 	f.batch = &column.Batch{Root: &column.Node{Field: root.Field, Children: children}}
-	for _, child := range children {
+	for i, child := range children {
 		f.batch.Root.Leaves = append(f.batch.Root.Leaves, child.Leaves...)
-		if text := f.file.Partition[fieldmeta.PhysicalName(child.Field)]; text != nil && *text != "" && child.Leaf != nil {
+		if text := f.file.Partition[fieldmeta.PhysicalName(child.Field)]; text != nil && *text != "" && child.Leaf != nil && !r.found[root.Children[i]] {
 			parsed := child.Leaf.Blank()
 			if parsed.Append(value.Text, []byte(*text), 0, 0) != column.Exact || parsed.Count() == 0 {
 				return fmt.Errorf("its partition value %q is not a %s", *text, child.Field.Type)
@@ -150,7 +151,7 @@ func (r *Reader) member(parent *column.Node, field schema.Field) *column.Node {
 		}
 		r.members[parent] = members
 	}
-	if id, ok := parquetin.FieldID(field); ok && r.byID {
+	if id, ok := parquetin.FieldID(field); ok && r.mapping.ByID {
 		return members[byID(id, ok)]
 	}
 	return members[byName(field.Name)]

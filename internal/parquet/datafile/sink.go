@@ -76,7 +76,7 @@ func (s *Sink) Add(b *column.Batch, sources ...int) error {
 	if err != nil {
 		return err
 	}
-	if len(s.writer.keys) > 0 {
+	if len(s.writer.stored) < len(b.Root.Children) {
 		b = b.Columns(s.writer.stored)
 	}
 	if l := lanes[0]; len(lanes) == 1 && (l.encoder != nil || len(s.lanes) == 1 || int64(b.Bytes()) >= s.writer.busyBytes) {

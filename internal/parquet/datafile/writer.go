@@ -31,7 +31,9 @@ type Output struct {
 	// Type is that of the batches, partition columns included.
 	Type        schema.Type
 	PartitionBy []string
-	Parquet     parquetout.Options
+	// Layout says how PartitionBy is read, and whether the files keep those columns.
+	Layout  table.Encoding
+	Parquet parquetout.Options
 	// TargetSize is the size at which a file is closed.
 	TargetSize int64
 	// SinkMemory is the most that each sink holds of unwritten rows. Zero is enough for a row group of the best size.
@@ -48,11 +50,12 @@ type Output struct {
 type Writer struct {
 	Output
 	ctx context.Context //nolint:containedctx // An upload outlives the call that starts it.
-	// stored and keys are the indexes of the columns that are in the files, and of the partition columns.
-	stored, keys []int
-	storedType   schema.Type
-	leaves       int
-	groupBytes   int64
+	// stored and keyed are the indexes of the columns that are in the files, and of each key's column.
+	stored, keyed []int
+	keys          []key
+	storedType    schema.Type
+	leaves        int
+	groupBytes    int64
 	// busyBytes is how much of packed rows earns a partition an encoder, and so an open file.
 	busyBytes int64
 
@@ -101,20 +104,11 @@ func NewWriter(ctx context.Context, o Output) (*Writer, error) {
 	w := &Writer{Output: o, ctx: ctx, partitions: map[string]*partition{}, spans: map[string]span{}}
 	w.Parallelism, w.busyBytes = max(o.Parallelism, 1), min(uploadBuffer, o.SinkMemory)/2
 	empty := column.NewBatch(o.Type, nil)
-	for _, name := range o.PartitionBy {
-		at := slices.IndexFunc(empty.Root.Children, func(n *column.Node) bool { return strings.EqualFold(n.Field.Name, name) })
-		switch {
-		case at < 0:
-			return nil, fmt.Errorf("there is no column %s to partition by: hint it, if it is yet to come", name)
-		case empty.Root.Children[at].Leaf == nil:
-			return nil, fmt.Errorf("column %s is %s, and only a scalar can partition a table", name, empty.Root.Children[at].Field.Type)
-		case slices.Contains(w.keys, at):
-			return nil, fmt.Errorf("column %s is named twice as a partition", name)
-		}
-		w.keys = append(w.keys, at)
+	if err := w.findKeys(); err != nil {
+		return nil, err
 	}
 	for i := range empty.Root.Children {
-		if !slices.Contains(w.keys, i) {
+		if o.Layout.KeepsPartitionColumns || !slices.Contains(w.keyed, i) {
 			w.stored = append(w.stored, i)
 		}
 	}
@@ -127,8 +121,8 @@ func NewWriter(ctx context.Context, o Output) (*Writer, error) {
 }
 
 // CheckPartitionBy says why a table of a schema can't be partitioned by some columns.
-func CheckPartitionBy(t schema.Type, by []string) error {
-	_, err := NewWriter(context.Background(), Output{Type: t, PartitionBy: by})
+func CheckPartitionBy(t schema.Type, by []string, layout table.Encoding) error {
+	_, err := NewWriter(context.Background(), Output{Type: t, PartitionBy: by, Layout: layout})
 	return err
 }
 
@@ -273,7 +267,7 @@ func OutputFor(data storage.Store, m table.Metadata, o options.Options) Output {
 		name := strings.Trim(key, "`")
 		whole = append(whole, name, schema.CleanName(name))
 	}
-	return Output{Store: data, PartitionBy: m.PartitionBy, Parquet: parquetout.OptionsFor(m.Encoding, o.Service.Compression, whole...), TargetSize: TargetSize(o)}
+	return Output{Store: data, PartitionBy: m.PartitionBy, Layout: m.Encoding, Parquet: parquetout.OptionsFor(m.Encoding, o.Service.Compression, whole...), TargetSize: TargetSize(o)}
 }
 
 // keyedTargetSize is smaller than the usual default, because one changed row has its whole file rewritten.

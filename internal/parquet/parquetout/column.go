@@ -102,7 +102,7 @@ func (c *columnEncoder) finish() chunk {
 	c.flush(true)
 	if d := &c.dictionary; d.count > 0 {
 		c.chunk.observe(c.leafLayout, values{d.data, d.ends})
-		c.pages.dictionaryPage(&c.chunk, d.data, d.count)
+		c.pages.dictionaryPage(&c.chunk, c.narrowed(d.data, &c.pages.values), d.count)
 	}
 	done := c.chunk
 	c.chunk = chunk{}
@@ -200,7 +200,7 @@ func (c *columnEncoder) encodeValues(p *page, v values) {
 		p.encoding, p.effort = format.DeltaByteArray, &c.suffixEffort
 		p.front, p.values = s.splitPrefixes(v)
 	default:
-		p.values = v.data
+		p.values = c.narrowed(v.data, &s.values)
 	}
 }
 

@@ -29,7 +29,7 @@ func NewEncoder(t schema.Type, o Options) (*Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	leaves := newLayout(t, o.Stats).leaves
+	leaves := newLayout(t, o).leaves
 	// A third each goes to gathering small pages, to the dictionaries' own shares, and to those that ask for more first.
 	third := cmp.Or(o.WorkingMemory, defaultWorkingMemory) / 3
 	e := &Encoder{columns: make([]columnEncoder, len(leaves)), pages: pager{codec: codec, spare: third}}

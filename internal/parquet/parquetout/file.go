@@ -24,6 +24,7 @@ type File struct {
 	codec  format.CompressionCodec
 	leaves []leafLayout
 	totals []summary
+	exact  bool
 	footer format.FileMetaData
 	size   int64
 	err    error
@@ -31,8 +32,8 @@ type File struct {
 
 // NewFile starts a file of a struct type.
 func NewFile(w io.Writer, t schema.Type, o Options) *File {
-	l := newLayout(t, o.Stats)
-	f := &File{out: bufio.NewWriterSize(w, 32<<10), leaves: l.leaves, totals: make([]summary, len(l.leaves))}
+	l := newLayout(t, o)
+	f := &File{out: bufio.NewWriterSize(w, 32<<10), leaves: l.leaves, totals: make([]summary, len(l.leaves)), exact: o.Stats.Exact}
 	f.codec, f.err = codecNamed(o.Codec)
 	f.footer = format.FileMetaData{Version: 1, Schema: l.elements, CreatedBy: createdBy}
 	for range l.leaves {

@@ -1,6 +1,7 @@
 package parquetout
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -17,7 +18,8 @@ import (
 type layout struct {
 	elements []format.SchemaElement
 	// leaves are in the order of a batch's.
-	leaves []leafLayout
+	leaves         []leafLayout
+	narrowDecimals bool
 }
 
 type leafLayout struct {
@@ -25,6 +27,8 @@ type leafLayout struct {
 	shape    *column.Leaf
 	path     []string
 	physical format.Type
+	// spareBytes are those at the start of each wide decimal that the file leaves out.
+	spareBytes int
 	// statsPath is where Delta's statistics have the leaf, or the array or map that it is first in. It is nil if they don't.
 	statsPath []string
 	// statsDef is the lowest definition level at which the column at statsPath is not null.
@@ -33,17 +37,23 @@ type leafLayout struct {
 	prefix int
 }
 
-func newLayout(t schema.Type, o StatsOptions) *layout {
+// inside is where a node is within the nearest field around it, which has the ids of its elements, keys and values.
+type inside struct {
+	ids   fieldmeta.InnerIDs
+	steps string
+}
+
+func newLayout(t schema.Type, o Options) *layout {
 	root := column.NewBatch(t, nil).Root
-	l := &layout{}
-	l.addGroup(format.SchemaElement{Name: "schema"}, root, nil)
-	picker := statsPicker{StatsOptions: o, leaves: l.leaves}
+	l := &layout{narrowDecimals: o.NarrowDecimals}
+	l.addGroup(format.SchemaElement{Name: "schema"}, root, nil, inside{})
+	picker := statsPicker{StatsOptions: o.Stats, leaves: l.leaves}
 	picker.pick(root, nil, nil, false, false)
 	return l
 }
 
 // addGroup leaves out a struct with nothing to write, which Parquet has no form for.
-func (l *layout) addGroup(e format.SchemaElement, n *column.Node, path []string) {
+func (l *layout) addGroup(e format.SchemaElement, n *column.Node, path []string, in inside) {
 	at, count := len(l.elements), int32(0)
 	l.elements = append(l.elements, e)
 	for i, child := range n.Children {
@@ -65,20 +75,26 @@ func (l *layout) addGroup(e format.SchemaElement, n *column.Node, path []string)
 		default:
 			member.Name = "value"
 		}
-		l.add(member, child, extend(path, member.Name))
+		below := inside{in.ids, in.steps + "." + member.Name}
+		if n.Field.Type.Kind == schema.Struct {
+			below = inside{ids: fieldmeta.InnerIDsOf(child.Field)}
+		} else if n.Field.Type.Kind != schema.Variant {
+			member.FieldID = int32(in.ids[below.steps])
+		}
+		l.add(member, child, extend(path, member.Name), below)
 	}
 	l.elements[at].NumChildren = thrift.New(count)
 }
 
-func (l *layout) add(e format.SchemaElement, n *column.Node, path []string) {
+func (l *layout) add(e format.SchemaElement, n *column.Node, path []string, in inside) {
 	entries := format.SchemaElement{Name: "list", RepetitionType: thrift.New(format.Repeated)}
 	switch n.Field.Type.Kind {
 	case schema.Struct:
-		l.addGroup(e, n, path)
+		l.addGroup(e, n, path, in)
 		return
 	case schema.Variant:
 		e.LogicalType.Value = &format.VariantType{SpecificationVersion: 1}
-		l.addGroup(e, n, path)
+		l.addGroup(e, n, path, in)
 		return
 	case schema.Array:
 		annotate(&e, deprecated.List, &format.ListType{})
@@ -86,15 +102,29 @@ func (l *layout) add(e format.SchemaElement, n *column.Node, path []string) {
 		annotate(&e, deprecated.Map, &format.MapType{})
 		entries.Name = "key_value"
 	default:
-		physical := describe(&e, n.Leaf)
-		e.Type = thrift.New(physical)
-		l.elements = append(l.elements, e)
-		l.leaves = append(l.leaves, leafLayout{shape: n.Leaf, path: path, physical: physical})
+		leaf := leafLayout{shape: n.Leaf, path: path, physical: describe(&e, n.Leaf)}
+		if e.Type = thrift.New(leaf.physical); l.narrowDecimals && leaf.physical == format.FixedLenByteArray {
+			size := int(math.Ceil((float64(n.Leaf.Type.Precision)*math.Log2(10) + 1) / 8))
+			leaf.spareBytes, e.TypeLength = n.Leaf.Width-size, thrift.New(int32(size))
+		}
+		l.elements, l.leaves = append(l.elements, e), append(l.leaves, leaf)
 		return
 	}
 	e.NumChildren = thrift.New[int32](1)
 	l.elements = append(l.elements, e)
-	l.addGroup(entries, n, extend(path, entries.Name))
+	l.addGroup(entries, n, extend(path, entries.Name), in)
+}
+
+// narrowed returns plain values as the file has them. It uses room only if that differs from how a batch has them.
+func (l *leafLayout) narrowed(data []byte, room *[]byte) []byte {
+	if l.spareBytes == 0 {
+		return data
+	}
+	*room = (*room)[:0]
+	for value := range slices.Chunk(data, l.shape.Width) {
+		*room = append(*room, value[l.spareBytes:]...)
+	}
+	return *room
 }
 
 // describe annotates a scalar's element and returns its physical type.

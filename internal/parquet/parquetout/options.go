@@ -21,6 +21,8 @@ type Options struct {
 	Codec string
 	// ClassicEncodings keeps to the plain and dictionary encodings of Parquet 1.0.
 	ClassicEncodings bool
+	// NarrowDecimals is the table.Encoding's.
+	NarrowDecimals bool
 	// WorkingMemory, if set, is about the most that an encoder holds besides its pages, however many columns it has.
 	WorkingMemory int
 	Stats         StatsOptions
@@ -37,12 +39,14 @@ type StatsOptions struct {
 	Whole []string
 	// StringPrefix is the number of characters that a string's bound keeps.
 	StringPrefix int
+	// Exact is the table.Encoding's ExactStats.
+	Exact bool
 }
 
 // OptionsFor follows what a table asks for. codec, if not empty, overrides the table's.
 func OptionsFor(e table.Encoding, codec string, wholeStats ...string) Options {
-	o := Options{Codec: codec, ClassicEncodings: e.Classic, Stats: StatsOptions{
-		Leading: *cmp.Or(e.StatsLeading, new(defaultIndexedColumns)), Columns: e.StatsColumns, StringPrefix: defaultStringPrefix, Whole: wholeStats,
+	o := Options{Codec: codec, ClassicEncodings: e.Classic, NarrowDecimals: e.NarrowDecimals, Stats: StatsOptions{
+		Leading: *cmp.Or(e.StatsLeading, new(defaultIndexedColumns)), Columns: e.StatsColumns, StringPrefix: defaultStringPrefix, Whole: wholeStats, Exact: e.ExactStats,
 	}}
 	// The table's codec is a preference, so one that Silt does not write is no error.
 	if _, err := codecNamed(e.Codec); codec == "" && err == nil {

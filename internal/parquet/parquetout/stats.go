@@ -42,7 +42,8 @@ func (t statsTree) set(path []string, value string) {
 // Stats returns Delta's statistics for the rows so far.
 //
 // delta-rs's pyarrow reader takes a column or struct that the bounds leave out for one that is null throughout,
-// and skips the file. So if any column has values that can't be bounded, such as 1.5 and NaN, no column gets bounds.
+// and skips the file. So if any column has values that can't be bounded, such as 1.5 and NaN, no column gets bounds,
+// unless the statistics are to be exact.
 func (f *File) Stats() string {
 	stats := struct {
 		NumRecords int64     `json:"numRecords"`
@@ -60,14 +61,14 @@ func (f *File) Stats() string {
 		if l.shape.MaxRep != 0 {
 			nulls = s.nullContainers
 		} else if s.bounded {
-			low, high = s.deltaBounds(l)
+			low, high = s.deltaBounds(l, f.exact)
 			complete = complete && low != "" && high != ""
 		}
 		stats.NullCount.set(l.statsPath, strconv.FormatInt(nulls, 10))
 		stats.MinValues.set(l.statsPath, low)
 		stats.MaxValues.set(l.statsPath, high)
 	}
-	if !complete {
+	if !complete && !f.exact {
 		stats.MinValues, stats.MaxValues = nil, nil
 	}
 	// Every member is valid JSON.
@@ -76,7 +77,7 @@ func (f *File) Stats() string {
 }
 
 // deltaBounds returns the bounds as JSON. One that can't be given is empty.
-func (s *summary) deltaBounds(l *leafLayout) (low, high string) {
+func (s *summary) deltaBounds(l *leafLayout, exact bool) (low, high string) {
 	switch t := l.shape.Type; t.Kind {
 	case schema.Boolean:
 		return strconv.FormatBool(s.low == 1), strconv.FormatBool(s.high == 1)
@@ -98,8 +99,14 @@ func (s *summary) deltaBounds(l *leafLayout) (low, high string) {
 		return jsonTime(time.Unix(s.low*day, 0), time.DateOnly), jsonTime(time.Unix(s.high*day, 0), time.DateOnly)
 	case schema.Timestamp, schema.TimestampNTZ:
 		layout := "2006-01-02T15:04:05.000"
+		if exact {
+			layout += "000"
+		}
 		if t.Kind == schema.Timestamp {
 			layout += "Z"
+		}
+		if exact {
+			return jsonTime(time.UnixMicro(s.low), layout), jsonTime(time.UnixMicro(s.high), layout)
 		}
 		// The layout rounds down to the millisecond. The protocol has readers allow for that, but not all do,
 		// so the upper bound rounds up, unless that would take it out of the year 9999.

@@ -238,7 +238,7 @@ func (s *summary) footer(l *leafLayout) format.Statistics {
 	case format.Boolean, format.Int32, format.Int64:
 		stats.MinValue, stats.MaxValue = plain(uint64(s.low)), plain(uint64(s.high))
 	case format.FixedLenByteArray:
-		stats.MinValue, stats.MaxValue = flipSign(s.first), flipSign(s.last)
+		stats.MinValue, stats.MaxValue = flipSign(s.first)[l.spareBytes:], flipSign(s.last)[l.spareBytes:]
 	case format.ByteArray:
 		if first, last, ok := s.strings(max(l.prefix, footerPrefix)); ok {
 			stats.MinValue, stats.MaxValue = first, last

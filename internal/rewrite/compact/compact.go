@@ -156,7 +156,7 @@ func (c *compactor) count(removed, added []table.DataFile) {
 func rewritable(head *table.Head) (schema.Type, error) {
 	t, err := rewrite.SchemaOf(head)
 	t = t.Only(func(name string) bool {
-		return !slices.ContainsFunc(head.PartitionBy, func(key string) bool { return strings.EqualFold(key, name) })
+		return !slices.ContainsFunc(head.Encoding.LeftOut(head.PartitionBy), func(key string) bool { return strings.EqualFold(key, name) })
 	})
 	return t, cmp.Or(head.CheckRewrite(false), err, datafile.CheckRewrite(t))
 }

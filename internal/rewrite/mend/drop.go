@@ -167,7 +167,7 @@ func (t *retyping) needOf(f droppedField) (string, error) {
 	switch {
 	case t.ownColumn(top) || t.PathColumns(t.head, t.drops.whole).Index(top) >= 0 || top == rescue.CorruptRecordKey || top == rescue.FilePathKey:
 		return "it is a column of Silt's own", nil
-	case slices.ContainsFunc(t.head.PartitionBy, isWithin):
+	case slices.ContainsFunc(t.head.Encoding.Sources(t.head.PartitionBy), isWithin):
 		return "the table is partitioned by it: load a new table without it", nil
 	case slices.ContainsFunc(t.head.ClusterBy, isWithin):
 		return "the table is clustered by it: change that first, with the engine that set it", nil

@@ -28,7 +28,7 @@ func (t *retyping) planRecomputation(fields schema.Type) error {
 	if err != nil {
 		return err
 	}
-	c := shape.Config{Fitted: t.after, Table: t.after, Rules: t.head.Rules, PartitionBy: t.head.PartitionBy, RescueColumn: o.RescuedDataColumn, Zone: zone}
+	c := shape.Config{Fitted: t.after, Table: t.after, Rules: t.head.Rules, PartitionBy: t.leftOut(), RescueColumn: o.RescuedDataColumn, Zone: zone}
 	named := t.after.Only(t.involves)
 	isNamed := func(name string) bool { return named.Index(name) >= 0 }
 	if t.recomputation, err = steps.Recompute(shape.Retyping{Config: c, Names: isNamed, Mixed: hasMixedRows(t.head)}); err != nil {

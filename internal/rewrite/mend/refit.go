@@ -117,7 +117,7 @@ func (t *retyping) newRefitter() (*refitter, error) {
 	if f.excluder, err = t.newExcluder(); err != nil {
 		return nil, err
 	}
-	if f.fitter, err = fit.NewFitter(fit.Config{Type: after, Options: o, Rules: t.rules, Traits: t.traits, PartitionBy: t.head.PartitionBy}); err != nil {
+	if f.fitter, err = fit.NewFitter(fit.Config{Type: after, Options: o, Rules: t.rules, Traits: t.traits, PartitionBy: t.leftOut()}); err != nil {
 		return nil, err
 	}
 	return f, f.fitter.StartFile(fit.File{Line: func() int64 { return 0 }})

@@ -12,7 +12,6 @@ import (
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/rows/column"
-	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/advice"
@@ -82,9 +81,7 @@ func (c Config) newRetyping(ctx context.Context, head *table.Head, request Retyp
 	if err != nil {
 		return nil, err
 	}
-	if head.Mapping.On {
-		t.after = fieldmeta.AssignIDs(t.after, head.Mapping.LastID)
-	}
+	t.after = head.Mapping.ApplyRetyped(t.before, t.after)
 	if t.rules, err = column.NewRules(c.Options.Schema); err != nil {
 		return nil, err
 	}
@@ -114,7 +111,7 @@ func (t *retyping) checkColumns() error {
 			return refusal.Errorf("%s has a map with BINARY keys, which a retype can't carry over unchanged: change the column with another engine", f.Name)
 		}
 	}
-	for _, name := range t.head.PartitionBy {
+	for _, name := range t.head.Encoding.Sources(t.head.PartitionBy) {
 		if err := t.checkPartition(name); err != nil {
 			return err
 		}
@@ -136,12 +133,18 @@ func (t *retyping) checkPartition(name string) error {
 	switch {
 	case to == nil:
 		return options.Usagef("the table is partitioned by %s, so it can't be merged away: merge the other column into it", name)
-	case advice.CanRetypePartition(*from, *to):
+	case t.head.Mapping.Strict && !to.Equal(*from) && !t.head.Mapping.CanWiden(*from, *to):
+		return options.Usagef("the table is partitioned by %s, which Iceberg lets only widen: INT to BIGINT, FLOAT to DOUBLE, or a DECIMAL to more digits. "+
+			"For %s, load a new table with that hint", name, to)
+	case t.head.Mapping.Strict || advice.CanRetypePartition(*from, *to):
 		return nil
 	}
 	return options.Usagef("the table is partitioned by %s, which can become only STRING or a wider integer, because readers "+
 		"parse the log's old partition values by the new type. For %s, load a new table with that hint", name, to)
 }
+
+// leftOut are the partition columns whose values are in the log alone.
+func (t *retyping) leftOut() []string { return t.head.Encoding.LeftOut(t.head.PartitionBy) }
 
 // piece is what became of some of the table's files. It is good for as long as those that it removes are live.
 type piece struct {
@@ -181,7 +184,7 @@ func (t *retyping) rewrite(ctx context.Context, tx *table.Transaction, files []t
 // isStale reports whether a file has a column under a type that the table will no longer have.
 func (t *retyping) isStale(file *datafile.File) bool {
 	return slices.ContainsFunc(t.stale, func(path []string) bool {
-		return file.Has(path) || slices.Contains(t.head.PartitionBy, path[0])
+		return file.Has(path) || slices.Contains(t.leftOut(), path[0])
 	})
 }
 

@@ -42,6 +42,9 @@ func MaxID(t schema.Type) (highest int) {
 	eachField(&t, func(f *schema.Field) {
 		id, _ := ID(*f)
 		highest = max(highest, id)
+		for _, id := range InnerIDsOf(*f) {
+			highest = max(highest, id)
+		}
 	})
 	return highest
 }
@@ -66,6 +69,7 @@ func WithoutIDs(t schema.Type) schema.Type {
 	eachField(&t, func(f *schema.Field) {
 		delete(f.Metadata, idKey)
 		delete(f.Metadata, physicalNameKey)
+		delete(f.Metadata, innerIDsKey)
 	})
 	return t
 }

@@ -63,7 +63,7 @@ func NewReader(source *discovery.Source, t *table.Table, log *slog.Logger, recor
 }
 
 // TargetOf is NewTarget for a table that is open.
-func TargetOf(t *table.Table) Target { return NewTarget(t.Data.URL(""), t.Pipeline) }
+func TargetOf(t *table.Table) Target { return NewTarget(t.URL(), t.Pipeline) }
 
 // NewTarget spells a table's URL as JSON can carry it.
 func NewTarget(url, pipeline string) Target {

@@ -20,7 +20,7 @@ type Buckets struct {
 }
 
 func (b *Buckets) open(ctx context.Context, l stores.Location) (storage.Store, error) {
-	if b == nil || l.Scheme == stores.File {
+	if b == nil || l.Scheme == stores.File || l.Lender != nil { // What a catalog hands out is for one table.
 		return cloud.OpenStore(ctx, l)
 	}
 	folder := l.Path

@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 
@@ -32,9 +33,8 @@ func (o *Opener) pipeline(of options.Options, log *slog.Logger) *Pipeline {
 
 // Entry is a fleet.Config's Open.
 func (o *Opener) Entry(ctx context.Context, e *pipelines.Entry) (opened fleet.Opened, err error) {
-	// A routed entry is opened as if Root were its table, which keeps all that its tables write out of its source.
 	whole := o.pipeline(e.Options, o.Log.With("pipeline", e.Name))
-	if err := whole.open(ctx, "", e.Root); err != nil {
+	if err := whole.openEntry(ctx, e); err != nil {
 		return opened, err
 	}
 	if opened.State = whole.State; e.Routed() && e.Options.State.CheckpointLocation == "" {
@@ -54,7 +54,10 @@ func (o *Opener) Entry(ctx context.Context, e *pipelines.Entry) (opened fleet.Op
 		if err := p.open(ctx, "", t.Location); err != nil {
 			return worker.Config{}, err
 		}
-		var err error
+		err := p.checkLoadable()
+		if err != nil {
+			return worker.Config{}, err
+		}
 		p.typed.source, p.SourceName = e.Source, source.String()
 		p.Source, err = p.sourceIn(store, source.Glob)
 		c := p.workerConfig()
@@ -62,6 +65,20 @@ func (o *Opener) Entry(ctx context.Context, e *pipelines.Entry) (opened fleet.Op
 		return c, err
 	}
 	return opened, err
+}
+
+// openEntry opens a routed entry as if the folder above its tables were a Delta table, which keeps all that they write out of its source.
+func (p *Pipeline) openEntry(ctx context.Context, e *pipelines.Entry) (err error) {
+	if !e.Routed() {
+		return p.open(ctx, "", e.Root)
+	}
+	if p.Data, err = p.folder(ctx, "table", cmp.Or(e.Root, e.StateRoot())); err != nil {
+		return err
+	}
+	if err := p.openState(ctx); err != nil {
+		return err
+	}
+	return p.openOutputs(ctx)
 }
 
 // reservedFolder is a folder that a source has only to know the place of. This process may have no right to open it.

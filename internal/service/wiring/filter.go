@@ -4,6 +4,7 @@ import (
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/shape/pathpattern"
+	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/storage"
 )
 
@@ -19,6 +20,9 @@ func (p *Pipeline) filter() (discovery.Filter, error) {
 		if own != nil {
 			filter.Reserved = append(filter.Reserved, own)
 		}
+	}
+	if l, err := stores.ParseLocation(p.Options.State.TableLocation); err == nil {
+		filter.Reserved = append(filter.Reserved, reservedFolder{url: l.Folder().URL()})
 	}
 	if filter.Pattern = p.pattern; p.pattern == nil && files.PathPattern != "" {
 		pattern, err := pathpattern.Parse(files.PathPattern)

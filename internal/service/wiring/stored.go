@@ -32,8 +32,7 @@ type recall struct {
 // It leaves the source alone, which a report needs no right to: SourceName names it, and Feeds opens it.
 func OpenStored(ctx context.Context, tableLocation string, o options.Options, pool *memory.Pool, log *slog.Logger, over ...options.Settings) (*Pipeline, error) {
 	p := &Pipeline{Options: o, pool: pool, log: log}
-	var err error
-	if p.Data, err = p.folder(ctx, "table", tableLocation); err != nil {
+	if err := p.openTable(ctx, tableLocation); err != nil {
 		return nil, err
 	}
 	if err := p.findState(ctx); err != nil {
@@ -184,7 +183,8 @@ func (p *Pipeline) findState(ctx context.Context) error {
 
 // sibling opens another pipeline of the same table, far enough to tell its health. It heeds none of that one's options.
 func (p *Pipeline) sibling(ctx context.Context, other table.Pipeline) (*Pipeline, error) {
-	sibling := &Pipeline{Options: options.Default(), Data: p.Data, buckets: p.buckets, pool: p.pool, log: p.log}
+	sibling := &Pipeline{Options: options.Default(), Data: p.Data, whereabouts: p.whereabouts, typed: p.typed, buckets: p.buckets, pool: p.pool, log: p.log}
+	sibling.Options.State.Catalog = p.Options.State.Catalog
 	sibling.Options.State.Pipeline, sibling.Options.State.CheckpointLocation = other.Name, other.StateLocation
 	if err := sibling.openState(ctx); err != nil {
 		return nil, err

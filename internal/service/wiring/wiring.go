@@ -17,7 +17,6 @@ import (
 	"github.com/silt/silt/internal/service/worker"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
-	"github.com/silt/silt/internal/table/delta"
 	"github.com/silt/silt/internal/telemetry"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/internal/ui/report"
@@ -35,6 +34,7 @@ type Pipeline struct {
 	// Data is the table's store. BadRecords and MoveTo are nil unless the options name them.
 	Data, State, Schemas, BadRecords, MoveTo storage.Store
 
+	whereabouts
 	// typed has SOURCE and TABLE as they were given.
 	typed struct{ source, table string }
 	// kept is Options with the stored values that Recall has added, or nil.
@@ -65,11 +65,9 @@ func Open(ctx context.Context, source, tableLocation string, o options.Options, 
 }
 
 func (p *Pipeline) open(ctx context.Context, source, tableLocation string) (err error) {
-	p.typed.source, p.typed.table = source, tableLocation
-	if p.Data = stores.NewMemory("table"); tableLocation != "" {
-		if p.Data, err = p.folder(ctx, "table", tableLocation); err != nil {
-			return err
-		}
+	p.typed.source = source
+	if err := p.openTable(ctx, tableLocation); err != nil {
+		return err
 	}
 	if err := p.openState(ctx); err != nil {
 		return err
@@ -77,30 +75,24 @@ func (p *Pipeline) open(ctx context.Context, source, tableLocation string) (err 
 	if err := p.openOutputs(ctx); err != nil || source == "" {
 		return err
 	}
+	if err := p.checkLoadable(); err != nil {
+		return err
+	}
 	p.Source, p.SourceName, err = p.openSource(ctx, source)
 	return err
-}
-
-// openLog is the one place that knows the table's format.
-func (p *Pipeline) openLog() table.Log {
-	if p.oftenIdle {
-		return table.Forgetful(func() table.Log { return delta.Open(p.Data) })
-	}
-	return delta.Open(p.Data)
 }
 
 func (p *Pipeline) openState(ctx context.Context) (err error) {
 	o := p.Options.State
 	config := table.Config{
-		Log: p.openLog(), Data: p.Data, Pipeline: o.Pipeline, AllowExistingTable: o.AllowExistingTable, Cache: p.pool.Ledgers, Logger: p.log,
+		Log: p.openLog(), Data: p.Data, Name: p.name, Pipeline: o.Pipeline, AllowExistingTable: o.AllowExistingTable, Cache: p.pool.Ledgers, Logger: p.log,
 	}
-	if p.State = stores.Sub(p.Data, table.StatePrefix(o.Pipeline)); o.CheckpointLocation != "" {
-		if p.State, err = p.folder(ctx, "checkpoint-location", o.CheckpointLocation); err != nil {
-			return err
-		}
-		config.StateLocation = options.PublicLocation(o.CheckpointLocation)
+	if config.StateLocation, err = p.openStateFolder(ctx, config.Log); err != nil {
+		return err
 	}
-	config.State = p.State
+	if config.State = p.State; p.lister != nil {
+		config.Register = p.lister.Register
+	}
 	config.CountRows = func(ctx context.Context, head *table.Head, files iter.Seq2[state.Entry, error]) (func(state.Entry) bool, error) {
 		return p.Mending(false).CountRows(ctx, head, files)
 	}
@@ -121,9 +113,11 @@ func (p *Pipeline) openOutputs(ctx context.Context) (err error) {
 		}
 	}
 	if o.Files.CleanSource == "move" {
-		p.MoveTo, err = p.folder(ctx, "clean-source-move-destination", o.Files.CleanSourceMoveTo)
+		if p.MoveTo, err = p.folder(ctx, "clean-source-move-destination", o.Files.CleanSourceMoveTo); err != nil {
+			return err
+		}
 	}
-	return err
+	return p.checkOutside(p.Data)
 }
 
 // folder opens a store that Silt writes to. Its role names it in errors and metrics.
@@ -193,7 +187,8 @@ func (p *Pipeline) workerConfig() worker.Config {
 		NewLoader: func(progress func(int64)) (batch.FileLoader, error) { return p.Loader(progress) },
 		Pool:      p.pool, Recall: p.Recall, CheckCopy: p.CheckCopy, Log: p.log, Telemetry: p.telemetry,
 	}
-	if p.Options.State.CheckpointLocation != "" {
+	// An Iceberg catalog decides its own commits.
+	if p.keeper == nil && (p.iceberg || p.Options.State.CheckpointLocation != "") {
 		c.Written = append(c.Written, p.Data)
 	}
 	if p.Options.State.SchemaLocation != "" {
@@ -214,7 +209,7 @@ func (p *Pipeline) Loader(progress func(bytes int64)) (*batch.Loader, error) {
 func (p *Pipeline) Command(verb string, flags ...string) string {
 	table := "TABLE"
 	if p.typed.table != "" {
-		table = report.Anywhere(p.typed.table)
+		table = report.TableAnywhere(p.typed.table, p.Options.State)
 	}
 	return display.Command(append([]string{"silt", verb, report.Anywhere(p.typed.source), table}, flags...)...)
 }

@@ -87,4 +87,4 @@ func (w *worker) halveForPartitions(files []*queuedFile, limit int) {
 
 // tooSlowReason is the ledger's reason for a file that was too slow in a batch of its own, triesAlone times.
 var tooSlowReason = fmt.Sprintf("it took too long to load, %d times in a row, so a clean-up could have deleted its data files before their commit: "+
-	"split the file, or raise the table's delta.deletedFileRetentionDuration, and replay it", triesAlone)
+	"split the file, or raise a Delta table's delta.deletedFileRetentionDuration, and replay it", triesAlone)

@@ -1,13 +1,9 @@
 package delta
 
 import (
-	"bytes"
 	"context"
 	"encoding/ascii85"
-	"encoding/binary"
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"path"
 	"strings"
 
@@ -15,12 +11,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/storage"
 )
 
 const (
-	// portableMagic starts a bitmap.
-	portableMagic = 1681511377
 	// A file of vectors is named by a UUID, which the log spells in Z85.
 	encodedIDLength = 20
 	z85Alphabet     = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
@@ -39,25 +34,17 @@ func (dv *DeletionVector) read(ctx context.Context, data storage.Store) ([]byte,
 	size := int(dv.SizeInBytes)
 	if dv.StorageType == "i" {
 		bitmap, err := decodeZ85(dv.PathOrInlineDv)
-		return bitmap[:max(0, min(size, len(bitmap)))], err
+		return table.FrameVector(bitmap[:max(0, min(size, len(bitmap)))]), err
 	}
 	key, err := dv.key(data)
 	if err != nil {
 		return nil, err
 	}
-	// The bitmap lies between its length and its checksum.
-	span := storage.Range{Offset: 1, Length: int64(size) + 8}
+	span := storage.Range{Offset: 1, Length: int64(max(size, 0)) + table.VectorFrame}
 	if dv.Offset != nil {
 		span.Offset = int64(*dv.Offset)
 	}
-	framed, err := stores.ReadRange(ctx, data, key, span)
-	if err != nil {
-		return nil, err
-	}
-	if size < 0 || len(framed) != size+8 || crc32.ChecksumIEEE(framed[4:4+size]) != binary.BigEndian.Uint32(framed[4+size:]) {
-		return nil, fmt.Errorf("%s fails its checksum", data.URL(key))
-	}
-	return framed[4 : 4+size], nil
+	return stores.ReadRange(ctx, data, key, span)
 }
 
 func (dv *DeletionVector) key(data storage.Store) (string, error) {
@@ -95,16 +82,9 @@ func decodeZ85(text string) ([]byte, error) {
 
 // rows reads the positions of the deleted rows.
 func (dv *DeletionVector) rows(ctx context.Context, data storage.Store) (*roaring64.Bitmap, error) {
-	rows := roaring64.New()
-	bitmap, err := dv.read(ctx, data)
-	if err == nil && (len(bitmap) < 4 || binary.LittleEndian.Uint32(bitmap) != portableMagic) {
-		err = errors.New("it is in an unknown format")
+	framed, err := dv.read(ctx, data)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		_, err = rows.ReadFrom(bytes.NewReader(bitmap[4:]))
-	}
-	if err == nil && int64(rows.GetCardinality()) != dv.Cardinality {
-		err = fmt.Errorf("it has %d rows, and the log says %d", rows.GetCardinality(), dv.Cardinality)
-	}
-	return rows, err
+	return table.DecodeVector(framed, dv.Cardinality)
 }

@@ -3,11 +3,9 @@ package delta
 import (
 	"context"
 	"encoding/ascii85"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 
 	"github.com/google/uuid"
@@ -16,24 +14,22 @@ import (
 	"github.com/silt/silt/internal/text/spelling"
 )
 
-// MarkDeleted writes one file of deletion vectors: a version byte, and then each bitmap between its length and its checksum.
+// MarkDeleted writes one file of deletion vectors: a version byte, and then each vector.
 func (s tableSnapshot) MarkDeleted(ctx context.Context, id uuid.UUID, marks []table.Mark) ([]table.DataFile, error) {
 	const fileVersion = 1
 	content, marked := []byte{fileVersion}, make([]table.DataFile, len(marks))
 	key := vectorFile("", id)
 	for i, m := range marks {
-		m.Rows.RunOptimize()
-		bitmap, err := m.Rows.ToBytes()
+		framed, err := table.EncodeVector(m.Rows)
 		if err != nil {
 			return nil, err
 		}
-		bitmap = append(binary.LittleEndian.AppendUint32(nil, portableMagic), bitmap...)
 		l := *m.File.Logged.(*logged)
 		l.deleted = &DeletionVector{
-			StorageType: "u", PathOrInlineDv: encodeZ85(id), Offset: new(int32(len(content))), SizeInBytes: int32(len(bitmap)), Cardinality: int64(m.Rows.GetCardinality()),
+			StorageType: "u", PathOrInlineDv: encodeZ85(id), Offset: new(int32(len(content))),
+			SizeInBytes: int32(len(framed) - table.VectorFrame), Cardinality: int64(m.Rows.GetCardinality()),
 		}
-		content = append(binary.BigEndian.AppendUint32(content, uint32(len(bitmap))), bitmap...)
-		content = binary.BigEndian.AppendUint32(content, crc32.ChecksumIEEE(bitmap))
+		content = append(content, framed...)
 		marked[i] = m.File
 		marked[i].Logged, marked[i].MarksKey, marked[i].Marked = &l, key, l.deleted.Cardinality
 	}

@@ -2,7 +2,9 @@ package delta
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"maps"
 	"slices"
@@ -28,6 +30,16 @@ func stateProperty(pipeline string) string { return "silt." + pipeline + ".check
 // Open returns the log of the Delta table at the root of a store. The table need not exist.
 func Open(data storage.Store) table.Log { return tableLog{NewLog(data)} }
 
+// Exists reports whether a folder has anything of a Delta log.
+func Exists(ctx context.Context, data storage.Store) (bool, error) {
+	for _, err := range data.List(ctx, storage.Query{Prefix: logDir}) {
+		if !errors.Is(err, fs.ErrNotExist) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
 type tableLog struct{ log *Log }
 
 func (l tableLog) Snapshot(ctx context.Context) (table.Snapshot, error) {
@@ -41,8 +53,9 @@ func (s tableSnapshot) Metadata() table.Metadata {
 	own := s.Snapshot.Metadata
 	m := table.Metadata{
 		Version: s.Version, ID: own.ID, PartitionBy: own.PartitionColumns, ClusterBy: s.ClusterBy(), Mapping: own.Mapping(), Encoding: own.Encoding(),
-		FileRetention: own.FileRetention(), PipelineRetention: own.TxnRetention(), Manifests: map[string]table.ManifestID{}, Rules: s.rules(),
-		KeyedBy: own.Configuration[keyedProperty],
+		FileRetention: own.FileRetention(), OrphanAge: own.FileRetention(), PipelineRetention: own.TxnRetention(),
+		Manifests: map[string]table.ManifestID{}, Rules: s.rules(), KeyedBy: own.Configuration[keyedProperty],
+		Wording: table.Wording{RetentionProperty: "delta.deletedFileRetentionDuration", LogKeptIf: "delta.enableExpiredLogCleanup is false"},
 	}
 	if own.SchemaString != EmptySchema {
 		m.Schema = own.SchemaString
@@ -62,6 +75,13 @@ func (s tableSnapshot) DroppedSince(earlier table.Snapshot) string {
 
 func (s tableSnapshot) WriteCheckpoint(ctx context.Context, forgotten time.Time) error {
 	return s.writeCheckpoint(ctx, forgotten)
+}
+
+// AfterExpiry finds no need: a Delta version lasts for as long as its files do.
+func (tableSnapshot) AfterExpiry(time.Time) table.Snapshot { return nil }
+
+func (s tableSnapshot) ExpiredLog(ctx context.Context, _ time.Time) ([]storage.Object, error) {
+	return s.Snapshot.ExpiredLog(ctx)
 }
 
 func (s tableSnapshot) Files(ctx context.Context) iter.Seq2[table.DataFile, error] {

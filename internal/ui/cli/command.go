@@ -59,7 +59,7 @@ const (
 // The picks of options that several commands share.
 var (
 	// stateOptions find a pipeline that exists.
-	stateOptions = []options.Group{"pipeline", "checkpoint-location", "schema-location"}
+	stateOptions = []options.Group{"catalog", "catalog-token", "catalog-credential", "table-location", "pipeline", "checkpoint-location", "schema-location"}
 	// readingOptions decide what rows a file gives.
 	readingOptions = []options.Group{
 		options.GroupFormat, options.GroupCSV, options.GroupSchema, options.GroupValues, options.GroupShaping, options.GroupKeyed, options.GroupLimits,
@@ -188,6 +188,9 @@ func (in *invocation) prepare(loads, service bool) {
 	}
 	if loads && in.file == nil && len(in.args) == 2 && pipelines.HasCapture(in.args[1]) {
 		in.log.Warn("TABLE has a name in braces, which is taken as it is. For a table for each folder, also give a --path-pattern with that capture.")
+	}
+	if loads {
+		in.warnOfNames()
 	}
 	if in.options.Schema.InferTimestamp && !in.options.Schema.InferColumnTypes && loads {
 		in.log.Warn("--infer-timestamp has no effect without --infer-column-types.")

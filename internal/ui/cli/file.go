@@ -12,6 +12,7 @@ import (
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/pipelines"
 	"github.com/silt/silt/internal/service/wiring"
+	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/ui/report"
 )
 
@@ -82,4 +83,20 @@ func hangups() <-chan os.Signal {
 	asked := make(chan os.Signal, 1)
 	signal.Notify(asked, syscall.SIGHUP)
 	return asked
+}
+
+// warnOfNames warns of each new TABLE that looks like a name, and has no catalog.
+func (in *invocation) warnOfNames() {
+	warn := func(typed, folder string, o options.State) {
+		if warning := pipelines.NameWarning(typed, o); warning != "" && !exists(folder) {
+			in.log.Warn(warning)
+		}
+	}
+	if len(in.args) == 2 {
+		warn(in.args[1], in.args[1], in.options.State)
+	} else if in.file != nil {
+		for _, e := range in.file.Entries {
+			warn(e.Typed, stores.Below(e.Root, e.Captures()), e.Options.State)
+		}
+	}
 }

@@ -33,11 +33,13 @@ func loadCommand() command {
 		long: "Load the files in SOURCE that TABLE does not have yet. Each file's rows arrive exactly once, however often\n" +
 			"this is run or stopped. New columns are added, and values that do not fit are kept in _rescued_data.\n\n" +
 			"SOURCE and TABLE are local paths, or s3://, gs://, abfss://, wasbs:// or azblob:// URLs. SOURCE may hold a glob.\n" +
-			"A capture of --path-pattern in TABLE makes a table for each of its values.",
+			"With --catalog, TABLE is a name. A capture of --path-pattern in TABLE makes a table for each of its values.",
 		example: `silt load ./landing ./orders --infer-column-types
 silt load 's3://landing/orders/*.json.gz' s3://lake/orders --watch --http 127.0.0.1:8080
 silt load ./exports ./sales --schema-hints 'amount DECIMAL(12,2)' --max-rescued-rate 1% --json
 silt load ./dms './lake/{table}' --path-pattern '{table}/**'
+silt load ./landing ./events --table-format iceberg --partition-by 'day(_ingested_at)'
+silt load s3://landing/orders bronze.orders --catalog glue://
 silt load ./landing ./orders -o cloudFiles.schemaEvolutionMode=rescue`,
 		options: slices.Concat(pipelineOptions, []options.Group{"watch"}, limitOptions),
 		loads:   true,
@@ -49,9 +51,11 @@ var errStoppedEarly = errors.New("stopped before the end; what was committed sta
 
 func runLoad(ctx context.Context, in *invocation) error {
 	// The table would be written into the source folder, and the source's next load would meet it there.
-	if in.options.Format.Name == "" && exists(filepath.Join(in.args[0], "_delta_log")) {
-		return options.Usagef("the source %s is a Delta table: are SOURCE and TABLE the wrong way round?\n"+
-			"To load its Parquet files, removed ones included, give --format parquet", in.args[0])
+	for mark, kind := range map[string]string{"_delta_log": "a Delta", "metadata/version-hint.text": "an Iceberg"} {
+		if in.options.Format.Name == "" && exists(filepath.Join(in.args[0], mark)) {
+			return options.Usagef("the source %s is %s table: are SOURCE and TABLE the wrong way round?\n"+
+				"To load its Parquet files, removed ones included, give --format parquet", in.args[0], kind)
+		}
 	}
 	config, watch := in.pipelineConfig(), in.options.Service.Watch
 	if !watch {

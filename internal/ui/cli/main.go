@@ -120,7 +120,7 @@ func (p *process) root(program Program) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use: "silt COMMAND",
-		Long: "Silt loads the files that arrive in a folder or bucket into a Delta table: each file once,\n" +
+		Long: "Silt loads the files that arrive in a folder or bucket into a Delta or Iceberg table: each file once,\n" +
 			"with no value lost when the schema drifts.",
 		Example: "silt load ./landing ./orders --infer-column-types\nsilt show ./orders\nsilt rescued ./orders",
 		Args:    refuseUnknownCommand,

@@ -32,7 +32,7 @@ func (in *invocation) openAwaited(ctx context.Context) (p *wiring.Pipeline, exis
 	case head.Version < 0:
 		return p, false, nil
 	case !head.Started:
-		return nil, false, fmt.Errorf("%s is a Delta table that Silt does not load: silt show prints its rows, and silt adopt takes it over", in.commands.Table)
+		return nil, false, fmt.Errorf("%s is a table that Silt does not load: silt show prints its rows, and silt adopt takes it over", in.commands.Table)
 	}
 	return p, true, nil
 }
@@ -40,6 +40,9 @@ func (in *invocation) openAwaited(ctx context.Context) (p *wiring.Pipeline, exis
 func (in *invocation) noTable() error {
 	if ext := path.Ext(in.commands.Table); ext == ".yaml" || ext == ".yml" {
 		return fmt.Errorf("%s is no table; silt status and silt ui take a pipelines file after --pipelines", in.commands.Table)
+	}
+	if in.options.State.Catalog != "" {
+		return fmt.Errorf("the catalog has no table %s; silt load SOURCE TABLE makes one from the first file it loads", in.commands.Table)
 	}
 	return fmt.Errorf("there is no table at %s; silt load SOURCE TABLE makes one from the first file it loads", in.commands.Table)
 }

@@ -31,7 +31,7 @@ func runRoutedPlan(ctx context.Context, in *invocation, rows int) error {
 	if err != nil {
 		return err
 	}
-	words := []string{"silt", "load", report.Anywhere(in.args[0]), report.Anywhere(in.args[1])}
+	words := []string{"silt", "load", report.Anywhere(in.args[0]), report.TableAnywhere(in.args[1], in.options.State)}
 	routing := &Routing{Tables: []plannedTable{}, Unrouted: unrouted, command: display.Command(append(words, in.options.Flags()...)...)}
 	for _, t := range tables {
 		routing.Tables = append(routing.Tables, plannedTable{wiring.CommandsOf(e, &t.Table).Table, t.Files})

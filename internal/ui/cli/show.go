@@ -32,7 +32,7 @@ func showCommand() command {
 	return command{
 		use: "show TABLE", section: looking,
 		short:   "Print rows",
-		long:    "Print the first rows of a Delta table. On a terminal, cells are cut to fit; --vertical and --json give them whole.",
+		long:    "Print the first rows of a table. On a terminal, cells are cut to fit; --vertical and --json give them whole.",
 		example: "silt show ./orders\nsilt show s3://lake/orders --columns id,amount,_rescued_data --limit 100 --json",
 		options: stateOptions,
 		flags: func(flags *pflag.FlagSet) {

@@ -78,15 +78,15 @@ func vacuumCommand() command {
 				return err
 			}
 			if retention.Duration > v.TableRetention {
-				in.log.Warn(fmt.Sprintf("--retention is longer than the table's delta.deletedFileRetentionDuration (%s). The log forgets a removal after that, "+
-					"so every file that it does not name was kept. The daily clean-up of a load goes by the property: raise it to keep files for longer.", display.Elapsed(v.TableRetention)))
+				in.log.Warn(fmt.Sprintf("--retention is longer than the table's %s (%s). The log forgets a removal after that, "+
+					"so every file that it does not name was kept. The daily clean-up of a load goes by the property: raise it to keep files for longer.", v.RetentionProperty, display.Elapsed(v.TableRetention)))
 			}
 			return in.print(v, func(p *display.Printer) {
 				p.Linef("%s %s, %s and %s (%s).", tense(dryRun, "Deleted", "Would delete"), display.Count(v.DataFiles, "data file"),
 					display.Count(v.StateFiles, "state file"), display.Count(v.LogFiles, "log file"), display.Bytes(v.Bytes))
 				if v.PendingErasures > 0 {
-					p.Linef("Values that were unloaded or dropped are still in older versions of the table, or in its log. " +
-						"A vacuum takes them once the retention has passed, unless delta.enableExpiredLogCleanup is false.")
+					p.Linef("Values that were unloaded or dropped are still in older versions of the table, or in its log. "+
+						"A vacuum takes them once the retention has passed, unless %s.", v.LogKeptIf)
 				}
 			})
 		},

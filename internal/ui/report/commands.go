@@ -18,17 +18,25 @@ type Commands struct {
 	Table string
 	// anywhere is Table as a command spells it, so that it means the same from any folder.
 	anywhere string
-	flags    []string
+	// finders are the flags without which the table is not found, and flags those and the pipeline's.
+	finders, flags []string
 	// Source is empty where the command that was run names none. PathPattern, if set, picks this table's files in it.
 	Source, PathPattern string
 }
 
 // NewCommands takes the table and the state's options as they were given.
 func NewCommands(table string, state options.State) Commands {
-	c := Commands{Table: table, anywhere: Anywhere(table)}
+	c := Commands{Table: table, anywhere: TableAnywhere(table, state)}
 	if strings.Contains(table, "://") {
-		c.Table = c.anywhere
+		c.Table = Anywhere(table)
 	}
+	if state.Catalog != "" {
+		c.finders = append(c.finders, "--catalog", state.Catalog)
+	}
+	if state.TableLocation != "" {
+		c.finders = append(c.finders, "--table-location", Anywhere(state.TableLocation))
+	}
+	c.flags = slices.Clone(c.finders)
 	if state.Pipeline != options.Default().State.Pipeline {
 		c.flags = append(c.flags, "--pipeline", state.Pipeline)
 	}
@@ -47,6 +55,14 @@ func Anywhere(location string) string {
 		return whole
 	}
 	return location
+}
+
+// TableAnywhere is Anywhere for a TABLE, which with a catalog is a name.
+func TableAnywhere(table string, state options.State) string {
+	if state.Catalog != "" && !strings.Contains(table, "://") {
+		return table
+	}
+	return Anywhere(table)
 }
 
 // Line is `silt verb TABLE args...`, quoted for a shell.
@@ -73,7 +89,7 @@ func (c Commands) Fill(message string) string {
 		if c.PathPattern != "" {
 			words = append(words, "--path-pattern="+c.PathPattern)
 		}
-		return display.Command(words...)
+		return display.Command(append(words, c.finders...)...)
 	})
 }
 

@@ -1,0 +1,185 @@
+package iceberg
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/table"
+)
+
+// The metadata lists every version, and each commit writes all of it. So a version is given up when its retention has passed,
+// or sooner, once Silt has made keptVersions after it. Its files stay for the whole retention either way, since a query may
+// still be reading them: see removed.go.
+//
+// Only the oldest versions go. To Java's clean-up, the versions before a gap look as if they had been rolled back,
+// and it may then delete the data files that they added.
+const (
+	keptVersions = 100
+	// expiredAtOnce is how many more there may be before a commit does the work, and mostExpired the most that one gives up by count.
+	expiredAtOnce, mostExpired = 10, 1000
+)
+
+// How much of an expiry a catalog has refused. An older one does not know how to remove schemas.
+const (
+	refusedSchemas = iota + 1
+	refusedVersions
+)
+
+// supersededAt has the time at which each version ceased to be the current one. For one that never was, it is when it was made.
+func (d *document) supersededAt() map[int64]int64 {
+	times := map[int64]int64{}
+	for _, v := range d.Snapshots {
+		if times[v.ID] = max(times[v.ID], v.Time); v.ParentID != nil {
+			times[*v.ParentID] = max(times[*v.ParentID], v.Time)
+		}
+	}
+	for i := 1; i < len(d.SnapshotLog); i++ {
+		if id := d.SnapshotLog[i-1].SnapshotID; id != nil {
+			times[*id] = max(times[*id], d.SnapshotLog[i].Time)
+		}
+	}
+	return times
+}
+
+// due returns the versions to give up, oldest first: those superseded up to a time, unless that is zero, and those past the count.
+func (s *snapshot) due(upTo time.Time) (due []*version) {
+	if s.keepsFiles() || s.log.refusedExpiry.Load() >= refusedVersions || upTo.IsZero() && len(s.Snapshots) < keptVersions+expiredAtOnce {
+		return nil
+	}
+	line, superseded := s.ancestry(s.SnapshotID), s.supersededAt()
+	isOld := func(v *version) bool { return !upTo.IsZero() && superseded[v.ID] <= upTo.UnixMilli() }
+	kept := len(line)
+	for kept > 0 && isOld(line[kept-1]) {
+		kept--
+	}
+	if byCount := s.keptByCount(line); len(line)-byCount >= expiredAtOnce {
+		kept = min(kept, max(byCount, len(line)-mostExpired))
+	}
+	least := s.count(minVersionsProperty, 1)
+	if own := s.Refs[mainBranch].MinSnapshots; own != nil {
+		least = int64(*own)
+	}
+	kept = min(max(kept, 1, int(least)), len(line))
+	stays := s.heldByRefs()
+	for _, v := range line[:kept] {
+		stays[v.ID] = true
+	}
+	for _, v := range s.Snapshots {
+		if !stays[v.ID] && (isOld(v) || slices.Contains(line, v)) {
+			due = append(due, v)
+		}
+	}
+	return due
+}
+
+// keptByCount is how much of a line of versions has keptVersions of Silt's. A table that sets its own retention keeps them all.
+func (s *snapshot) keptByCount(line []*version) int {
+	if s.Properties[maxAgeProperty] != "" || s.Refs[mainBranch].MaxAge != nil {
+		return len(line)
+	}
+	own := 0
+	for i, v := range line {
+		if v.Summary["silt.pipeline"] != "" {
+			own++
+		}
+		if own == keptVersions {
+			return i + 1
+		}
+	}
+	return len(line)
+}
+
+// heldByRefs has the versions that a tag names, and all those of any branch but the main one.
+func (s *snapshot) heldByRefs() map[int64]bool {
+	held := map[int64]bool{}
+	for name, r := range s.Refs {
+		if held[r.SnapshotID] = true; name != mainBranch && r.Type == "branch" {
+			for _, v := range s.ancestry(&r.SnapshotID) {
+				held[v.ID] = true
+			}
+		}
+	}
+	return held
+}
+
+func idsOf(versions []*version) (ids []int64) {
+	for _, v := range versions {
+		ids = append(ids, v.ID)
+	}
+	return ids
+}
+
+// expire has the commit give up what is due. The record comes first: one whose commit is lost does no harm.
+func (c *commit) expire(ctx context.Context) error {
+	due := c.base.due(c.Expire)
+	if len(due) == 0 {
+		return nil
+	}
+	removed, err := c.base.removedWith(ctx, due)
+	if err != nil {
+		return err
+	}
+	c.expired, c.unwritten = idsOf(due), append(c.unwritten, recordOf(due, removed))
+	// An old spec needs the types of its columns, which may have been dropped.
+	if c.base.log.refusedExpiry.Load() >= refusedSchemas || c.hasSpecOfDropped() {
+		return nil
+	}
+	used := map[int64]bool{int64(c.base.SchemaID): true, int64(*c.version.SchemaID): true}
+	for _, v := range c.base.without(c.expired).Snapshots {
+		if v.SchemaID != nil {
+			used[int64(*v.SchemaID)] = true
+		}
+	}
+	for _, n := range c.base.Schemas {
+		if !used[n.id] {
+			c.unusedSchemas = append(c.unusedSchemas, n.id)
+		}
+	}
+	return nil
+}
+
+func (c *commit) hasSpecOfDropped() bool {
+	for _, p := range c.specs {
+		if p.schema != c.columns.iceberg {
+			return true
+		}
+	}
+	return false
+}
+
+// noteRefusal keeps a catalog that forbids expiry from stopping the loads. The commit's next try goes without it.
+func (c *commit) noteRefusal(err error) {
+	switch l := c.base.log; {
+	case !refusal.Is(err):
+	case len(c.unusedSchemas) > 0:
+		l.refusedExpiry.Store(refusedSchemas)
+	case len(c.expired) > 0:
+		l.refusedExpiry.Store(refusedVersions)
+		l.Logger.Warn("The catalog refused a commit that expires old snapshots, so this process expires none. "+
+			"Have another engine expire them, or the table's metadata will keep growing.", "error", err)
+	}
+}
+
+func (s *snapshot) AfterExpiry(upTo time.Time) table.Snapshot {
+	due := s.due(upTo)
+	if len(due) == 0 {
+		return nil
+	}
+	after := *s
+	after.document, after.foreseen = s.without(idsOf(due)), func(ctx context.Context) ([]removal, error) { return s.removedWith(ctx, due) }
+	return &after
+}
+
+// LogBefore has nothing to delete but what clean-up already has. It only says whether that was all.
+func (s *snapshot) LogBefore(ctx context.Context, number int64, retention time.Duration) (table.LogCut, error) {
+	if slices.ContainsFunc(s.Snapshots, func(v *version) bool { return v.Sequence < number }) {
+		return table.LogCut{}, nil
+	}
+	records, err := s.listRecords(ctx)
+	waiting := slices.ContainsFunc(records, func(r record) bool {
+		return r.firstSequence < number && time.Since(time.UnixMilli(r.lastRemoval)) < retention
+	})
+	return table.LogCut{Due: !waiting}, err
+}
