@@ -203,6 +203,10 @@ func (c *commit) prepare(ctx context.Context, head *Head) (write func(context.Co
 	if errors.Is(err, ErrColumnID) && head.Mapping != c.Head.Mapping {
 		err = &Conflict{SchemaChanged, "another writer has used the column mapping id of a new column"}
 	}
+	if err == nil {
+		// The process may have slept since the first check, and Iceberg's orphan removal makes no commit to lose a race to.
+		err = c.checkAge(ctx, head)
+	}
 	c.tried = c.tried || err == nil
 	return write, err
 }

@@ -17,9 +17,12 @@ import (
 // and it may then delete the data files that they added.
 const (
 	keptVersions = 100
-	// expiredAtOnce is how many more there may be before a commit does the work, and mostExpired the most that one gives up by count.
-	expiredAtOnce, mostExpired = 10, 1000
+	// mostExpired is the most that one commit gives up by count.
+	mostExpired = 1000
 )
+
+// spareVersions is how many more than the count there may be, before a commit does the work.
+func (l *log) spareVersions() int { return l.KeptVersions/10 + 1 }
 
 // How much of an expiry a catalog has refused. An older one does not know how to remove schemas.
 const (
@@ -45,7 +48,7 @@ func (d *document) supersededAt() map[int64]int64 {
 
 // due returns the versions to give up, oldest first: those superseded up to a time, unless that is zero, and those past the count.
 func (s *snapshot) due(upTo time.Time) (due []*version) {
-	if s.keepsFiles() || s.log.refusedExpiry.Load() >= refusedVersions || upTo.IsZero() && len(s.Snapshots) < keptVersions+expiredAtOnce {
+	if s.keepsFiles() || s.log.refusedExpiry.Load() >= refusedVersions || upTo.IsZero() && len(s.Snapshots) < s.log.KeptVersions+s.log.spareVersions() {
 		return nil
 	}
 	line, superseded := s.ancestry(s.SnapshotID), s.supersededAt()
@@ -54,7 +57,7 @@ func (s *snapshot) due(upTo time.Time) (due []*version) {
 	for kept > 0 && isOld(line[kept-1]) {
 		kept--
 	}
-	if byCount := s.keptByCount(line); len(line)-byCount >= expiredAtOnce {
+	if byCount := s.keptByCount(line); len(line)-byCount >= s.log.spareVersions() {
 		kept = min(kept, max(byCount, len(line)-mostExpired))
 	}
 	least := s.count(minVersionsProperty, 1)
@@ -84,7 +87,7 @@ func (s *snapshot) keptByCount(line []*version) int {
 		if v.Summary["silt.pipeline"] != "" {
 			own++
 		}
-		if own == keptVersions {
+		if own == s.log.KeptVersions {
 			return i + 1
 		}
 	}

@@ -25,6 +25,8 @@ type Config struct {
 	// Data is the table's folder. If Catalog is set and has yet to choose one, Data must ask it when it is first used.
 	Data    storage.Store
 	Catalog catalog.Iceberg
+	// KeptVersions is how many of its own versions Silt keeps at most, or zero for the usual number. It is for tests.
+	KeptVersions int
 	// Logger may be nil.
 	Logger *slog.Logger
 }
@@ -53,7 +55,7 @@ type log struct {
 
 // Open reads and writes nothing.
 func Open(c Config) table.Log {
-	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.KeptVersions, c.Logger = cmp.Or(c.KeptVersions, keptVersions), cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	l := &log{Config: c, keeper: named{c.Catalog}}
 	if c.Catalog == nil {
 		l.keeper = &folder{store: c.Data, logger: c.Logger}

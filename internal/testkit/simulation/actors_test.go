@@ -13,6 +13,7 @@ import (
 	"github.com/silt/silt/internal/rewrite/compact"
 	"github.com/silt/silt/internal/service/worker"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/iceberg"
 	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/storage"
 )
@@ -61,8 +62,17 @@ func (w *world) launch(a actor, name string) {
 	})
 }
 
-func openTable(data, state storage.Store) *table.Table {
-	t, err := tabletest.Open(table.Config{Data: data, State: state, Pipeline: "default", StateLocation: state.URL("")})
+func (p *process) openTable() *table.Table { return p.open(p.data, p.state, p) }
+
+// observe opens the table with no fault, and in no time.
+func (w *world) observe(data, state storage.Store) *table.Table { return w.open(data, state, nil) }
+
+func (w *world) open(data, state storage.Store, p *process) *table.Table {
+	c := table.Config{Data: data, State: state, Pipeline: "default", StateLocation: state.URL("")}
+	if w.iceberg != nil {
+		c.Log = iceberg.Open(iceberg.Config{Data: data, Catalog: w.catalogFor(p), KeptVersions: w.keptVersions})
+	}
+	t, err := tabletest.Open(c)
 	if err != nil {
 		panic(err)
 	}
@@ -74,7 +84,7 @@ func (p *process) config() worker.Config {
 	if err != nil {
 		panic(err)
 	}
-	c := worker.Config{Options: p.options, Source: source, SourceName: source.Root(), Table: openTable(p.data, p.state), Log: p.log(p.name)}
+	c := worker.Config{Options: p.options, Source: source, SourceName: source.Root(), Table: p.openTable(), Log: p.log(p.name)}
 	c.Pool = p.pool
 	c.NewLoader = func(progress func(int64)) (batch.FileLoader, error) {
 		config := batch.Config{Options: p.options, Source: p.source, Data: p.data, Schemas: p.state, Log: c.Log, Progress: progress, Pool: p.pool}
@@ -119,7 +129,7 @@ var errNotStarted = errors.New("the pipeline has not started")
 
 // started opens the table as a command does that has no business before the first load.
 func (p *process) started() (*table.Table, error) {
-	t := openTable(p.data, p.state)
+	t := p.openTable()
 	head, err := t.Head(p.ctx)
 	if err == nil && !head.Started {
 		err = fmt.Errorf("version %d: %w", head.Version, errNotStarted)

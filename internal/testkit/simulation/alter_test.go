@@ -39,6 +39,9 @@ type alteration struct {
 
 // alter is another engine that adds, drops and renames columns, at the top or inside the struct.
 func (p *process) alter() error {
+	if p.iceberg != nil {
+		return p.alterIceberg()
+	}
 	s, err := delta.NewLog(p.data).Snapshot(p.ctx)
 	if err != nil || s.Version < 0 {
 		return err
@@ -58,9 +61,7 @@ func (p *process) alter() error {
 	}
 	// It uses names that files have, and names that none has.
 	name := pick(dice, extraName(dice), fmt.Sprint("note", s.Version))
-	alterable := slices.DeleteFunc(slices.Clone(parent.Fields), func(f schema.Field) bool {
-		return f.Name != nest && !strings.HasPrefix(f.Name, "extra") && !strings.HasPrefix(f.Name, "note")
-	})
+	alterable := slices.DeleteFunc(slices.Clone(parent.Fields), func(f schema.Field) bool { return !isAlterable(f.Name) })
 	free := parent.Index(name) < 0
 	if len(alterable) == 0 || free && dice.IntN(4) == 0 {
 		parent.Add(name, schema.Of(pick(dice, schema.Long, schema.String)))
@@ -80,6 +81,10 @@ func (p *process) alter() error {
 		return err
 	}
 	return a.commit(foreignOverwrite, actions)
+}
+
+func isAlterable(name string) bool {
+	return name == nest || strings.HasPrefix(name, "extra") || strings.HasPrefix(name, "note")
 }
 
 // mapColumns turns column mapping on. The columns that exist keep their names in the files.

@@ -84,7 +84,7 @@ func TestEveryCallOfAReaderCanMeetAFreedName(t *testing.T) {
 				return none
 			}
 			p := w.newProcess("reader")
-			if head, err := openTable(p.data, p.state).Head(p.ctx); err != nil || head.Manifest.Totals.Loaded != 2 {
+			if head, err := p.openTable().Head(p.ctx); err != nil || head.Manifest.Totals.Loaded != 2 {
 				w.failf("a reader took a stalled writer's commit for the table's (error: %v)", err)
 			}
 		})

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,8 +29,9 @@ func openParquet(data []byte) (*parquet.File, error) {
 	return parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.ReadBufferSize(256), parquet.SkipPageIndex(true))
 }
 
-func readDataFile(store storage.Store, key string, partition map[string]string) (*dataFile, error) {
-	data, err := stores.ReadAll(context.Background(), store, key)
+// readDataFile names the columns by their ids, if it is given a way. It then holds the partition's values to the file's own.
+func readDataFile(store storage.Store, a fileAction, nameOf func(id int) string) (*dataFile, error) {
+	data, err := stores.ReadAll(context.Background(), store, a.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -41,21 +43,28 @@ func readDataFile(store storage.Store, key string, partition map[string]string) 
 	var paths []string
 	for _, steps := range file.Schema().Columns() {
 		leaf, _ := file.Schema().Lookup(steps...)
-		paths = append(paths, strings.Join(steps, "."))
-		f.textual[strings.Join(steps, ".")] = leaf.Node.Type().Kind() == parquet.ByteArray
+		path := strings.Join(steps, ".")
+		if nameOf != nil {
+			path = cmp.Or(nameOf(leaf.Node.ID()), "unknown "+path)
+		}
+		paths = append(paths, path)
+		f.textual[path] = leaf.Node.Type().Kind() == parquet.ByteArray
 	}
 	for _, group := range file.RowGroups() {
 		rows, reader := make([]parquet.Row, group.NumRows()), group.Rows()
 		n, err := reader.ReadRows(rows)
 		for _, row := range rows[:n] {
 			values := record{}
-			for name, value := range partition {
-				values[name] = value
-			}
 			for _, v := range row {
 				if !v.IsNull() {
 					values[paths[v.Column()]] = v.String()
 				}
+			}
+			for name, value := range a.PartitionValues {
+				if nameOf != nil && values[name] != value {
+					return nil, fmt.Errorf("the row %v is in the partition %v", values, a.PartitionValues)
+				}
+				values[name] = value
 			}
 			f.rows = append(f.rows, values)
 		}
@@ -69,7 +78,9 @@ func readDataFile(store storage.Store, key string, partition map[string]string) 
 // column is a leaf of the table's schema.
 type column struct {
 	path, physical string
-	textual        bool
+	// id is set for Iceberg.
+	id      int
+	textual bool
 	// aliases are the fields that a retype has merged into it.
 	aliases []string
 }
@@ -91,7 +102,7 @@ func parseColumns(schema []byte, above column) (columns []column) {
 		if f.Metadata.Physical == "" {
 			f.Metadata.Physical = f.Name
 		}
-		c := column{above.path + f.Name, above.physical + f.Metadata.Physical, string(f.Type) == `"string"`, f.Metadata.Aliases}
+		c := column{above.path + f.Name, above.physical + f.Metadata.Physical, 0, string(f.Type) == `"string"`, f.Metadata.Aliases}
 		if f.Type[0] == '{' {
 			columns = append(columns, parseColumns(f.Type, column{path: c.path + ".", physical: c.physical + "."})...)
 		} else {

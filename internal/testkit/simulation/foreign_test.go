@@ -15,6 +15,9 @@ import (
 
 // foreign is another engine, which knows nothing of ledgers and floors.
 func (p *process) foreign() error {
+	if p.iceberg != nil {
+		return p.foreignIceberg((*engine).compact, func(s icebergSnapshot) bool { return keepsRows(s) || onlyAdds(s) })
+	}
 	began := time.Now()
 	s, err := delta.NewLog(p.data).Snapshot(p.ctx)
 	if err != nil || s.Version < 0 {
@@ -41,7 +44,7 @@ func (p *process) foreignRewrite(s *delta.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	return p.foreignCommit(s, "foreign rewrite", actions)
+	return p.foreignCommit(s, foreignRewrite, actions)
 }
 
 // rewrite writes an edited copy of each chosen file, and returns the actions that put the copies in their place.

@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	mathrand "math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
 
+	ice "github.com/apache/iceberg-go"
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/silt/silt/internal/stores"
@@ -22,6 +24,9 @@ const foreignOptimize = "foreign OPTIMIZE"
 
 // foreign is another engine that looks after a keyed table.
 func (k *keyedTruth) foreign(p *process) error {
+	if k.iceberg != nil {
+		return p.foreignIceberg(k.optimizeIceberg, keepsRows)
+	}
 	dice, began := p.dice(p.name), time.Now()
 	if dice.IntN(3) > 0 {
 		return k.optimize(p)
@@ -36,23 +41,51 @@ func (k *keyedTruth) foreign(p *process) error {
 	return p.foreignCheckpoint(s)
 }
 
-// optimize joins some files of one partition into one, without their deleted rows, and in no order of keys.
-func (k *keyedTruth) optimize(p *process) error {
-	k.mu.Lock()
-	version, columns, live := k.version, k.columns, maps.Clone(k.live)
-	k.mu.Unlock()
-	dice := p.dice(p.name + " optimize")
-	var joined []liveFile
-	var rows []record
-	for _, path := range slices.Sorted(maps.Keys(live)) {
-		if f := live[path]; dice.IntN(4) > 0 && (joined == nil || maps.Equal(f.PartitionValues, joined[0].PartitionValues)) {
+// choose picks some files of one partition, and returns their rows that are not deleted, in no order of keys.
+func (k *keyedTruth) choose(dice *mathrand.Rand) (joined []liveFile, rows []record) {
+	for _, path := range slices.Sorted(maps.Keys(k.live)) {
+		if f := k.live[path]; dice.IntN(4) > 0 && (joined == nil || maps.Equal(f.PartitionValues, joined[0].PartitionValues)) {
 			joined, rows = append(joined, f), append(rows, f.rows...)
 		}
 	}
+	dice.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	return joined, rows
+}
+
+func (k *keyedTruth) optimizeIceberg(e *engine) error {
+	k.mu.Lock()
+	e.metadata, e.live = k.iceberg.fresh(), k.iceberg.liveFiles()
+	columns := slices.DeleteFunc(slices.Clone(k.columns), func(c column) bool { return c.path == "_ingested_at" })
+	joined, rows := k.choose(e.dice(e.name + " optimize"))
+	k.mu.Unlock()
 	if joined == nil {
 		return nil
 	}
-	dice.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	content, err := writeRecords(columns, rows)
+	if err != nil {
+		return err
+	}
+	added, err := e.addFile(content, joined[0].entry.DataFile(), int64(len(rows)))
+	if err != nil {
+		return err
+	}
+	var removed []string
+	for _, f := range joined {
+		removed = append(removed, f.Path)
+	}
+	return e.replace(foreignOptimize, removed, []ice.DataFile{added})
+}
+
+// optimize joins the chosen files into one.
+func (k *keyedTruth) optimize(p *process) error {
+	dice := p.dice(p.name + " optimize")
+	k.mu.Lock()
+	version, columns := k.version, k.columns
+	joined, rows := k.choose(dice)
+	k.mu.Unlock()
+	if joined == nil {
+		return nil
+	}
 	columns = slices.DeleteFunc(slices.Clone(columns), func(c column) bool { return c.path == "_ingested_at" || joined[0].PartitionValues[c.path] != "" })
 	content, err := writeRecords(columns, rows)
 	key := "part-" + rand.Text() + ".parquet"
@@ -64,10 +97,10 @@ func (k *keyedTruth) optimize(p *process) error {
 	}
 	commit := fmt.Appendf(nil, `{"commitInfo":{"operation":%q}}`+"\n", foreignOptimize)
 	for _, f := range joined {
-		members, _ := json.Marshal(f.keyedAction)
+		members, _ := json.Marshal(f.fileAction)
 		commit = fmt.Appendf(commit, `{"remove":{"deletionTimestamp":%d,"dataChange":false,%s}`+"\n", time.Now().UnixMilli(), members[1:])
 	}
-	members, _ := json.Marshal(keyedAction{Path: key, PartitionValues: joined[0].PartitionValues})
+	members, _ := json.Marshal(fileAction{Path: key, PartitionValues: joined[0].PartitionValues})
 	stats := pick(dice, "", fmt.Sprintf(`{"numRecords":%d}`, len(rows)), boundsOfID(columns, rows), boundsOfID(columns, rows))
 	commit = fmt.Appendf(commit, `{"add":{"size":%d,"stats":%q,%s}`+"\n", len(content), stats, members[1:])
 	return p.data.Create(p.ctx, commitKey(version+1), commit)
@@ -92,9 +125,11 @@ func writeRecords(columns []column, records []record) ([]byte, error) {
 	slices.SortFunc(columns, func(a, b column) int { return cmp.Compare(a.path, b.path) }) // As a parquet.Group has them.
 	group := parquet.Group{}
 	for _, c := range columns {
-		if group[c.path] = parquet.Optional(parquet.Int(64)); c.textual {
-			group[c.path] = parquet.Optional(parquet.String())
+		node := parquet.Int(64)
+		if c.textual {
+			node = parquet.String()
 		}
+		group[c.path] = parquet.FieldID(parquet.Optional(node), c.id)
 	}
 	rows := make([]parquet.Row, len(records))
 	for i, r := range records {

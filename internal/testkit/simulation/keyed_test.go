@@ -28,16 +28,16 @@ var keyedHappenings = []string{
 }
 
 func TestKeyedWithRewrites(t *testing.T) {
-	playSeeds(t, "1-60", func(w *world) { keyedTurmoil(w, false) }, keyedHappenings)
+	playSeeds(t, "1-60", func(w *world) { keyedTurmoil(w, false, false) }, keyedHappenings)
 }
 
 func TestKeyedWithDeletionVectors(t *testing.T) {
-	playSeeds(t, "1-60", func(w *world) { keyedTurmoil(w, true) }, append(keyedHappenings, "file marked", "file marked again"))
+	playSeeds(t, "1-60", func(w *world) { keyedTurmoil(w, true, false) }, append(keyedHappenings, "file marked", "file marked again"))
 }
 
 // keyedTurmoil is two days of faults on a keyed table, and then a calm in which it must come to equal the model.
-func keyedTurmoil(w *world, vectors bool) {
-	k := newKeyedTruth(w)
+func keyedTurmoil(w *world, vectors, isIceberg bool) {
+	k := newKeyedTruth(w, isIceberg)
 	dusk := w.began.Add(dayLength)
 	w.nights = []night{{dusk, dusk.Add(pick(w.random, nightLengths...))}}
 	w.calm, w.fault = w.nights[0].until.Add(dayLength), climate(w.random)
@@ -88,7 +88,7 @@ func (k *keyedTruth) enter(p *process) *process {
 	view := func(name string, store storage.Store) storage.Store {
 		return stores.Intercept(store, func(ctx context.Context, r stores.Request, do func() error) error {
 			creates := r.Op == stores.OpCreate
-			c := call{what: name + " " + string(r.Op) + " " + r.Key, repeatable: creates || r.Op == stores.OpDelete, decisive: creates && isCommit(r.Key)}
+			c := call{what: name + " " + string(r.Op) + " " + r.Key, repeatable: creates || r.Op == stores.OpDelete, decisive: creates && (isCommit(r.Key) || strings.HasSuffix(r.Key, ".metadata.json"))}
 			return p.call(ctx, c, func() error { return k.watch(p.name, store, r, do) })
 		})
 	}
@@ -126,7 +126,7 @@ func (k *keyedTruth) load(p *process) error {
 
 // merged opens the table for a command that has no business before the first changes.
 func (p *process) merged() (*table.Table, error) {
-	t := openTable(p.data, p.state)
+	t := p.openTable()
 	head, err := t.Head(p.ctx)
 	if err == nil && !head.Manifest.Keyed.On() {
 		err = errNotStarted

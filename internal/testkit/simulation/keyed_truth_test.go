@@ -3,8 +3,6 @@ package simulation
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"github.com/google/uuid"
 
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
@@ -33,6 +30,7 @@ type keyedTruth struct {
 	// uploads are by key. loaded has the keys of the files that the ledger has as loaded, and refused those of the others in it.
 	uploads         map[string][]record
 	loaded, refused []string
+	history         history
 	version         int64
 	columns         []column
 	live            map[string]liveFile
@@ -43,46 +41,21 @@ type keyedTruth struct {
 
 // liveFile is a data file, with its rows that are not deleted.
 type liveFile struct {
-	keyedAction
+	fileAction
 	all, rows []record
 }
 
-type keyedAction struct {
-	Path            string            `json:"path"`
-	PartitionValues map[string]string `json:"partitionValues"`
-	DeletionVector  *vector           `json:"deletionVector,omitempty"`
-}
-
-type vector struct {
-	StorageType    string `json:"storageType"`
-	PathOrInlineDv string `json:"pathOrInlineDv"`
-	Offset         int    `json:"offset"`
-	SizeInBytes    int    `json:"sizeInBytes"`
-	Cardinality    uint64 `json:"cardinality"`
-}
-
-func (v *vector) key() string {
-	if v == nil {
-		return ""
-	}
-	const digits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
-	var id []byte
-	for group := range slices.Chunk([]byte(v.PathOrInlineDv), 5) {
-		var n uint32
-		for _, c := range group {
-			n = n*85 + uint32(strings.IndexByte(digits, c))
-		}
-		id = binary.BigEndian.AppendUint32(id, n)
-	}
-	return "deletion_vector_" + uuid.UUID(id).String() + ".bin"
-}
-
-func newKeyedTruth(w *world) *keyedTruth {
+func newKeyedTruth(w *world, isIceberg bool) *keyedTruth {
 	k := &keyedTruth{
 		world: w, table: stores.NewMemory("keyed"), ledger: stores.NewMemory("keyed-state"), version: -1,
 		uploads: map[string][]record{}, live: map[string]liveFile{}, ever: map[string]bool{},
 	}
-	k.observer = openTable(k.table, k.ledger)
+	if k.history = (&deltaHistory{store: k.table}); isIceberg {
+		w.useIceberg(k.table)
+		k.history = w.iceberg
+	}
+	w.watchTable = func(who string, r stores.Request, do func() error) error { return k.watch(who, k.table, r, do) }
+	k.observer = w.observe(k.table, k.ledger)
 	return k
 }
 
@@ -108,6 +81,9 @@ func (k *keyedTruth) watch(who string, store storage.Store, r stores.Request, do
 		if content, _ := stores.ReadAll(context.Background(), store, r.Key); bytes.Contains(content, []byte("S2sTwO")) {
 			k.count("spill")
 		}
+		if k.iceberg != nil && k.iceberg.needs(r.Key) {
+			k.failf("%s deleted %s, which a version of the table has", who, r.Key)
+		}
 		for _, f := range k.live {
 			if r.Key == f.Path || r.Key == f.DeletionVector.key() {
 				k.failf("%s deleted %s, which is live", who, r.Key)
@@ -115,7 +91,7 @@ func (k *keyedTruth) watch(who string, store storage.Store, r stores.Request, do
 		}
 	}
 	err := do()
-	if err == nil && store == k.table && r.Op == stores.OpCreate && r.Key == commitKey(k.version+1) {
+	if err == nil && store == k.table && r.Op == stores.OpCreate && r.Key == k.history.nextKey() {
 		if err := k.committed(); err != nil {
 			k.failf("%s committed version %d: %v", who, k.version, err)
 		}
@@ -124,25 +100,27 @@ func (k *keyedTruth) watch(who string, store storage.Store, r stores.Request, do
 }
 
 func (k *keyedTruth) committed() error {
-	k.version++
-	body, _ := stores.ReadAll(context.Background(), k.table, commitKey(k.version))
-	c, err := parseCommit(body)
-	if k.count(c.operation); c.schema != "" {
-		k.columns = parseColumns([]byte(c.schema), column{})
-	}
+	c, err := k.history.next()
+	k.version = c.version
+	k.countCommit(c)
 	removed := map[string]liveFile{}
-	for line := range bytes.Lines(body) {
-		var action struct{ Add, Remove *keyedAction }
-		_ = json.Unmarshal(line, &action) // parseCommit has read it.
-		if r := action.Remove; r != nil {
-			if f, live := k.live[r.Path]; !live || f.DeletionVector.key() != r.DeletionVector.key() {
-				return fmt.Errorf("it removes %s, which is not live with that deletion vector", r.Path)
-			}
-			removed[r.Path] = k.live[r.Path]
-			delete(k.live, r.Path)
-		} else if action.Add != nil && err == nil {
-			err = k.add(*action.Add, removed[action.Add.Path])
+	for _, r := range c.remove {
+		if f, live := k.live[r.Path]; !live || f.id() != r.id() {
+			return fmt.Errorf("it removes %s, which is not live with that deletion vector", r.Path)
 		}
+		removed[r.Path] = k.live[r.Path]
+		delete(k.live, r.Path)
+	}
+	if c.columns != nil {
+		// In Iceberg, a file that a retype has missed reads as null from then on.
+		for k.columns = c.columns; k.iceberg != nil && len(k.live) > 0; {
+			key := slices.Min(slices.Collect(maps.Keys(k.live)))
+			c.add = append(c.add, k.live[key].fileAction)
+			delete(k.live, key)
+		}
+	}
+	for i := 0; err == nil && i < len(c.add); i++ {
+		err = k.add(c.add[i], removed[c.add[i].Path])
 	}
 	if err == nil && slices.Contains([]string{"MERGE", "REPLAY", "STREAMING UPDATE"}, c.operation) {
 		err = k.readLedger(k.observer)
@@ -154,10 +132,10 @@ func (k *keyedTruth) committed() error {
 }
 
 // add takes the file as it was, if the commit only gives it another deletion vector.
-func (k *keyedTruth) add(a keyedAction, was liveFile) error {
-	f, deleted := liveFile{keyedAction: a, all: was.all}, roaring64.New()
+func (k *keyedTruth) add(a fileAction, was liveFile) error {
+	f, deleted := liveFile{fileAction: a, all: was.all}, roaring64.New()
 	if f.all == nil {
-		read, err := readDataFile(k.table, a.Path, a.PartitionValues)
+		read, err := readDataFile(k.table, a, k.fieldNames())
 		if err != nil {
 			return err
 		}
@@ -183,6 +161,19 @@ func (k *keyedTruth) add(a keyedAction, was liveFile) error {
 	}
 	k.live[a.Path] = f
 	return nil
+}
+
+// fieldNames is nil for Delta, whose files have the names.
+func (k *keyedTruth) fieldNames() func(id int) string {
+	if k.iceberg == nil {
+		return nil
+	}
+	return func(id int) string {
+		if at := slices.IndexFunc(k.columns, func(c column) bool { return c.id == id }); at >= 0 {
+			return k.columns[at].path
+		}
+		return ""
+	}
 }
 
 // readLedger also holds the ledger to failing just the files that have a record with no key.
@@ -282,7 +273,7 @@ func (k *keyedTruth) compare() error {
 func (k *keyedTruth) checkAfresh() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	t := openTable(k.table, k.ledger)
+	t := k.observe(k.table, k.ledger)
 	head, err := t.Head(k.ctx)
 	if err == nil {
 		err = k.readLedger(t)

@@ -102,11 +102,12 @@ func missingFrom(before, after []column) []column {
 }
 
 // noteColumns follows a commit's change of schema.
-func (t *truth) noteColumns(operation string, after []column) {
+func (t *truth) noteColumns(change commit) {
+	operation, after := change.operation, change.columns
 	for _, c := range missingFrom(t.columns, after) {
 		switch d := t.demandFor(c.path); {
 		case strings.HasPrefix(operation, "foreign"):
-			d.addedByOther = t.version
+			d.addedByOther = change.shownIn
 		case operation != "RETYPE":
 			if d.added = append(d.added, t.version); len(d.added) > 1 {
 				t.count("column came back")

@@ -163,7 +163,9 @@ func (p *process) call(ctx context.Context, c call, do func() error) (err error)
 	case f == late && c.repeatable:
 		err = errInjected
 		delay := upTo(dice, 10*time.Second)
+		p.lateRequests.Add(1)
 		p.actors.Go(func() {
+			defer p.lateRequests.Add(-1)
 			p.pause(p.world.ctx, delay)
 			p.note(subject, do())
 		})

@@ -33,6 +33,9 @@ func simulate(t *testing.T, name string, seed uint64, story func(*world)) (w *wo
 			if owed := w.truth.outstanding(); len(owed) > 0 && !w.failed() {
 				w.failf("%q never reached the table", owed)
 			}
+			if w.iceberg != nil && w.iceberg.store != w.data {
+				w.iceberg, w.hasCatalog = nil, false // The story has had a table of its own, and has checked it.
+			}
 			if err := w.truth.checkHead(); err != nil {
 				w.failf("%v", err)
 			}

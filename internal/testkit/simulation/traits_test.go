@@ -45,7 +45,9 @@ func (w *world) chooseTraits() {
 		w.folders = []string{zoneFolder + "a", zoneFolder + "b"}
 		fallthrough
 	case "shop":
-		o.Schema.PartitionBy = []string{by}
+		if o.Schema.PartitionBy = []string{by}; w.iceberg != nil {
+			o.Schema.PartitionBy = pick(random, []string{by}, []string{by, "bucket(2, id)"})
+		}
 	}
 	w.mapsColumns = pick(random, true, true, false)
 	if w.extendsLeases = pick(random, true, false); w.extendsLeases {

@@ -1,9 +1,7 @@
 package simulation
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,7 +23,12 @@ type truth struct {
 	mu sync.Mutex
 	// uploads has every version of every source file, oldest first.
 	uploads map[string][]*upload
+	history history
 	version int64
+	// retention is how long a removed file must stay.
+	retention time.Duration
+	// ghosts are by a source file's key.
+	ghosts map[string]ghost
 	// records has every row of every upload by its id.
 	records map[string]record
 	// rows counts each id in the live files.
@@ -45,12 +48,11 @@ type truth struct {
 
 func newTruth(w *world) *truth {
 	return &truth{
-		world: w, version: -1, uploads: map[string][]*upload{}, live: map[string]*dataFile{}, rows: map[string]int{}, removed: map[string]time.Time{},
+		world: w, history: &deltaHistory{store: w.data}, retention: fileRetention, ghosts: map[string]ghost{},
+		version: -1, uploads: map[string][]*upload{}, live: map[string]*dataFile{}, rows: map[string]int{}, removed: map[string]time.Time{},
 		records: map[string]record{}, demands: map[string]*demand{}, lastVersionOf: map[string]int64{}, startedAt: map[string]time.Time{},
 	}
 }
-
-func commitKey(version int64) string { return fmt.Sprintf("_delta_log/%020d.json", version) }
 
 // watch carries out a request, and checks what it does.
 func (t *truth) watch(who string, store storage.Store, r stores.Request, do func() error) error {
@@ -64,14 +66,18 @@ func (t *truth) watch(who string, store storage.Store, r stores.Request, do func
 	switch {
 	case err != nil:
 	// A commit under any other version's name has only taken one that log clean-up freed.
-	case store == t.data && r.Op == stores.OpCreate && r.Key == commitKey(t.version+1):
+	case store == t.data && r.Op == stores.OpCreate && r.Key == t.history.nextKey():
 		t.committed(who)
 	case store == t.data && r.Op == stores.OpCreate && strings.HasSuffix(r.Key, ".json"):
 		t.count("commit under a freed name")
 	case store == t.data && before.Key != "":
 		t.count("deletion from the table")
-		if _, live := t.live[r.Key]; live || time.Since(t.removed[r.Key]) < fileRetention {
-			t.failf("%s deleted %s, which is live or within its retention", who, r.Key)
+		if _, live := t.live[r.Key]; live || t.iceberg != nil && t.iceberg.needs(r.Key) {
+			t.failf("%s deleted %s, which a version of the table has", who, r.Key)
+		} else if t.iceberg != nil && strings.HasPrefix(who, "foreign") {
+			clear(t.removed) // Iceberg's own clean-up spares no file that it can't reach, and may take Silt's record of them.
+		} else if time.Since(t.removed[r.Key]) < t.retention {
+			t.failf("%s deleted %s within its retention", who, r.Key)
 		}
 		t.checkLogDeletion(who, r.Key)
 	// What was never uploaded is a probe of Silt's own.
@@ -101,53 +107,15 @@ func (t *truth) checkLogDeletion(who, key string) {
 	}
 }
 
-// commit is as much of one as the truth needs.
-type commit struct {
-	operation, schema string
-	add, remove       []fileAction
-}
-
-type fileAction struct {
-	Path              string
-	PartitionValues   map[string]string
-	DeletionTimestamp int64
-}
-
-func parseCommit(body []byte) (c commit, err error) {
-	for line := range bytes.Lines(body) {
-		var action struct {
-			Add, Remove *fileAction
-			MetaData    *struct{ SchemaString string }
-			CommitInfo  *struct{ Operation string }
-		}
-		switch err := json.Unmarshal(line, &action); {
-		case err != nil:
-			return c, err
-		case action.CommitInfo != nil:
-			c.operation = action.CommitInfo.Operation
-		case action.MetaData != nil:
-			c.schema = action.MetaData.SchemaString
-		case action.Add != nil:
-			c.add = append(c.add, *action.Add)
-		case action.Remove != nil:
-			c.remove = append(c.remove, *action.Remove)
-		}
-	}
-	return c, nil
-}
-
 func (t *truth) committed(who string) {
-	t.version++
-	t.madeAt = append(t.madeAt, time.Now())
-	body, _ := stores.ReadAll(context.Background(), t.data, commitKey(t.version))
-	c, err := parseCommit(body)
-	if err != nil {
+	c, err := t.history.next()
+	if t.version, t.madeAt = c.version, append(t.madeAt, time.Now()); err != nil {
 		t.failf("%s wrote a bad commit: %v", who, err)
 	}
-	t.count(c.operation)
-	t.lastVersionOf[c.operation] = t.version
-	if c.schema != "" {
-		t.noteColumns(c.operation, parseColumns([]byte(c.schema), column{}))
+	t.countCommit(c)
+	t.lastVersionOf[c.operation] = c.shownIn
+	if c.columns != nil {
+		t.noteColumns(c)
 	}
 	before, takenOut := maps.Clone(t.rows), map[string]record{}
 	for _, r := range c.remove {
@@ -163,19 +131,36 @@ func (t *truth) committed(who string) {
 	for _, a := range c.add {
 		t.add(who, c.operation, a, takenOut)
 	}
+	switch c.operation {
+	case foreignRollback:
+		t.haunt(before)
+		fallthrough
+	case foreignExpiry:
+		clear(t.removed)
+	default:
+		t.layGhosts(c.operation)
+	}
 	for _, versions := range t.uploads {
 		t.checkFile(who, versions, before, c.operation)
 	}
 	if c.operation == "UNLOAD" {
 		t.noteUnloaded(who, before)
 	}
-	if c.schema != "" {
+	if c.columns != nil {
 		t.checkSchema(who)
 	}
 }
 
+// fieldNames is nil for Delta, whose files have the physical names.
+func (t *truth) fieldNames() func(id int) string {
+	if t.iceberg == nil {
+		return nil
+	}
+	return t.iceberg.physicalName
+}
+
 func (t *truth) add(who, operation string, a fileAction, takenOut map[string]record) {
-	f, err := readDataFile(t.data, a.Path, a.PartitionValues)
+	f, err := readDataFile(t.data, a, t.fieldNames())
 	if err != nil {
 		t.failf("%s committed %s: %v", who, a.Path, err)
 		return
@@ -228,7 +213,7 @@ func (t *truth) checkFile(who string, versions []*upload, before map[string]int,
 // checkHead compares the truth with what a new process makes of the table and its ledger.
 func (t *truth) checkHead() error {
 	ctx := context.Background()
-	head, err := openTable(t.data, t.state).Head(ctx)
+	head, err := t.observe(t.data, t.state).Head(ctx)
 	if err != nil {
 		return err
 	}
@@ -242,6 +227,9 @@ func (t *truth) checkHead() error {
 	}
 	for _, f := range t.live {
 		rows += int64(len(f.rows))
+	}
+	for _, g := range t.ghosts {
+		rows += int64(len(g.ids))
 	}
 	slices.Sort(files)
 	if want := slices.Sorted(maps.Keys(t.live)); head.Version != t.version || !slices.Equal(files, want) {

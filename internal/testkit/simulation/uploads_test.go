@@ -63,7 +63,7 @@ func (t *truth) noteUnloaded(who string, before map[string]int) {
 
 // ledger has each upload's entry by its URL. It is empty if it can't be read, and then excuses nothing.
 func (t *truth) ledger() map[string]state.Entry {
-	head, err := openTable(t.data, t.state).Head(context.Background())
+	head, err := t.observe(t.data, t.state).Head(context.Background())
 	if err != nil {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -47,6 +48,14 @@ type world struct {
 	work, events queue.Queue
 	truth        *truth
 	leases       *leases
+	// iceberg is nil if the table is a Delta one. keptVersions is iceberg.Config's.
+	iceberg      *icebergHistory
+	hasCatalog   bool
+	keptVersions int
+	// watchTable checks a request to the table's folder.
+	watchTable func(who string, r stores.Request, do func() error) error
+	// lateRequests counts those that have failed, and have yet to take effect.
+	lateRequests atomic.Int64
 
 	began  time.Time
 	nights []night
@@ -75,6 +84,7 @@ func newWorld(ctx context.Context, t *testing.T, seed uint64) *world {
 		work: queue.NewMemory(), events: queue.NewMemory(), options: options.Default(),
 	}
 	w.truth, w.leases = newTruth(w), &leases{world: w, held: map[receipt]*lease{}}
+	w.watchTable = func(who string, r stores.Request, do func() error) error { return w.truth.watch(who, w.data, r, do) }
 	o := &w.options
 	o.Format.Name, o.Schema.InferColumnTypes, o.Service.Parallelism = "json", true, 1
 	o.Files.TriggerInterval, o.Files.BackfillInterval = 4*time.Second, 30*time.Second
@@ -151,6 +161,15 @@ func (w *world) count(kind string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.seen[kind]++
+}
+
+func (w *world) countCommit(c commit) {
+	if w.count(c.operation); w.hasCatalog {
+		w.count("commit through a catalog")
+	}
+	if c.expires && c.operation != foreignExpiry && c.operation != "EXPIRE SNAPSHOTS" {
+		w.count("expiry by count")
+	}
 }
 
 // note adds an event to the history.

@@ -10,9 +10,11 @@ import (
 	"github.com/silt/silt/internal/table/delta"
 )
 
-// Open opens a Delta table, by default with the pipeline "default" and its state inside the table.
+// Open opens a table, by default a Delta one with the pipeline "default" and its state inside the table.
 func Open(c table.Config) (*table.Table, error) {
-	c.Log, c.Pipeline = delta.Open(c.Data), cmp.Or(c.Pipeline, "default")
+	if c.Pipeline = cmp.Or(c.Pipeline, "default"); c.Log == nil {
+		c.Log = delta.Open(c.Data)
+	}
 	if c.State == nil {
 		c.State = stores.Sub(c.Data, table.StatePrefix(c.Pipeline))
 	}

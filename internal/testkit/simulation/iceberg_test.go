@@ -1,0 +1,83 @@
+package simulation
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/state"
+	"github.com/silt/silt/storage"
+)
+
+const icebergRetention = 5 * 24 * time.Hour
+
+// icebergHappenings are those of both formats, and Iceberg's own.
+func icebergHappenings(both []string, own ...string) []string {
+	onlyDelta := func(kind string) bool { return strings.HasSuffix(kind, foreignOverwrite) || kind == "foreign vacuum" }
+	return slices.Concat(slices.DeleteFunc(slices.Clone(both), onlyDelta), own,
+		[]string{foreignExpiry, foreignRollback, foreignOrphans, "EXPIRE SNAPSHOTS", "expiry by count", "commit through a catalog"})
+}
+
+func TestIcebergSeeds(t *testing.T) {
+	playSeeds(t, "1-120", func(w *world) {
+		w.useIceberg(w.data)
+		turmoil(w)
+	}, icebergHappenings(happenings, "rows rolled back", "rolled-back rows replayed"))
+}
+
+func TestIcebergKeyed(t *testing.T) {
+	playSeeds(t, "1-60", func(w *world) { keyedTurmoil(w, w.seed%4 < 2, true) }, icebergHappenings(keyedHappenings, "file marked", "file marked again"))
+}
+
+// useIceberg makes the world's table an Iceberg one: with a catalog in every other world, and in some with few snapshots kept.
+func (w *world) useIceberg(data storage.Store) {
+	w.iceberg, w.hasCatalog, w.keptVersions = newIcebergHistory(data), w.seed%2 == 0, []int{0, 3, 10}[w.seed%3]
+	w.truth.history, w.truth.retention = w.iceberg, icebergRetention
+}
+
+// ghost is the rows of one source file that a rollback has taken. The ledger still has them, so the truth
+// goes on counting them, and a load that brings them a second time is found. Only a mend may do that.
+type ghost struct {
+	ids []string
+	// loadedSeq is the ledger's, when it was last looked at.
+	loadedSeq int64
+}
+
+// haunt keeps the rows that a rollback has taken in the count.
+func (t *truth) haunt(before map[string]int) {
+	ledger := t.ledger()
+	for key, versions := range t.uploads {
+		for _, u := range versions {
+			for _, id := range u.ids {
+				if t.rows[id] < before[id] {
+					t.count("rows rolled back")
+					t.rows[id]++
+					t.ghosts[key] = ghost{append(t.ghosts[key].ids, id), ledger[t.source.URL(key)].LoadedSeq}
+				}
+			}
+		}
+	}
+}
+
+// layGhosts stops counting those that a commit has replaced or unloaded.
+func (t *truth) layGhosts(operation string) {
+	if len(t.ghosts) == 0 {
+		return
+	}
+	ledger := t.ledger()
+	for key, g := range maps.Clone(t.ghosts) {
+		e := ledger[t.source.URL(key)]
+		replaces := operation == "REPLAY" || t.options.Files.OnOverwrite == options.OverwriteReplace
+		if t.ghosts[key] = (ghost{g.ids, e.LoadedSeq}); e.State == state.Unloaded || replaces && e.LoadedSeq != g.loadedSeq {
+			for _, id := range g.ids {
+				t.rows[id]--
+			}
+			if delete(t.ghosts, key); operation == "REPLAY" {
+				t.count("rolled-back rows replayed")
+			}
+		}
+	}
+}
