@@ -17,11 +17,7 @@ import (
 )
 
 func TestTrinoReadsWhatDeltaRsReads(t *testing.T) {
-	env := os.Getenv("TRINO_ENV")
-	if env == "" {
-		t.Skip("TRINO_ENV does not name a conda environment with Trino: run `make test-trino`")
-	}
-	trino := startTrino(t, env)
+	trino := startTrino(t, trinoEnv(t), "hive.metastore=file\nhive.metastore.catalog.dir=file://"+t.TempDir())
 	for name, flags := range map[string][]string{"plain": nil, "partitioned": {"--partition-by=kind"}, "zstd": {"--compression=zstd"}} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
@@ -71,7 +67,16 @@ func TestTrinoReadsWhatDeltaRsReads(t *testing.T) {
 // trino is the URL of a running server.
 type trino string
 
-func startTrino(t *testing.T, env string) trino {
+func trinoEnv(t *testing.T) string {
+	env := os.Getenv("TRINO_ENV")
+	if env == "" {
+		t.Skip("TRINO_ENV does not name a conda environment with Trino: run `make test-trino`")
+	}
+	return env
+}
+
+// startTrino takes the properties of the catalog's metastore, and makes the schema delta.s in it.
+func startTrino(t *testing.T, env, metastore string) trino {
 	s := newSite(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	s.ok(err)
@@ -80,8 +85,8 @@ func startTrino(t *testing.T, env string) trino {
 	server, home := trino(fmt.Sprint("http://127.0.0.1:", port)), filepath.Join(env, "opt", "trino-server")
 	s.put("etc/config.properties", fmt.Sprintf("node.environment=test\nnode.bind-ip=127.0.0.1\nnode.internal-address=127.0.0.1\n"+
 		"http-server.http.port=%d\ndiscovery.uri=%s\nplugin.dir=plugin\n", port, server))
-	s.put("etc/catalog/delta.properties", "connector.name=delta_lake\nhive.metastore=file\ndelta.register-table-procedure.enabled=true\n"+
-		"delta.metadata.cache-ttl=0s\ndelta.metadata.live-files.cache-ttl=0s\nhive.metastore.catalog.dir=file://"+s.dir+"/metastore\n")
+	s.put("etc/catalog/delta.properties", "connector.name=delta_lake\ndelta.register-table-procedure.enabled=true\n"+
+		"delta.metadata.cache-ttl=0s\ndelta.metadata.live-files.cache-ttl=0s\n"+metastore)
 	s.ok(os.Mkdir(filepath.Join(s.source, "plugin"), 0o755))
 	s.ok(os.Symlink(filepath.Join(home, "plugin", "delta-lake"), filepath.Join(s.source, "plugin", "delta-lake")))
 

@@ -47,11 +47,14 @@ type column struct {
 const providerKey, typeKey = "spark.sql.sources.provider", "table_type"
 
 // newEntry has the formats that Spark gives a table that Hive can't read. With Parquet's, Hive would read removed files too.
+// It spells out the defaults, on whose absence Trino fails.
 func newEntry(name, location string) *entry {
+	no := json.RawMessage("false")
 	return &entry{
-		Name: name, TableType: "EXTERNAL_TABLE", Parameters: map[string]string{"EXTERNAL": "TRUE", providerKey: "delta"},
+		Name: name, TableType: "EXTERNAL_TABLE", Parameters: map[string]string{"EXTERNAL": "TRUE", providerKey: "delta"}, Retention: json.RawMessage("0"),
 		StorageDescriptor: descriptor{
 			Location: location, InputFormat: "org.apache.hadoop.mapred.SequenceFileInputFormat", OutputFormat: "org.apache.hadoop.hive.ql.io.HiveSequenceFileOutputFormat",
+			NumberOfBuckets: json.RawMessage("-1"), Compressed: no, StoredAsSubDirectories: no,
 			SerdeInfo: serde{SerializationLibrary: "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe", Parameters: map[string]string{"path": location}},
 		},
 	}
