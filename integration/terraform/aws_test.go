@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -31,19 +32,27 @@ func (aws) grants(t *testing.T, deployed state, name string) func(need) bool {
 	policy := decode[struct{ Statement []statement }](t, []byte(attached.Policy))
 	type managed struct{ Role, Policy string }
 	role := resource[struct{ Name string }](t, deployed, "aws_iam_role.container", name).Name
-	attachments := anyResources[managed](t, deployed, `aws_iam_role_policy_attachment.folders["`+name)
-	for i, folders := range anyResources[managed](t, deployed, `aws_iam_policy.folders["`+name) {
-		if attachments[i].Role == role {
-			policy.Statement = append(policy.Statement, decode[struct{ Statement []statement }](t, []byte(folders.Policy)).Statement...)
+	for _, kind := range []string{"folders", "glue"} {
+		attachments := anyResources[managed](t, deployed, "aws_iam_role_policy_attachment."+kind+`["`+name)
+		for i, more := range anyResources[managed](t, deployed, "aws_iam_policy."+kind+`["`+name) {
+			if attachments[i].Role == role {
+				policy.Statement = append(policy.Statement, decode[struct{ Statement []statement }](t, []byte(more.Policy)).Statement...)
+			}
 		}
 	}
-	return func(n need) bool {
+	allows := func(action, resource string) bool {
 		return slices.ContainsFunc(policy.Statement, func(s statement) bool {
-			return slices.Contains(s.Action, n.action) && slices.ContainsFunc(s.Resource, func(pattern string) bool {
-				prefix, wild := strings.CutSuffix(pattern, "*")
-				return pattern == n.resource || wild && strings.HasPrefix(n.resource, prefix)
+			return slices.Contains(s.Action, action) && slices.ContainsFunc(s.Resource, func(pattern string) bool {
+				return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(resource)
 			})
 		})
+	}
+	return func(n need) bool {
+		if name, isGlue := strings.CutPrefix(n.resource, glueARN); isGlue {
+			database := strings.Split(name, "/")[1]
+			return allows(n.action, n.resource) && allows(n.action, glueARN+"database/"+database) && allows(n.action, glueARN+"catalog")
+		}
+		return allows(n.action, n.resource)
 	}
 }
 
@@ -65,10 +74,13 @@ func (aws) start(t *testing.T) site {
 	events := createQueue(t, moto, "orders-events")
 	check(t, moto.Notify(t.Context(), s.buckets["landing"], events))
 	check(t, moto.Notify(t.Context(), s.buckets["partner"], events))
+	for _, database := range []string{"sales", "shop"} {
+		moto.Glue(t, "CreateDatabase", `{"DatabaseInput":{"Name":"`+database+`"}}`, nil)
+	}
 	s.connect = func(command harness.Command, g *guard) harness.Command {
 		queues := standin.Proxy(t, moto.URL, g.before(sqsNeed))
 		return replaceIn(command, "https://sqs.us-east-1.amazonaws.com", queues).
-			With("AWS_ENDPOINT_URL=" + standin.Proxy(t, moto.URL, g.before(s3Need)))
+			With("AWS_ENDPOINT_URL="+standin.Proxy(t, moto.URL, g.before(s3Need)), "AWS_ENDPOINT_URL_GLUE="+standin.Proxy(t, moto.URL, g.before(glueNeed)))
 	}
 	return s
 }

@@ -151,6 +151,11 @@ func TestModules(t *testing.T) {
 				// These can't run in parallel: a stand-in puts its address in the process's environment.
 				t.Run(run+"/permissions", func(t *testing.T) { testPermissions(t, c, deployed[run], work) })
 			}
+			if name == "aws" {
+				for run, work := range namedRuns {
+					t.Run(run+"/permissions", func(t *testing.T) { testPermissions(t, c, deployed[run], work) })
+				}
+			}
 		})
 	}
 }

@@ -31,6 +31,7 @@ locals {
       Resource = [aws_sqs_queue.queue[queue].arn]
     } if receiver == container],
     container == "notifier" ? [{ Action = ["sqs:SendMessage", "sqs:GetQueueAttributes"], Resource = [aws_sqs_queue.queue["files"].arn] }] : [],
+    var.pipelines_file == null ? local.glue_statements[container] : [],
     length(var.kms_key_arns) > 0 ? [{ Action = local.key_actions[container], Resource = var.kms_key_arns }] : [],
   ) }
 

@@ -16,6 +16,7 @@ module "pipeline" {
   url_example       = "s3://BUCKET/PATH"
   source_url        = var.source_url
   table_url         = var.table_url
+  table_name        = var.glue_table == null ? null : { catalog = "glue://", name = var.glue_table }
   pipelines_file    = var.pipelines_file
   environment       = local.environment
   state_url         = var.state_url
@@ -54,7 +55,7 @@ resource "aws_s3_object" "file" {
 
   # Running containers take up the file at once, so what a new entry needs comes first.
   depends_on = [
-    aws_iam_role_policy.container, aws_iam_role_policy_attachment.folders,
+    aws_iam_role_policy.container, aws_iam_role_policy_attachment.folders, aws_iam_role_policy_attachment.glue,
     aws_cloudwatch_event_target.created, aws_s3_bucket_notification.created,
   ]
 }

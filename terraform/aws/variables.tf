@@ -20,6 +20,17 @@ variable "table_url" {
   default     = null
 }
 
+variable "glue_table" {
+  description = "Name, as database.table, under which to list the table at table_url in this account's Glue Data Catalog. The database must exist."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.glue_table == null ? true : can(regex("^[\\w-]+\\.[\\w-]+$", var.glue_table)) && var.pipelines_file == null
+    error_message = "glue_table must be database.table, and goes with table_url. In a pipelines file, give each entry a catalog and a table-location instead."
+  }
+}
+
 variable "pipelines_file" {
   description = "Path of a local pipelines file, in place of source_url and table_url. It is uploaded to state_url."
   type        = string

@@ -50,18 +50,26 @@ locals {
   } }
 
   entries = { for name in local.names : name => merge(
-    { source = "", table = "" }, local.settings.defaults, local.settings.flags, local.settings["pipelines.${name}"],
+    { source = "", table = "", catalog = "", tablelocation = "" }, local.settings.defaults, local.settings.flags, local.settings["pipelines.${name}"],
+  ) }
+
+  # With a catalog, table is a name. Below a table-location that an entry only inherits, that name is the table's folder.
+  table_folders = { for name, entry in local.entries : name => (
+    entry.catalog == "" ? entry.table :
+    entry.tablelocation == "" || strcontains(entry.table, "{") || try(local.settings["pipelines.${name}"].tablelocation, "") != "" ? entry.tablelocation :
+    "${trimsuffix(replace(entry.tablelocation, local.parameters, ""), "/")}/${startswith(entry.catalog, "iceberg") ? entry.table : lower(entry.table)}"
   ) }
 
   # Each location of each entry, with what a worker does there. A notifier reads sources, tables and ledgers.
+  # Only a catalog that hands out credentials lets an entry do without its table's folder.
   uses = flatten([for name, entry in local.entries : [for option, use in {
     source                        = { url = entry.source, worker = contains(["delete", "move"], lower(try(entry.cleansource, "off"))) ? "clean" : "read", notifier = "read" }
-    table                         = { url = entry.table, worker = "write", notifier = "read" }
+    table                         = { url = local.table_folders[name], worker = "write", notifier = "read" }
     checkpoint-location           = { url = try(entry.checkpointlocation, ""), worker = "write", notifier = "read" }
     schema-location               = { url = try(entry.schemalocation, ""), worker = "write" }
     bad-records-path              = { url = try(entry.badrecordspath, ""), worker = "write" }
     clean-source-move-destination = { url = try(entry.cleansourcemovedestination, ""), worker = "write" }
-  } : merge(use, { name = "${name}.${option}", option = option }) if use.url != "" || contains(["source", "table"], option)]])
+  } : merge(use, { name = "${name}.${option}", option = option }) if use.url != "" || option == "source" || option == "table" && !can(regex("^(unity|iceberg)", entry.catalog))]])
 
   file_parsed = { for use in local.uses : use.name => try(regex(local.folder_pattern, "${trimsuffix(replace(use.url, local.parameters, ""), "/")}/"), null) }
 

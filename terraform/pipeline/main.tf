@@ -41,7 +41,9 @@ locals {
   # The rest is room for what the limit does not count, such as the program itself.
   memory_limit = contains(keys(local.settings.defaults), "memorylimit") ? {} : { memory-limit = "${floor(var.worker_memory_mib * 0.75)}MiB" }
 
-  options = merge(local.log_format, var.options, { checkpoint-location = var.state_url, http = ":${local.port}" })
+  catalog = var.table_name == null ? {} : { catalog = var.table_name.catalog, table-location = var.table_url }
+
+  options = merge(local.log_format, var.options, local.catalog, { checkpoint-location = var.state_url, http = ":${local.port}" })
 
   # What the file's defaults can't say, because a flag or the way the containers run has settled it.
   overruled = [for name in ["checkpoint-location", "drain", "http", "notifications", "once", "queue", "watch", "webhook-token"] :

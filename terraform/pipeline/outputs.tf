@@ -51,13 +51,21 @@ output "folders" {
 
   precondition {
     condition     = length(local.located) == length(local.uses)
-    error_message = "Write each location in pipelines_file as ${var.url_example}. These are missing, relative or elsewhere: ${join(", ", [for name, parsed in local.file_parsed : name if parsed == null])}."
+    error_message = "Write each location in pipelines_file as ${var.url_example}. With glue://, a table's is its table-location. These are missing, relative or elsewhere: ${join(", ", [for name, parsed in local.file_parsed : name if parsed == null])}."
   }
 
   precondition {
     condition     = length(local.tables_around_state) == 0
     error_message = "state_url must be outside every table, where another engine's VACUUM could delete it. It is inside ${join(", ", local.tables_around_state)}."
   }
+}
+
+output "named_tables" {
+  description = "Each table that is in a catalog: the catalog's URL, and the table's name, which may have captures."
+  value = concat(
+    var.table_name == null ? [] : [var.table_name],
+    [for entry in local.entries : { catalog = entry.catalog, name = entry.table } if entry.catalog != ""],
+  )
 }
 
 output "sources" {
@@ -74,7 +82,7 @@ output "sources" {
 output "args" {
   description = "For each container, the arguments of the program of the same name."
   value = { for container, flags in local.flags :
-    container => concat(local.has_file ? ["--pipelines=${local.file_url}"] : [var.source_url, var.table_url], [for name, value in flags : "--${name}=${value}"])
+    container => concat(local.has_file ? ["--pipelines=${local.file_url}"] : [var.source_url, var.table_name == null ? var.table_url : var.table_name.name], [for name, value in flags : "--${name}=${value}"])
   }
 }
 

@@ -18,6 +18,12 @@ variable "table_url" {
   type        = string
 }
 
+variable "table_name" {
+  description = "The catalog that lists the table at table_url, and its name there."
+  type        = object({ catalog = string, name = string })
+  default     = null
+}
+
 variable "pipelines_file" {
   description = "Path of a pipelines file."
   type        = string
@@ -62,6 +68,11 @@ variable "options" {
       "checkpoint-location", "config", "drain", "http", "notifications", "once", "pipelines", "queue", "watch", "webhook-token",
     ])) == 0
     error_message = "The module decides checkpoint-location (see state_url), config, drain, http, notifications, once, pipelines (see pipelines_file), queue, watch and webhook-token: leave them out of options."
+  }
+
+  validation {
+    condition     = length(setintersection(keys(var.options), concat(["catalog-credential", "catalog-token"], var.pipelines_file == null ? ["catalog", "table-location"] : []))) == 0
+    error_message = "Options are not kept secret, so leave out catalog-token and catalog-credential. With table_url, also leave out catalog and table-location: on AWS, glue_table sets them."
   }
 }
 

@@ -292,3 +292,65 @@ run "eighty_feeds" {
     error_message = "Eighty filters don't fit a pattern, so their common folder should stand for them."
   }
 }
+
+run "glue" {
+  variables {
+    glue_table = "sales.orders"
+    options    = { bad-records-path = "s3://lake/bad", clean-source = "move", clean-source-move-destination = "s3://landing/done", clean-source-retention-duration = "1s", trigger-interval = "200ms" }
+  }
+
+  assert {
+    condition = alltrue([for policy in aws_iam_role_policy.container :
+      flatten([for s in jsondecode(policy.policy).Statement : s.Resource if contains(s.Action, "glue:GetTable")]) ==
+      [for name in ["catalog", "database/sales", "table/sales/orders"] : "arn:aws:glue:us-east-1:123456789012:${name}"]
+    ])
+    error_message = "Each container should reach the one table in Glue."
+  }
+
+  assert {
+    condition     = length(regexall("glue:(Create|Update|Delete)", aws_iam_role_policy.container["notifier"].policy)) == 0
+    error_message = "The notifier should only read Glue."
+  }
+}
+
+run "glue_feeds" {
+  variables {
+    source_url     = null
+    table_url      = null
+    pipelines_file = "../pipeline/tests/named.yaml"
+    options        = { trigger-interval = "200ms" }
+  }
+
+  assert {
+    condition = jsondecode(aws_iam_policy.glue["worker-glue-0"].policy).Statement[0].Resource == [
+      for name in ["catalog", "database/sales", "table/sales/orders", "database/shop", "table/shop/*_*"] : "arn:aws:glue:us-east-1:123456789012:${name}"
+    ]
+    error_message = "Workers should reach the file's tables in Glue, and no others."
+  }
+
+  assert {
+    condition     = strcontains(aws_iam_policy.folders["worker-0"].policy, "lake/tables/sales.orders/*") && !strcontains(aws_iam_policy.folders["worker-0"].policy, "lake/tables/*")
+    error_message = "An inherited table-location should be granted table by table."
+  }
+}
+
+run "iceberg" {
+  variables {
+    options = { table-format = "iceberg", bad-records-path = "s3://lake/bad", clean-source = "move", clean-source-move-destination = "s3://landing/done", clean-source-retention-duration = "1s", trigger-interval = "200ms" }
+  }
+
+  assert {
+    condition     = !strcontains(aws_iam_role_policy.container["worker"].policy, "glue:") && length(aws_iam_policy.glue) == 0
+    error_message = "Without a catalog, nothing should be granted in Glue."
+  }
+}
+
+run "glue_table_is_a_name" {
+  command = plan
+
+  variables {
+    glue_table = "sales.*"
+  }
+
+  expect_failures = [var.glue_table]
+}

@@ -197,3 +197,36 @@ run "merges_too_deep_to_follow_are_refused" {
 
   expect_failures = [output.folders]
 }
+
+run "glue_needs_a_table_location" {
+  command = plan
+
+  variables {
+    pipelines_file = "tests/named.yaml"
+    options        = { table-location = "" }
+  }
+
+  expect_failures = [output.folders]
+}
+
+run "a_catalog_that_hands_out_credentials_does_not" {
+  variables {
+    pipelines_file = "tests/named.yaml"
+    options        = { table-location = "", catalog = "iceberg+https://catalog.example" }
+  }
+
+  assert {
+    condition     = length(output.named_tables) == 2 && !anytrue([for folder in output.folders : startswith(folder.prefix, "tables/")])
+    error_message = "The folders are ${jsonencode(output.folders)}."
+  }
+}
+
+run "options_hold_no_secret" {
+  command = plan
+
+  variables {
+    options = { catalog-token = "secret" }
+  }
+
+  expect_failures = [var.options]
+}
