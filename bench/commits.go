@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/testkit/tabletest"
+	"github.com/silt/silt/schema"
 	"github.com/silt/silt/state"
 )
 
@@ -58,17 +60,17 @@ func liveFiles(ctx context.Context, b *bench) error {
 // adding is a change of so many data files, with the statistics of ten columns, and one ledger entry.
 func adding(files int) func(*table.Transaction) table.Change {
 	return func(batch *table.Transaction) table.Change {
-		var fields []string
+		columns := schema.StructOf()
 		for column := range 10 {
-			fields = append(fields, fmt.Sprintf(`{"name":"c%d","type":"string","nullable":true,"metadata":{}}`, column))
+			columns.Add(fmt.Sprint("c", column), schema.Of(schema.String))
 		}
 		c := table.Append{
 			Entries: []state.Entry{{URL: "file:///" + batch.NewName(), State: state.Loaded, Version: "1"}},
-			Schema:  tabletest.Schema(`{"type":"struct","fields":[` + strings.Join(fields, ",") + `]}`),
+			Schema:  tabletest.Schema(cmp.Or(batch.Head.Schema, batch.Head.Mapping.Apply(columns).JSON())),
 		}
 		for range files {
 			name, bounds := batch.NewName(), []string{}
-			for column := range fields {
+			for column := range columns.Fields {
 				bounds = append(bounds, fmt.Sprintf(`"c%d":%q`, column, name[len(name)-20-column:][:12]))
 			}
 			stats := fmt.Sprintf(`{"numRecords":5,"minValues":{%[1]s},"maxValues":{%[1]s}}`, strings.Join(bounds, ","))

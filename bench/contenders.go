@@ -30,6 +30,9 @@ type load struct {
 func (b *bench) loader(label string, l load) contender {
 	return contender{label, func(ctx context.Context) (usage, error) {
 		table, err := b.emptied(tableName)
+		if err == nil {
+			_, err = b.emptied("_silt") // An Iceberg table's state is beside it.
+		}
 		if err != nil {
 			return usage{}, err
 		}

@@ -119,15 +119,18 @@ func TestThePartsStayApart(t *testing.T) {
 	}
 }
 
-func TestOnlyTheWiringKnowsDelta(t *testing.T) {
-	var importers []string
-	for from, imported := range product(t) {
-		if slices.Contains(imported, "internal/table/delta") {
-			importers = append(importers, from)
+func TestOnlyTheWiringKnowsFormatsAndCatalogs(t *testing.T) {
+	imports := product(t)
+	for _, hidden := range []string{"table/delta", "table/iceberg", "catalog/glue", "catalog/unity", "catalog/rest"} {
+		var importers []string
+		for from, imported := range imports {
+			if slices.Contains(imported, "internal/"+hidden) {
+				importers = append(importers, from)
+			}
 		}
-	}
-	if !slices.Equal(importers, []string{"internal/service/wiring"}) {
-		t.Errorf("package delta is imported by %q", importers)
+		if !slices.Equal(importers, []string{"internal/service/wiring"}) {
+			t.Errorf("package %s is imported by %q", hidden, importers)
+		}
 	}
 }
 

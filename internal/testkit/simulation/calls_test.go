@@ -12,10 +12,14 @@ import (
 )
 
 // atEveryCall runs a few loads again and again, with something befalling the first, the second... the last of their calls.
-func atEveryCall(t *testing.T, name string, befall func(*process) fault) {
+// The seed is a world's, and so chooses between a catalog and none.
+func atEveryCall(t *testing.T, name string, isIceberg bool, seed uint64, befall func(*process) fault) {
 	for nth, reached := 1, true; reached && !t.Failed(); nth++ {
 		reached = false
-		simulate(t, fmt.Sprint(name, " at call ", nth), 1, func(w *world) {
+		simulate(t, fmt.Sprint(name, " at call ", nth), seed, func(w *world) {
+			if isIceberg {
+				w.useIceberg(w.data)
+			}
 			w.calm, w.options.Files.OnOverwrite = w.began.Add(4*fileRetention), options.OverwriteAppend
 			var p *process
 			calls := 0
@@ -45,7 +49,7 @@ func atEveryCall(t *testing.T, name string, befall func(*process) fault) {
 
 func TestEveryCallCanFail(t *testing.T) {
 	for _, f := range []fault{refused, lostReply, resent, late, crashAfter} {
-		atEveryCall(t, string(f), func(*process) fault { return f })
+		atEveryCall(t, string(f), false, 1, func(*process) fault { return f })
 	}
 }
 
@@ -59,8 +63,8 @@ func TestEveryCallCanBeOvertaken(t *testing.T) {
 			return none
 		}
 	}
-	atEveryCall(t, "log clean-up", meanwhile(time.Second, foreignVacuumNow, foreignVacuumNow, (*process).foreignCheckpoint))
-	atEveryCall(t, "vacuum", meanwhile(fileRetention+time.Hour, foreignVacuumNow))
+	atEveryCall(t, "log clean-up", false, 1, meanwhile(time.Second, foreignVacuumNow, foreignVacuumNow, (*process).foreignCheckpoint))
+	atEveryCall(t, "vacuum", false, 1, meanwhile(fileRetention+time.Hour, foreignVacuumNow))
 }
 
 // A reader that has listed a commit must not be given another that has taken its name since.

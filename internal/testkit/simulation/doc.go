@@ -10,6 +10,7 @@
 // TestSeeds has one table and every rule of the commit protocol. TestManyTables has a pipelines file on one queue, and takes the same variables.
 // Its tables wake each other at one instant, so a seed of it may not replay call for call.
 // TestKeyedWithRewrites and TestKeyedWithDeletionVectors hold a keyed table to a plain map, and take them too.
+// TestIcebergSeeds and TestIcebergKeyed play the same stories on an Iceberg table, with a REST catalog in every other seed.
 //
 // To add an actor, write a method like those in actors_test.go and give it a line in cast.
 // The program in ./mutate takes out each rule of the protocol in turn, to show that a test here then fails.

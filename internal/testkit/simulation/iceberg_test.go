@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -30,6 +31,41 @@ func TestIcebergSeeds(t *testing.T) {
 
 func TestIcebergKeyed(t *testing.T) {
 	playSeeds(t, "1-60", func(w *world) { keyedTurmoil(w, w.seed%4 < 2, true) }, icebergHappenings(keyedHappenings, "file marked", "file marked again"))
+}
+
+func TestEveryCallOfIcebergCanFail(t *testing.T) {
+	for seed, f := range []fault{lostReply, lostReply, late, crashAfter, resent} {
+		atEveryCall(t, fmt.Sprint(f, seed), true, uint64(seed), func(*process) fault { return f })
+	}
+}
+
+func TestEveryCallOfIcebergCanBeOvertaken(t *testing.T) {
+	meanwhile := func(pause time.Duration, acts ...func(*engine) error) func(*process) fault {
+		return func(frozen *process) fault {
+			frozen.frozenUntil.Store(time.Now().Add(pause + time.Minute).UnixNano())
+			time.Sleep(pause)
+			for _, act := range acts {
+				e, err := frozen.newProcess("foreign").loadIceberg()
+				if e != nil {
+					err = act(e)
+				}
+				if err != nil {
+					frozen.failf("the other engine: %v", err)
+				}
+			}
+			return none
+		}
+	}
+	orphans := func(e *engine) error { return e.removeOrphans(time.Now()) }
+	atEveryCall(t, "orphan removal", true, 0, meanwhile(orphanAge+time.Hour, orphans))
+	// The main branch is then as the stalled writer last saw it.
+	undo := func(e *engine) error {
+		return e.rollBack(func(s icebergSnapshot) bool { return s.Summary["operation"] == "replace" })
+	}
+	atEveryCall(t, "rollback", true, 0, meanwhile(time.Second, (*engine).compact, undo))
+	// So many commits free the name of the stalled writer's metadata file.
+	outrun := slices.Repeat([]func(*engine) error{(*engine).compact}, 12)
+	atEveryCall(t, "freed name", true, 1, meanwhile(time.Second, append(outrun, func(e *engine) error { return e.load() })...))
 }
 
 // useIceberg makes the world's table an Iceberg one: with a catalog in every other world, and in some with few snapshots kept.

@@ -70,12 +70,14 @@ func (m mutation) tests() string {
 	switch {
 	case m.rule == "many-turns": // It concerns only progress, so no seed would miss it.
 		return "TestManyTablesWorkersDoNotRace"
+	case strings.HasPrefix(m.rule, "iceberg-"):
+		return "TestEveryCallOfIceberg|TestIcebergSeeds"
 	case strings.HasPrefix(m.rule, "many-"):
 		return "TestManyTables"
 	case strings.HasPrefix(m.rule, "13"), strings.HasPrefix(m.rule, "keyed-"):
 		return "TestKeyedWithDeletionVectors"
 	}
-	return "TestEveryCall|TestSeeds"
+	return "TestEveryCall(Can|OfAReader)|TestSeeds"
 }
 
 var failurePattern = regexp.MustCompile(`broken in .*`)
