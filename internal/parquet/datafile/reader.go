@@ -90,9 +90,16 @@ func (f *File) relate() error {
 	r := f.reader
 	root := r.own.Root
 	r.found = map[*column.Node]bool{}
-	var shredded error
+	var fault error
+	var mapped map[int][]string
 	match := func(parent *column.Node, field schema.Field) *column.Node {
 		n := r.member(parent, field)
+		if mapper, ok := f.file.Logged.(table.NameMapper); ok && !hasID(field) {
+			if mapped == nil && fault == nil {
+				mapped, fault = mapper.MappedNames()
+			}
+			n = mappedMember(parent, field, mapped)
+		}
 		if n == nil {
 			return nil
 		}
@@ -100,7 +107,7 @@ func (f *File) relate() error {
 			return nil
 		}
 		if isShredded(field.Type, n.Field.Type) {
-			shredded = parquetin.Shredded(n.Field.Name)
+			fault = parquetin.Shredded(n.Field.Name)
 		}
 		r.found[n] = true
 		return n
@@ -109,8 +116,8 @@ func (f *File) relate() error {
 	f.projection = reshape.New(r.file.Batch(), root, reshape.Table, func(parent *column.Node, field schema.Field) (*column.Node, bool) {
 		return match(parent, field), true
 	})
-	if shredded != nil {
-		return shredded
+	if fault != nil {
+		return fault
 	}
 
 	children := slices.Clone(root.Children)
@@ -120,7 +127,7 @@ func (f *File) relate() error {
 	f.batch = &column.Batch{Root: &column.Node{Field: root.Field, Children: children}}
 	for i, child := range children {
 		f.batch.Root.Leaves = append(f.batch.Root.Leaves, child.Leaves...)
-		if text := f.file.Partition[fieldmeta.PhysicalName(child.Field)]; text != nil && *text != "" && child.Leaf != nil && !r.found[root.Children[i]] {
+		if text := f.file.Partition[fieldmeta.PhysicalName(child.Field)]; text != nil && (*text != "" || r.mapping.Strict) && child.Leaf != nil && !r.found[root.Children[i]] {
 			parsed := child.Leaf.Blank()
 			if parsed.Append(value.Text, []byte(*text), 0, 0) != column.Exact || parsed.Count() == 0 {
 				return fmt.Errorf("its partition value %q is not a %s", *text, child.Field.Type)
@@ -155,6 +162,21 @@ func (r *Reader) member(parent *column.Node, field schema.Field) *column.Node {
 		return members[byID(id, ok)]
 	}
 	return members[byName(field.Name)]
+}
+
+func hasID(field schema.Field) bool {
+	_, has := parquetin.FieldID(field)
+	return has
+}
+
+// mappedMember finds the table's field that has a file's name among its mapped ones.
+func mappedMember(parent *column.Node, field schema.Field, mapped map[int][]string) *column.Node {
+	for _, child := range parent.Children {
+		if id, _ := fieldmeta.ID(child.Field); slices.Contains(mapped[id], field.Name) {
+			return child
+		}
+	}
+	return nil
 }
 
 // Has reports whether the file itself has a column, at a path of the table's names and element, key or value.

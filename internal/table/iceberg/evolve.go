@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -54,7 +55,7 @@ func (c *commit) evolve() error {
 	if slices.ContainsFunc(c.columns.all, func(f *column) bool { return hasVariant(f.typ) }) {
 		c.formatVersion = newestFormat
 	}
-	if err := c.checkKept(); err != nil {
+	if err := cmp.Or(c.checkKept(), c.checkSpecs()); err != nil {
 		return err
 	}
 	if c.specs, err = c.base.parseSpecs(c.columns); err == nil && before.json == "" && len(c.PartitionBy) > 0 {
@@ -96,6 +97,21 @@ func (c *commit) checkKept() error {
 			return refusal.Errorf("column %s is in the table's sort order or among its identifier fields: change that first, with the engine that set it", old.name())
 		case now != nil && !fieldmeta.Carries(old.typ, now.typ, table.Mapping{Strict: true}.CanWiden):
 			return refusal.Errorf("Iceberg can't change column %s from %s to %s in place: use silt retype", old.name(), old.typ, now.typ)
+		}
+	}
+	return nil
+}
+
+// checkSpecs refuses a schema to which Java could not bind one of the table's specs, and so could not open the table.
+func (c *commit) checkSpecs() error {
+	for _, p := range c.base.specs {
+		for _, f := range p.fields {
+			if source := c.base.columns.byID[f.Source]; source != nil && c.columns.byID[f.Source] == nil {
+				return refusal.Errorf("the table has been partitioned by %s, so Iceberg lets that column only widen: load a new table", source.name())
+			}
+			if namesake, has := c.columns.iceberg.FindFieldByName(f.Name); has && c.base.columns.byID[namesake.ID] == nil {
+				return refusal.Errorf("%s is the name of one of the table's partition fields, so Iceberg lets no column have it: choose another", f.Name)
+			}
 		}
 	}
 	return nil

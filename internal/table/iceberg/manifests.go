@@ -3,6 +3,7 @@ package iceberg
 import (
 	"bytes"
 	"cmp"
+	"compress/flate"
 	"context"
 	"fmt"
 	"maps"
@@ -10,8 +11,12 @@ import (
 	"slices"
 
 	ice "github.com/apache/iceberg-go"
+	"github.com/twmb/avro"
+	"github.com/twmb/avro/ocf"
 
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/text/spelling"
 )
 
 // A commit lists its new files in a new manifest, and keeps the others' manifests as they are. So that a version's list stays
@@ -40,10 +45,15 @@ type lister struct {
 	made []ice.ManifestFile
 }
 
+// manifestWriter writes one manifest. iceberg-go's fails on a spec with two decimal fields.
 type manifestWriter struct {
-	*ice.ManifestWriter
+	avro    *ocf.Writer
 	content bytes.Buffer
-	entries int
+	entries int32
+	rows    int64
+	// leastSequence is -1 if the entries inherit theirs.
+	leastSequence int64
+	ranges        []valueRange
 }
 
 // listFiles makes the new version's manifests, and the list of them.
@@ -81,18 +91,16 @@ func compareShelves(a, b shelf) int {
 // add lists the new data files, and the new vectors of marked ones. They inherit the version's sequence number.
 func (l *lister) add(ctx context.Context) error {
 	for _, f := range l.Add {
-		var described ice.DataFile
-		content, err := ice.ManifestContentData, error(nil)
+		e := storedEntry{Status: ice.EntryStatusADDED, Version: &l.version.ID}
+		var p *spec
+		var err error
 		if own, isMarked := f.Logged.(*logged); isMarked {
-			content = ice.ManifestContentDeletes
-			described, err = describeVector(f, l.specs[own.spec])
-		} else if p, specErr := l.specFor(f); specErr != nil {
-			return specErr
-		} else {
-			described, err = l.describe(f, p)
+			p, e.File = l.specs[own.spec], describeVector(own.vector)
+		} else if p, err = l.specFor(f); err == nil {
+			e.File, err = l.describe(f)
 		}
 		if err == nil {
-			err = l.write(ctx, content, ice.EntryStatusADDED, ice.NewManifestEntry(ice.EntryStatusADDED, nil, nil, nil, described))
+			err = l.write(ctx, p, f.Partition, e)
 		}
 		if err != nil {
 			return err
@@ -133,16 +141,19 @@ func (l *lister) remove(ctx context.Context, manifests []ice.ManifestFile, marke
 		if err != nil {
 			return nil, err
 		}
-		stored, status := e.ManifestEntry, ice.EntryStatusEXISTING
+		p := l.specs[int(e.DataFile().SpecID())]
+		if p == nil || p.opaque {
+			return nil, refusal.Errorf("Silt can't write %s again, since it does not know that manifest's partitioning", e.manifest.FilePath())
+		}
+		var stored storedEntry
 		if _, removed := homes[entryID(e)]; removed {
 			delete(homes, entryID(e))
-			status = ice.EntryStatusDELETED
-			stored, err = l.withoutMetrics(e)
+			stored = e.stored(ice.EntryStatusDELETED)
+			stored.Version = &l.version.ID
+		} else {
+			stored = e.stored(ice.EntryStatusEXISTING)
 		}
-		if err == nil {
-			err = l.write(ctx, e.manifest.ManifestContent(), status, stored)
-		}
-		if err != nil {
+		if err := l.write(ctx, p, p.texts(e.DataFile()), stored); err != nil {
 			return nil, err
 		}
 	}
@@ -195,47 +206,21 @@ func (l *lister) chooseMerges(manifests []ice.ManifestFile, rewritten map[string
 	}
 }
 
-// withoutMetrics is the record of a removal. Other engines need it, to find conflicts and to clean up, but not its bounds.
-func (l *lister) withoutMetrics(e entry) (ice.ManifestEntry, error) {
-	f := e.DataFile()
-	if f.ContentType() != ice.EntryContentData {
-		return e.ManifestEntry, nil
+func (l *lister) write(ctx context.Context, p *spec, partition map[string]*string, e storedEntry) (err error) {
+	s := shelf{ice.ManifestContentDeletes, p.id, e.Status}
+	if e.File.Content == ice.EntryContentData {
+		s.content = ice.ManifestContentData
 	}
-	p := l.specs[int(f.SpecID())]
-	b, err := ice.NewDataFileBuilder(p.iceberg, f.ContentType(), f.FilePath(), f.FileFormat(), f.Partition(), nil, nil, f.Count(), f.FileSizeBytes())
-	if err != nil {
-		return nil, err
-	}
-	if first := f.FirstRowID(); first != nil {
-		b.FirstRowID(*first)
-	}
-	return ice.NewManifestEntry(e.Status(), new(e.SnapshotID()), new(e.SequenceNum()), e.FileSequenceNum(), b.Build()), nil
-}
-
-func (l *lister) write(ctx context.Context, content ice.ManifestContent, status ice.ManifestEntryStatus, e ice.ManifestEntry) (err error) {
-	s := shelf{content, int(e.DataFile().SpecID()), status}
-	w := l.open[s]
-	if w == nil {
-		p := l.specs[s.spec]
-		w = &manifestWriter{}
-		if w.ManifestWriter, err = ice.NewManifestWriter(l.formatVersion, &w.content, p.iceberg, p.schema, l.version.ID, ice.WithManifestWriterContent(content)); err != nil {
+	if l.open[s] == nil {
+		if l.open[s], err = newManifestWriter(p, s.content, l.formatVersion); err != nil {
 			return err
 		}
-		l.open[s] = w
 	}
-	switch status {
-	case ice.EntryStatusADDED:
-		err = w.Add(e)
-	case ice.EntryStatusDELETED:
-		err = w.Delete(e)
-	case ice.EntryStatusEXISTING:
-		err = w.Existing(e)
+	w := l.open[s]
+	if err := w.write(p, partition, e); err != nil {
+		return fmt.Errorf("list %s: %w", e.File.Path, err)
 	}
-	if err != nil {
-		return fmt.Errorf("list %s: %w", e.DataFile().FilePath(), err)
-	}
-	l.counts.count(status, e.DataFile())
-	if w.entries++; w.entries < mostEntries && w.content.Len() < mostBytes {
+	if l.counts.count(e.Status, e.File); w.entries < mostEntries && w.content.Len() < mostBytes {
 		return nil
 	}
 	if err := l.close(s); err != nil {
@@ -244,14 +229,58 @@ func (l *lister) write(ctx context.Context, content ice.ManifestContent, status 
 	return l.store(ctx)
 }
 
+func newManifestWriter(p *spec, content ice.ManifestContent, formatVersion int) (*manifestWriter, error) {
+	text := entrySchema(p, formatVersion)
+	parsed, err := avro.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	w := &manifestWriter{leastSequence: -1, ranges: make([]valueRange, len(p.fields))}
+	w.avro, err = ocf.NewWriter(&w.content, parsed, ocf.WithSchema(text), ocf.WithCodec(ocf.DeflateCodec(flate.DefaultCompression)), ocf.WithMetadata(map[string][]byte{
+		"schema": spelling.JSON(p.schema), "schema-id": spelling.JSON(p.schema.ID),
+		"partition-spec": spelling.JSON(append([]specField{}, p.fields...)), "partition-spec-id": spelling.JSON(p.id),
+		"format-version": spelling.JSON(formatVersion), "content": []byte(content.String()),
+	}))
+	return w, err
+}
+
+func (w *manifestWriter) write(p *spec, partition map[string]*string, e storedEntry) error {
+	values, err := p.values(partition)
+	if err != nil {
+		return err
+	}
+	e.File.Partition = make(map[string]any, len(values))
+	for i, f := range p.fields {
+		if e.File.Partition[f.avroName], err = avroValue(f.result, values[i]); err != nil {
+			return fmt.Errorf("the value of %s: %w", f.term, err)
+		}
+		w.ranges[i].observe(values[i])
+	}
+	if e.Status == ice.EntryStatusEXISTING && (w.leastSequence < 0 || *e.Sequence < w.leastSequence) {
+		w.leastSequence = *e.Sequence
+	}
+	w.entries, w.rows = w.entries+1, w.rows+e.File.Rows
+	return w.avro.Encode(&e)
+}
+
 func (l *lister) close(s shelf) error {
 	w, key := l.open[s], ownDir+l.NewName()+".avro"
 	delete(l.open, s)
-	if err := w.Close(); err != nil {
-		return err
+	err, ranges := w.avro.Close(), make([]ice.FieldSummary, len(w.ranges))
+	for i := 0; err == nil && i < len(ranges); i++ {
+		ranges[i], err = w.ranges[i].stored()
 	}
-	m, err := w.ToManifestFile(l.base.pathOf(key), int64(w.content.Len()))
-	l.made, l.unwritten = append(l.made, m), append(l.unwritten, storedFile{key, w.content.Bytes()})
+	m := ice.NewManifestFile(l.formatVersion, l.base.pathOf(key), int64(w.content.Len()), int32(s.spec), l.version.ID)
+	m.Content(s.content).SequenceNum(-1, w.leastSequence).Partitions(ranges)
+	switch s.status {
+	case ice.EntryStatusADDED:
+		m.AddedFiles(w.entries).AddedRows(w.rows)
+	case ice.EntryStatusEXISTING:
+		m.ExistingFiles(w.entries).ExistingRows(w.rows)
+	case ice.EntryStatusDELETED:
+		m.DeletedFiles(w.entries).DeletedRows(w.rows)
+	}
+	l.made, l.unwritten = append(l.made, m.Build()), append(l.unwritten, storedFile{key, w.content.Bytes()})
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	ice "github.com/apache/iceberg-go"
 
+	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/schema"
@@ -159,8 +160,32 @@ func (w *schemaWriter) typeOf(t schema.Type, path []string, ids fieldmeta.InnerI
 	default:
 	}
 	if scalars[t.Kind] == nil {
-		w.err = fmt.Errorf("Iceberg has no type %s, which column %s would have", t, strings.Join(path, "."))
+		w.err = fmt.Errorf("column %s would have the type %s, which Iceberg lacks", strings.Join(path, "."), t)
 		return ice.StringType{}
 	}
 	return scalars[t.Kind]
+}
+
+// nameMappingProperty says which names each field has in files without field ids, such as those that add_files took over.
+const nameMappingProperty = "schema.name-mapping.default"
+
+type mappedField struct {
+	ID     *int          `json:"field-id"`
+	Names  []string      `json:"names"`
+	Fields []mappedField `json:"fields"`
+}
+
+// MappedNames makes a file's record a table.NameMapper.
+func (l *logged) MappedNames() (map[int][]string, error) {
+	var fields []mappedField
+	if err := json.Unmarshal([]byte(l.nameMapping), &fields); err != nil {
+		return nil, refusal.Errorf("it has no field ids, and the table's property %s is missing or damaged", nameMappingProperty)
+	}
+	names := map[int][]string{}
+	for i := 0; i < len(fields); i++ {
+		if fields = append(fields, fields[i].Fields...); fields[i].ID != nil {
+			names[*fields[i].ID] = fields[i].Names
+		}
+	}
+	return names, nil
 }

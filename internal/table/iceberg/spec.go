@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -19,9 +20,8 @@ import (
 type spec struct {
 	id     int
 	fields []specField
-	// iceberg and schema are what a manifest is written with. The schema has the spec's columns, even one that has been dropped.
-	iceberg ice.PartitionSpec
-	schema  *ice.Schema
+	// schema is what a manifest is written with. It has the spec's columns, even one that has been dropped.
+	schema *ice.Schema
 	// obstacle says why Silt can't partition rows in this way, if it can't. opaque reports that it can't write a manifest for it either.
 	obstacle string
 	opaque   bool
@@ -36,6 +36,8 @@ type specField struct {
 	// term is its name in a data file's Partition.
 	term   string
 	result ice.Type
+	// avroName and avroType are its field's in a manifest.
+	avroName, avroType string
 }
 
 type storedSpec struct {
@@ -68,7 +70,6 @@ var notInAvroName = regexp.MustCompile(`^[0-9]|[^A-Za-z0-9_]`)
 
 func (s *snapshot) newSpec(stored storedSpec, c *columns) *spec {
 	p := &spec{id: stored.ID, fields: stored.Fields, schema: c.iceberg}
-	var fields []ice.PartitionField
 	for i := range p.fields {
 		f := &p.fields[i]
 		transform, err := ice.ParseTransform(f.Transform)
@@ -76,8 +77,10 @@ func (s *snapshot) newSpec(stored storedSpec, c *columns) *spec {
 			transform = ice.IdentityTransform{} // No manifest is written for it: see opaque.
 		}
 		// Readers go by ids, and Avro takes only such names.
-		name := notInAvroName.ReplaceAllStringFunc(f.Name, func(char string) string { return fmt.Sprintf("_x%X", []rune(char)[0]) })
-		fields = append(fields, ice.PartitionField{SourceIDs: []int{f.Source}, FieldID: f.ID, Name: name, Transform: transform})
+		f.avroName = notInAvroName.ReplaceAllStringFunc(f.Name, func(char string) string { return fmt.Sprintf("_x%X", []rune(char)[0]) })
+		for slices.ContainsFunc(p.fields[:i], func(other specField) bool { return other.avroName == f.avroName }) {
+			f.avroName += "_"
+		}
 		source := c.byID[f.Source]
 		if source == nil {
 			source = &column{path: []string{fmt.Sprint("dropped column ", f.Source)}, NestedField: s.droppedField(f.Source)}
@@ -86,18 +89,21 @@ func (s *snapshot) newSpec(stored storedSpec, c *columns) *spec {
 			}
 		}
 		f.result = transform.ResultType(source.Type)
+		f.avroType = avroType(f.result, f.ID)
 		term, known := termOf(f.Transform, source.name())
 		switch {
 		case term.Transform == partition.Void:
+			f.avroType = cmp.Or(f.avroType, `"int"`)
 			continue // It has only nulls, so rows need not know of it.
 		case !known:
 			p.obstacle, p.opaque = fmt.Sprintf("it is partitioned by the transform %s, which Silt does not know", f.Transform), true
+		case f.avroType == "":
+			p.obstacle, p.opaque = fmt.Sprintf("it is partitioned by %s, which has the type %s", source.name(), f.result), true
 		case len(source.path) > 1 || c.byID[f.Source] == nil:
 			p.obstacle = fmt.Sprintf("it is partitioned by %s, which is not a top-level column", source.name())
 		}
 		f.term = term.String()
 	}
-	p.iceberg = ice.NewPartitionSpecID(p.id, fields...)
 	return p
 }
 
@@ -160,6 +166,18 @@ func (c *commit) addSpec() error {
 	return err
 }
 
+// ReservedNames makes a snapshot a table.NameReserver. Iceberg has one set of names for columns and for the fields of every spec.
+func (s *snapshot) ReservedNames() (names []string) {
+	for _, p := range s.specs {
+		for _, f := range p.fields {
+			if _, isColumn := s.columns.iceberg.FindFieldByNameCaseInsensitive(f.Name); !isColumn {
+				names = append(names, f.Name)
+			}
+		}
+	}
+	return names
+}
+
 // specFor finds the spec by which a new file's rows were partitioned. After a compaction it may be an old one.
 func (c *commit) specFor(f table.DataFile) (*spec, error) {
 	for _, id := range append([]int{c.specID}, slices.Sorted(maps.Keys(c.specs))...) {
@@ -171,16 +189,14 @@ func (c *commit) specFor(f table.DataFile) (*spec, error) {
 	return nil, &table.Conflict{Kind: table.SchemaChanged, Detail: "the table no longer has the partitioning of " + f.Key}
 }
 
-// values turns a data file's Partition into a manifest's, by field id. iceberg-go takes each type's own Go type.
-func (p *spec) values(texts map[string]*string) (map[int]any, error) {
-	values := make(map[int]any, len(p.fields))
-	for _, f := range p.fields {
-		if values[f.ID] = nil; texts[f.term] != nil {
-			literal, err := parseValue(f.result, *texts[f.term])
-			if err != nil {
-				return nil, fmt.Errorf("the partition value %q of %s: %w", *texts[f.term], f.term, err)
+// values turns a data file's Partition into a manifest's, in the order of the fields. A null is nil.
+func (p *spec) values(texts map[string]*string) (values []ice.Literal, err error) {
+	values = make([]ice.Literal, len(p.fields))
+	for i, f := range p.fields {
+		if text := texts[f.term]; text != nil {
+			if values[i], err = parseValue(f.result, *text); err != nil {
+				return nil, fmt.Errorf("the partition value %q of %s: %w", *text, f.term, err)
 			}
-			values[f.ID] = literal.Any()
 		}
 	}
 	return values, nil

@@ -40,18 +40,10 @@ func (m members) flatten(c *columns, visit func(*column, string)) {
 }
 
 // describe returns a manifest's record of a new data file.
-func (c *commit) describe(f table.DataFile, p *spec) (ice.DataFile, error) {
+func (c *commit) describe(f table.DataFile) (fileRecord, error) {
 	var s stats
 	if json.Unmarshal([]byte(f.Stats), &s) != nil || s.NumRecords == nil {
-		return nil, errors.New(f.Key + " has no row count")
-	}
-	values, err := p.values(f.Partition)
-	if err != nil {
-		return nil, err
-	}
-	b, err := ice.NewDataFileBuilder(p.iceberg, ice.EntryContentData, c.base.pathOf(f.Key), ice.ParquetFile, values, nil, nil, *s.NumRecords, f.Size)
-	if err != nil {
-		return nil, err
+		return fileRecord{}, errors.New(f.Key + " has no row count")
 	}
 	counts, nulls, nans := map[int]int64{}, map[int]int64{}, map[int]int64{}
 	s.NullCount.flatten(c.columns, func(f *column, text string) {
@@ -69,7 +61,10 @@ func (c *commit) describe(f table.DataFile, p *spec) (ice.DataFile, error) {
 			nans[f.ID] = 0
 		}
 	}
-	return b.ValueCounts(counts).NullValueCounts(nulls).NaNValueCounts(nans).LowerBoundValues(lower).UpperBoundValues(upper).Build(), nil
+	return fileRecord{
+		Path: c.base.pathOf(f.Key), Format: ice.ParquetFile, Rows: *s.NumRecords, Size: f.Size,
+		ValueCounts: pairsOf(counts), NullCounts: pairsOf(nulls), NaNCounts: pairsOf(nans), Lower: pairsOf(lower), Upper: pairsOf(upper),
+	}, nil
 }
 
 func isFloat(f *column) bool { return f.typ.Kind == schema.Float || f.typ.Kind == schema.Double }
@@ -77,7 +72,12 @@ func isFloat(f *column) bool { return f.typ.Kind == schema.Float || f.typ.Kind =
 func (c *commit) bounds(m members) map[int][]byte {
 	bounds := map[int][]byte{}
 	m.flatten(c.columns, func(f *column, text string) {
-		if !hasBounds(c.base.Properties[columnMetricsPrefix+f.name()]) {
+		// The writer sums up a required column whatever the table's default says.
+		mode := c.base.Properties[columnMetricsPrefix+f.name()]
+		if mode == "" && f.Required {
+			mode = c.base.Properties[metricsProperty]
+		}
+		if !hasBounds(mode) {
 			return // The table's owner keeps this column's values out of the metadata.
 		}
 		if literal, err := parseValue(f.Type, text); err == nil {

@@ -1,6 +1,8 @@
 package iceberg
 
 import (
+	"cmp"
+	"math"
 	"strconv"
 
 	ice "github.com/apache/iceberg-go"
@@ -19,15 +21,16 @@ var totals = []struct{ total, added, removed string }{
 	{"total-equality-deletes", "added-equality-deletes", "removed-equality-deletes"},
 }
 
-func (c counts) count(status ice.ManifestEntryStatus, f ice.DataFile) {
-	size := f.FileSizeBytes()
-	if own := f.ContentSizeInBytes(); own != nil {
-		size = *own
-	}
+func (c counts) count(status ice.ManifestEntryStatus, f fileRecord) {
+	size := *cmp.Or(f.Length, &f.Size)
 	// In the order of totals.
-	amounts := []int64{1, f.Count(), size}
-	if f.ContentType() != ice.EntryContentData {
-		amounts = []int64{0, 0, size, 1, f.Count()}
+	amounts := []int64{1, f.Rows, size}
+	switch f.Content {
+	case ice.EntryContentPosDeletes:
+		amounts = []int64{0, 0, size, 1, f.Rows}
+	case ice.EntryContentEqDeletes:
+		amounts = []int64{0, 0, size, 1, 0, f.Rows}
+	default:
 	}
 	for i, amount := range amounts {
 		if status == ice.EntryStatusADDED && amount > 0 {
@@ -62,4 +65,39 @@ func (c *commit) summary() map[string]string {
 		}
 	}
 	return summary
+}
+
+// valueRange sums up one partition field of a manifest, so that a query can skip the manifest.
+type valueRange struct {
+	hasNull, hasNaN bool
+	least, most     ice.Literal
+}
+
+func (r *valueRange) observe(v ice.Literal) {
+	single, _ := v.(ice.Float32Literal)
+	double, _ := v.(ice.Float64Literal)
+	switch {
+	case v == nil:
+		r.hasNull = true
+	case math.IsNaN(float64(single) + float64(double)):
+		r.hasNaN = true
+	case r.least == nil:
+		r.least, r.most = v, v
+	case compareValues(v, r.least) < 0:
+		r.least = v
+	case compareValues(v, r.most) > 0:
+		r.most = v
+	}
+}
+
+func (r *valueRange) stored() (ice.FieldSummary, error) {
+	s := ice.FieldSummary{ContainsNull: r.hasNull, ContainsNaN: &r.hasNaN}
+	if r.least == nil {
+		return s, nil
+	}
+	lower, lowerErr := r.least.MarshalBinary()
+	upper, upperErr := r.most.MarshalBinary()
+	// An empty string is a bound, and nil would be written as none.
+	s.LowerBound, s.UpperBound = new(append([]byte{}, lower...)), new(append([]byte{}, upper...))
+	return s, cmp.Or(lowerErr, upperErr)
 }

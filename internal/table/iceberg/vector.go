@@ -54,17 +54,11 @@ func (s *snapshot) MarkDeleted(ctx context.Context, id uuid.UUID, marks []table.
 }
 
 // describeVector returns a manifest's record of a marked file's new vector.
-func describeVector(f table.DataFile, p *spec) (ice.DataFile, error) {
-	v := f.Logged.(*logged).vector
-	values, err := p.values(f.Partition)
-	if err != nil {
-		return nil, err
+func describeVector(v *deleteFile) fileRecord {
+	return fileRecord{
+		Content: ice.EntryContentPosDeletes, Path: v.path, Format: ice.PuffinFile, Rows: v.rows, Size: v.size,
+		Target: &v.target, Offset: &v.offset, Length: &v.length,
 	}
-	b, err := ice.NewDataFileBuilder(p.iceberg, ice.EntryContentPosDeletes, v.path, ice.PuffinFile, values, nil, nil, v.rows, v.size)
-	if err != nil {
-		return nil, err
-	}
-	return b.ReferencedDataFile(v.target).ContentOffset(v.offset).ContentSizeInBytes(v.length).Build(), nil
 }
 
 func (l *logged) readVector(ctx context.Context, d *deleteFile, rows *roaring64.Bitmap) error {

@@ -42,7 +42,7 @@ func IsCall(text string) bool { return call.MatchString(text) }
 
 // Parse takes the spellings of Spark and of Trino: day(ts) or days(ts), and bucket(16, id) or bucket(id, 16).
 func Parse(text string) (Term, error) {
-	parts := call.FindStringSubmatch(text)
+	parts := call.FindStringSubmatch(strings.TrimSpace(text))
 	if parts == nil {
 		return Term{Column: unquoted(text)}, nil
 	}
