@@ -36,7 +36,7 @@ import (
 //     will name (package decode). A failed attempt never erases the ledger's record
 //     of the version that is in the table: Transaction.recorded.
 //  2. Once a commit has been tried, only clean-up deletes its files, since it
-//     may have landed or may yet. Nothing here deletes but vacuum.go's sweeper.
+//     may have landed or may yet. Nothing here deletes but sweep.go's sweeper.
 //  3. Creating the commit file of version N proves nothing: log clean-up may have
 //     deleted an earlier one of that name. A transaction is in the table only when
 //     a later head shows it: commit.landedIn.
@@ -67,7 +67,7 @@ import (
 //  14. In Iceberg every commit, even one with no rows, adds a snapshot, since a catalog
 //     checks the main branch and not the property that names the manifest: iceberg's Prepare.
 //  15. There a file goes only once a commit has given up every version that has it, since
-//     a rollback can bring back any other: Table.expire, and iceberg's FileEvents.
+//     a rollback can bring back any other: sweeper.expire, and iceberg's FileEvents.
 
 // recentCommits is how many transaction ids a manifest keeps. An older commit is recognized only by the id in its ledger entries.
 const recentCommits = 32

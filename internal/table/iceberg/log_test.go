@@ -247,3 +247,20 @@ func TestTablesThatAreRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestCleanUpTakesWhatAnotherWriterLeftInAnExpiredVersion(t *testing.T) {
+	inBubble(t, func(f *fixture) {
+		first := f.table
+		var err error
+		f.table, err = tabletest.Open(table.Config{Log: f.log, Data: f.data, State: stores.NewMemory("other"), Pipeline: "other"})
+		f.must(err)
+		f.load()
+		f.table = first
+		kept := f.load(f.files()...)
+		f.vacuumAfter(6 * 24 * time.Hour)
+		isOthers := func(key string) bool { return strings.Contains(key, "silt-other-") }
+		if left := f.keys(""); slices.ContainsFunc(left, isOthers) || !slices.Contains(left, kept) {
+			f.Errorf("%q", left)
+		}
+	})
+}

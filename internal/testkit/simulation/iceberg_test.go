@@ -35,7 +35,7 @@ func TestIcebergKeyed(t *testing.T) {
 
 func TestEveryCallOfIcebergCanFail(t *testing.T) {
 	for seed, f := range []fault{lostReply, lostReply, late, crashAfter, resent} {
-		atEveryCall(t, fmt.Sprint(f, seed), true, uint64(seed), func(*process) fault { return f })
+		atEveryCall(t, fmt.Sprint(f, seed), true, uint64(seed+1), func(*process) fault { return f })
 	}
 }
 
@@ -57,12 +57,12 @@ func TestEveryCallOfIcebergCanBeOvertaken(t *testing.T) {
 		}
 	}
 	orphans := func(e *engine) error { return e.removeOrphans(time.Now()) }
-	atEveryCall(t, "orphan removal", true, 0, meanwhile(orphanAge+time.Hour, orphans))
+	atEveryCall(t, "orphan removal", true, 2, meanwhile(orphanAge+time.Hour, orphans))
 	// The main branch is then as the stalled writer last saw it.
 	undo := func(e *engine) error {
 		return e.rollBack(func(s icebergSnapshot) bool { return s.Summary["operation"] == "replace" })
 	}
-	atEveryCall(t, "rollback", true, 0, meanwhile(time.Second, (*engine).compact, undo))
+	atEveryCall(t, "rollback", true, 2, meanwhile(time.Second, (*engine).compact, undo))
 	// So many commits free the name of the stalled writer's metadata file.
 	outrun := slices.Repeat([]func(*engine) error{(*engine).compact}, 12)
 	atEveryCall(t, "freed name", true, 1, meanwhile(time.Second, append(outrun, func(e *engine) error { return e.load() })...))
