@@ -48,8 +48,8 @@ func require(t tools.T, err error) {
 // Run runs a snippet of Python, in which the variable args holds args, and decodes
 // what it leaves in the variable result into result, unless that is nil. A snippet
 // may call delta(table), duck(), duck_with(extensions...), duck_with_delta() and rows(arrow_table),
-// which server.py defines, and iceberg(table), rest_catalog(url) and duck_with_iceberg(), which iceberg.py
-// does. Behind the build tag jvm it may call spark() and spark_rows(query), from spark.py.
+// which server.py defines, and iceberg(table), rest_catalog(url), duck_iceberg(table) and duck_with_iceberg(), which
+// iceberg.py does. Behind the build tag jvm it may call spark(), spark_rows(query) and java_table(name), from spark.py.
 func Run(code string, args, result any) error {
 	return request{Code: code, Args: args}.run(result)
 }

@@ -78,7 +78,7 @@ def duck_with_delta():
     return duck_with("delta")
 
 
-HELPERS = (rows, delta, duck, duck_with, duck_with_delta, spark, rest_catalog, iceberg, duck_with_iceberg, duck_iceberg_rows, spark_rows)
+HELPERS = (rows, delta, duck, duck_with, duck_with_delta, spark, rest_catalog, iceberg, duck_with_iceberg, duck_iceberg, duck_iceberg_rows, spark_rows, java_table)
 
 
 def answer(request):

@@ -1,6 +1,7 @@
 """Starts Spark with Delta Lake and Iceberg, from what `make jvm-tools` installs. The argument is the repository's root."""
 
 import datetime
+import decimal
 import functools
 import json
 import os
@@ -77,6 +78,13 @@ def spark_rows(query):
     return [from_spark(row, frame.schema) for row in frame.collect()]
 
 
+def java_table(name):
+    """Opens an Iceberg table with Iceberg's own library, by its name in Spark."""
+    java, session = spark()._jvm.org.apache, spark()._jsparkSession
+    java.spark.sql.classic.SparkSession.setActiveSession(session)  # Only its settings have the catalogs.
+    return java.iceberg.spark.Spark3Util.loadIcebergTable(session, name)
+
+
 def from_spark(value, kind):
     from pyspark.sql import types
 
@@ -90,6 +98,8 @@ def from_spark(value, kind):
         return {from_spark(k, kind.keyType): from_spark(v, kind.valueType) for k, v in value.items()}
     if isinstance(kind, types.TimestampType):
         return value.replace(tzinfo=datetime.timezone.utc)
+    if isinstance(kind, types.DecimalType):  # Iceberg's reader may give a small one further zeros.
+        return value.quantize(decimal.Decimal(1).scaleb(-kind.scale), context=decimal.Context(38, traps=[decimal.Inexact]))
     if isinstance(kind, types.VariantType):
         return json.loads(value.toJson())
     return value
