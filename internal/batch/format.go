@@ -36,9 +36,7 @@ func (b *batch) chooseFormat(ctx context.Context) (err error) {
 	}
 	b.policy = fit.Policy(b.config.Options.Schema, b.kind.Traits, append(names(b.own), rescue.CorruptRecordKey)...)
 	b.policy.Allows = b.request.Table.Mapping.CanWiden
-	if head := b.request.Table.head; head != nil {
-		b.policy.Reserved = append(b.policy.Reserved, head.ReservedNames()...)
-	}
+	b.policy.Reserved = append(b.policy.Reserved, b.request.Table.ReservedNames...)
 	return nil
 }
 

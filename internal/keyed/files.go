@@ -72,19 +72,8 @@ func (f *file) within(changes []change) []change {
 func (f *file) everyRow() table.DataFile {
 	whole := f.DataFile
 	whole.Logged = nil
-	if mapper, ok := f.Logged.(table.NameMapper); ok {
-		whole.Logged = unmarked{f.Logged, mapper}
-	}
 	return whole
 }
-
-// unmarked keeps all that a reader needs of a file's record, but its deleted rows.
-type unmarked struct {
-	table.Logged
-	table.NameMapper
-}
-
-func (unmarked) DeletedRows(context.Context) (*roaring64.Bitmap, error) { return roaring64.New(), nil }
 
 // changedFiles returns what the commit must remove and add.
 func (m *merger) changedFiles() (removed, added []table.DataFile) {

@@ -72,23 +72,6 @@ func withStrictTypes(t schema.Type) schema.Type {
 	return t
 }
 
-// NameMapper is a Logged whose table says by which names its fields go in a data file that has no field ids.
-type NameMapper interface {
-	// MappedNames are by field id. A field that has none is not in such a file, whatever it is called now.
-	MappedNames() (map[int][]string, error)
-}
-
-// NameReserver is a Snapshot of a table that has names which a new top-level column can't take.
-type NameReserver interface{ ReservedNames() []string }
-
-// ReservedNames are those names.
-func (h *Head) ReservedNames() []string {
-	if s, ok := h.snapshot.(NameReserver); ok {
-		return s.ReservedNames()
-	}
-	return nil
-}
-
 // Terms reads a partitioning. Only a table whose files keep their partition columns has transforms.
 func (e Encoding) Terms(by []string) (terms []partition.Term, err error) {
 	for _, text := range by {

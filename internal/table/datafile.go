@@ -30,6 +30,8 @@ type DataFile struct {
 	Marked   int64
 	MarksKey string
 	Logged   Logged
+	// MappedNames, if set, gives each field's names, by its id, for a file that has no ids. A field with none is not in such a file.
+	MappedNames func() (map[int][]string, error)
 }
 
 // Logged is a Log's own record of a data file, which it needs back to remove the file.

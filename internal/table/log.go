@@ -78,6 +78,8 @@ type Metadata struct {
 	// PartitionBy are terms, as Encoding.Terms reads them. ClusterBy are the dotted paths of columns that must have statistics.
 	PartitionBy, ClusterBy []string
 	Mapping                Mapping
+	// ReservedNames are those that a new top-level column can't take.
+	ReservedNames []string
 	// Rules are what every row that is added must meet.
 	Rules    []rule.Rule
 	Encoding Encoding

@@ -94,9 +94,9 @@ func (f *File) relate() error {
 	var mapped map[int][]string
 	match := func(parent *column.Node, field schema.Field) *column.Node {
 		n := r.member(parent, field)
-		if mapper, ok := f.file.Logged.(table.NameMapper); ok && !hasID(field) {
+		if f.file.MappedNames != nil && !hasID(field) {
 			if mapped == nil && fault == nil {
-				mapped, fault = mapper.MappedNames()
+				mapped, fault = f.file.MappedNames()
 			}
 			n = mappedMember(parent, field, mapped)
 		}

@@ -129,8 +129,6 @@ type logged struct {
 	deletes        []*deleteFile
 	// vector, if set, is yet to be committed. It takes the place of deletes.
 	vector *deleteFile
-	// nameMapping is the table's property of that name.
-	nameMapping string
 }
 
 func (l *logged) inForce() []*deleteFile {

@@ -1,6 +1,6 @@
 // Package iceberg is the table.Log of an Iceberg table, of format version 2 or 3, with a REST catalog or with none.
 // A pipeline is a table property that names its manifest. Iceberg's own manifests, which list data files, are read
-// and written by iceberg-go. In this package "manifest" means one of those.
+// by iceberg-go. In the rest of this package "manifest" means one of those.
 package iceberg
 
 import (

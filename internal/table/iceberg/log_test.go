@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -261,6 +262,30 @@ func TestCleanUpTakesWhatAnotherWriterLeftInAnExpiredVersion(t *testing.T) {
 		isOthers := func(key string) bool { return strings.Contains(key, "silt-other-") }
 		if left := f.keys(""); slices.ContainsFunc(left, isOthers) || !slices.Contains(left, kept) {
 			f.Errorf("%q", left)
+		}
+	})
+}
+
+// A list is read and written again by every commit, and a query skips a manifest whose bounds are null.
+func TestAnEmptyPartitionValueStaysABound(t *testing.T) {
+	inBubble(t, func(f *fixture) {
+		for range 3 {
+			tx, err := tabletest.Begin(f.Context(), f.table)
+			f.must(err)
+			columns := tx.Head.Mapping.Apply(schema.StructOf(schema.Field{Name: "shop"})).JSON()
+			file := table.DataFile{Key: tx.NewName(), Stats: `{"numRecords":1}`, Partition: map[string]*string{"shop": new("")}}
+			_, err = tx.Commit(f.Context(), table.Append{Files: []table.DataFile{file}, Schema: tabletest.Schema(cmp.Or(tx.Head.Schema, columns), "shop")})
+			f.must(err)
+		}
+		s := f.snapshot()
+		manifests, err := s.manifestsOf(f.Context(), s.current())
+		if err != nil || len(manifests) != 3 {
+			f.Fatal(manifests, err)
+		}
+		for _, m := range manifests {
+			if r := m.Partitions()[0]; r.LowerBound == nil || r.UpperBound == nil || r.ContainsNull {
+				f.Errorf("the manifest of version %d has %+v", m.SequenceNum(), r)
+			}
 		}
 	})
 }

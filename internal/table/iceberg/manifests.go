@@ -3,7 +3,6 @@ package iceberg
 import (
 	"bytes"
 	"cmp"
-	"compress/flate"
 	"context"
 	"fmt"
 	"maps"
@@ -11,12 +10,9 @@ import (
 	"slices"
 
 	ice "github.com/apache/iceberg-go"
-	"github.com/twmb/avro"
-	"github.com/twmb/avro/ocf"
 
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/table"
-	"github.com/silt/silt/internal/text/spelling"
 )
 
 // A commit lists its new files in a new manifest, and keeps the others' manifests as they are. So that a version's list stays
@@ -43,17 +39,6 @@ type lister struct {
 	*commit
 	open map[shelf]*manifestWriter
 	made []ice.ManifestFile
-}
-
-// manifestWriter writes one manifest. iceberg-go's fails on a spec with two decimal fields.
-type manifestWriter struct {
-	avro    *ocf.Writer
-	content bytes.Buffer
-	entries int32
-	rows    int64
-	// leastSequence is -1 if the entries inherit theirs.
-	leastSequence int64
-	ranges        []valueRange
 }
 
 // listFiles makes the new version's manifests, and the list of them.
@@ -227,40 +212,6 @@ func (l *lister) write(ctx context.Context, p *spec, partition map[string]*strin
 		return err
 	}
 	return l.store(ctx)
-}
-
-func newManifestWriter(p *spec, content ice.ManifestContent, formatVersion int) (*manifestWriter, error) {
-	text := entrySchema(p, formatVersion)
-	parsed, err := avro.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	w := &manifestWriter{leastSequence: -1, ranges: make([]valueRange, len(p.fields))}
-	w.avro, err = ocf.NewWriter(&w.content, parsed, ocf.WithSchema(text), ocf.WithCodec(ocf.DeflateCodec(flate.DefaultCompression)), ocf.WithMetadata(map[string][]byte{
-		"schema": spelling.JSON(p.schema), "schema-id": spelling.JSON(p.schema.ID),
-		"partition-spec": spelling.JSON(append([]specField{}, p.fields...)), "partition-spec-id": spelling.JSON(p.id),
-		"format-version": spelling.JSON(formatVersion), "content": []byte(content.String()),
-	}))
-	return w, err
-}
-
-func (w *manifestWriter) write(p *spec, partition map[string]*string, e storedEntry) error {
-	values, err := p.values(partition)
-	if err != nil {
-		return err
-	}
-	e.File.Partition = make(map[string]any, len(values))
-	for i, f := range p.fields {
-		if e.File.Partition[f.avroName], err = avroValue(f.result, values[i]); err != nil {
-			return fmt.Errorf("the value of %s: %w", f.term, err)
-		}
-		w.ranges[i].observe(values[i])
-	}
-	if e.Status == ice.EntryStatusEXISTING && (w.leastSequence < 0 || *e.Sequence < w.leastSequence) {
-		w.leastSequence = *e.Sequence
-	}
-	w.entries, w.rows = w.entries+1, w.rows+e.File.Rows
-	return w.avro.Encode(&e)
 }
 
 func (l *lister) close(s shelf) error {

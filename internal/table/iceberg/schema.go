@@ -175,10 +175,9 @@ type mappedField struct {
 	Fields []mappedField `json:"fields"`
 }
 
-// MappedNames makes a file's record a table.NameMapper.
-func (l *logged) MappedNames() (map[int][]string, error) {
+func (d *document) mappedNames() (map[int][]string, error) {
 	var fields []mappedField
-	if err := json.Unmarshal([]byte(l.nameMapping), &fields); err != nil {
+	if err := json.Unmarshal([]byte(d.Properties[nameMappingProperty]), &fields); err != nil {
 		return nil, refusal.Errorf("it has no field ids, and the table's property %s is missing or damaged", nameMappingProperty)
 	}
 	names := map[int][]string{}

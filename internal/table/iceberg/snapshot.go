@@ -81,7 +81,7 @@ func (l *log) newSnapshot(d *document, last *snapshot) (s *snapshot, err error) 
 func (s *snapshot) Metadata() table.Metadata {
 	m := table.Metadata{
 		Version: s.LastSequence, ID: s.UUID, Rollbacks: s.rollbacks(), Schema: s.columns.json, PartitionBy: s.specs[s.SpecID].terms(), ClusterBy: s.sortedBy(),
-		Mapping: table.Mapping{On: true, ByID: true, Strict: true, LastID: s.LastColumnID}, Encoding: s.encoding(),
+		Mapping: table.Mapping{On: true, ByID: true, Strict: true, LastID: s.LastColumnID}, Encoding: s.encoding(), ReservedNames: s.reservedNames(),
 		FileRetention: s.retention(), OrphanAge: orphanAge, PipelineRetention: forever, KeepsFiles: s.keepsFiles(), KeyedBy: s.Properties[keyedProperty],
 		Wording: table.Wording{RetentionProperty: maxAgeProperty, LogKeptIf: "a tag, a branch, " + minVersionsProperty + " or gc.enabled keeps an older snapshot"},
 	}

@@ -166,8 +166,8 @@ func (c *commit) addSpec() error {
 	return err
 }
 
-// ReservedNames makes a snapshot a table.NameReserver. Iceberg has one set of names for columns and for the fields of every spec.
-func (s *snapshot) ReservedNames() (names []string) {
+// reservedNames are the partition fields'. Iceberg has one set of names for columns and for the fields of every spec.
+func (s *snapshot) reservedNames() (names []string) {
 	for _, p := range s.specs {
 		for _, f := range p.fields {
 			if _, isColumn := s.columns.iceberg.FindFieldByNameCaseInsensitive(f.Name); !isColumn {

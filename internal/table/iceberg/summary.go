@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"cmp"
-	"math"
 	"strconv"
 
 	ice "github.com/apache/iceberg-go"
@@ -65,39 +64,4 @@ func (c *commit) summary() map[string]string {
 		}
 	}
 	return summary
-}
-
-// valueRange sums up one partition field of a manifest, so that a query can skip the manifest.
-type valueRange struct {
-	hasNull, hasNaN bool
-	least, most     ice.Literal
-}
-
-func (r *valueRange) observe(v ice.Literal) {
-	single, _ := v.(ice.Float32Literal)
-	double, _ := v.(ice.Float64Literal)
-	switch {
-	case v == nil:
-		r.hasNull = true
-	case math.IsNaN(float64(single) + float64(double)):
-		r.hasNaN = true
-	case r.least == nil:
-		r.least, r.most = v, v
-	case compareValues(v, r.least) < 0:
-		r.least = v
-	case compareValues(v, r.most) > 0:
-		r.most = v
-	}
-}
-
-func (r *valueRange) stored() (ice.FieldSummary, error) {
-	s := ice.FieldSummary{ContainsNull: r.hasNull, ContainsNaN: &r.hasNaN}
-	if r.least == nil {
-		return s, nil
-	}
-	lower, lowerErr := r.least.MarshalBinary()
-	upper, upperErr := r.most.MarshalBinary()
-	// An empty string is a bound, and nil would be written as none.
-	s.LowerBound, s.UpperBound = new(append([]byte{}, lower...)), new(append([]byte{}, upper...))
-	return s, cmp.Or(lowerErr, upperErr)
 }
