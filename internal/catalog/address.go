@@ -41,8 +41,10 @@ func ParseAddress(raw string) (Address, error) {
 		return Address{}, errors.New("its parameters can't be read: join them with &, and write a % as %25")
 	}
 	switch {
-	case u.User != nil || hasSecret(a.Params):
+	case hasSecret(u):
 		return Address{}, errors.New("it must hold no secret: set SILT_CATALOG_TOKEN or SILT_CATALOG_CREDENTIAL")
+	case u.Fragment != "":
+		return Address{}, errors.New("it has a #: leave out the rest, or in a parameter write it as %23")
 	case u.Scheme == string(Glue):
 		a.Endpoint = strings.Trim(u.Host+u.Path, "/")
 		return a, nil
@@ -55,13 +57,19 @@ func ParseAddress(raw string) (Address, error) {
 	return a, nil
 }
 
-func hasSecret(params url.Values) bool {
-	for name := range params {
+// hasSecret also looks into the parameters that are URLs themselves.
+func hasSecret(u *url.URL) bool {
+	for name, values := range u.Query() {
 		if name := strings.ToLower(name); name == "token" || strings.Contains(name, "secret") || strings.Contains(name, "password") || strings.Contains(name, "credential") {
 			return true
 		}
+		for _, value := range values {
+			if inner, err := url.Parse(value); err == nil && (inner.Scheme == "http" || inner.Scheme == "https") && hasSecret(inner) {
+				return true
+			}
+		}
 	}
-	return false
+	return u.User != nil
 }
 
 // IsLoopback reports whether a host, without its port, is this machine.

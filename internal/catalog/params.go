@@ -11,7 +11,9 @@ import (
 // CheckParams refuses a parameter that is not one of those known, or is given twice.
 func (a Address) CheckParams(known ...string) error {
 	for _, name := range slices.Sorted(maps.Keys(a.Params)) {
-		if !slices.Contains(known, name) {
+		if strings.Trim(a.Params.Get(name), "=") == "" && !slices.Contains(known, name) { // It may be a token that was pasted there.
+			return refusal.Errorf("--catalog has a parameter with no value: this catalog takes %s", strings.Join(known, ", "))
+		} else if !slices.Contains(known, name) {
 			return refusal.Errorf("--catalog has the unknown parameter %q: this catalog takes %s", name, strings.Join(known, ", "))
 		} else if len(a.Params[name]) > 1 {
 			return refusal.Errorf("--catalog has the parameter %q twice: give it once", name)

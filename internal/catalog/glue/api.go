@@ -23,12 +23,19 @@ type api struct {
 	endpoint string
 }
 
+// sdkParams are those that the SDK's configuration takes.
+var sdkParams = append(slices.Clone(call.AWSParams), "fips", "dualstack")
+
+// CheckParams refuses a parameter that Glue does not take.
+func CheckParams(a catalog.Address) error {
+	return a.CheckParams(append(slices.Clone(sdkParams), "endpoint")...)
+}
+
 func newAPI(ctx context.Context, a catalog.Address) (*api, error) {
-	known := append(slices.Clone(call.AWSParams), "fips", "dualstack")
-	if err := a.CheckParams(append(known, "endpoint")...); err != nil {
+	if err := CheckParams(a); err != nil {
 		return nil, err
 	}
-	config, err := call.LoadAWS(ctx, call.Pick(a.Params, known...))
+	config, err := call.LoadAWS(ctx, call.Pick(a.Params, sdkParams...))
 	if err != nil {
 		return nil, err
 	}

@@ -37,46 +37,59 @@ type server struct {
 	fetched  atomic.Pointer[settings]
 }
 
-func newServer(c catalog.Config) (*server, error) {
-	s, params := &server{address: c.Address}, c.Address.Params
-	endpoint, err := url.Parse(c.Address.Endpoint)
+// signing says whether a catalog's requests are signed for AWS. Its service and region are those in the host, if any.
+type signing struct {
+	on              bool
+	service, region string
+}
+
+// CheckParams refuses a parameter that this catalog does not take.
+func CheckParams(a catalog.Address) error {
+	_, err := readParams(a)
+	return err
+}
+
+func readParams(a catalog.Address) (s signing, err error) {
+	endpoint, err := url.Parse(a.Endpoint)
 	if err != nil {
-		return nil, refusal.Of(err)
+		return s, refusal.Of(err)
 	}
-	var service, region string
 	if host := awsHost.FindStringSubmatch(endpoint.Hostname()); host != nil {
-		service, region = host[1], host[2]
+		s.service, s.region = host[1], host[2]
 	}
-	signs, err := strconv.ParseBool(cmp.Or(params.Get("sigv4"), strconv.FormatBool(service != "" || params.Has("signing-name"))))
-	if err != nil {
-		return nil, refusal.Errorf("--catalog's parameter sigv4 must be true or false")
+	if s.on, err = strconv.ParseBool(cmp.Or(a.Params.Get("sigv4"), strconv.FormatBool(s.service != "" || a.Params.Has("signing-name")))); err != nil {
+		return s, refusal.Errorf("--catalog's parameter sigv4 must be true or false")
 	}
 	known := []string{"warehouse", "prefix", catalog.DelegationParam, "sigv4", "signing-name"}
-	if signs {
-		known = append(known, call.AWSParams...)
-	} else {
-		known = append(known, call.BearerParams...)
+	if s.on {
+		return s, a.CheckParams(append(known, call.AWSParams...)...)
 	}
-	if err := c.Address.CheckParams(known...); err != nil {
+	return s, a.CheckParams(append(known, call.BearerParams...)...)
+}
+
+func newServer(c catalog.Config) (*server, error) {
+	s, params := &server{address: c.Address}, c.Address.Params
+	signs, err := readParams(c.Address)
+	if err != nil {
 		return nil, err
 	}
 	if s.delegates, err = c.Address.Delegates(); err != nil {
 		return nil, err
 	}
-	if !signs {
+	if !signs.on {
 		auth, err := call.Bearer(c, c.Address.Endpoint+"/v1/oauth/tokens", "catalog")
 		s.client = call.New(c.Address.Endpoint, auth)
 		return s, err
 	}
 	identity := call.Pick(params, call.AWSParams...)
-	if region != "" && !identity.Has("region") {
-		identity.Set("region", region)
+	if signs.region != "" && !identity.Has("region") {
+		identity.Set("region", signs.region)
 	}
 	config, err := call.LoadAWS(context.Background(), identity)
 	if err != nil {
 		return nil, err
 	}
-	s.service = cmp.Or(params.Get("signing-name"), service, "execute-api")
+	s.service = cmp.Or(params.Get("signing-name"), signs.service, "execute-api")
 	s.client, s.identity = call.NewSigned(c.Address.Endpoint, config, s.service), identity
 	return s, nil
 }

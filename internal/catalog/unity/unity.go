@@ -30,9 +30,14 @@ type client struct {
 	located atomic.Pointer[stores.Location]
 }
 
+// CheckParams refuses a parameter that a Unity catalog does not take.
+func CheckParams(a catalog.Address) error {
+	return a.CheckParams(append([]string{catalog.DelegationParam}, call.BearerParams...)...)
+}
+
 // New returns one table of a Unity catalog. It sends no request.
 func New(c catalog.Config) (catalog.Delta, error) {
-	if err := c.Address.CheckParams(append([]string{catalog.DelegationParam}, call.BearerParams...)...); err != nil {
+	if err := CheckParams(c.Address); err != nil {
 		return nil, err
 	}
 	host := strings.TrimSuffix(c.Address.Endpoint, apiPath)

@@ -68,15 +68,7 @@ func metadata(t *testing.T, ddl string, partitionBy ...string) table.Metadata {
 // sdk runs Python in which call(api, method, ...) uses Unity Catalog's own client.
 func sdk[R any](t *testing.T, u *standin.Unity, code string, arg string) (result R) {
 	t.Helper()
-	oracle.Python(t, `
-import asyncio, unitycatalog.client as uc
-url, token, arg = args
-def call(api, method, request):
-    async def run():
-        async with uc.ApiClient(uc.Configuration(host=url + "/api/2.1/unity-catalog"), header_name="Authorization", header_value="Bearer " + token) as client:
-            return await getattr(api(client), method)(request)
-    return asyncio.run(run())
-`+code, []string{u.URL, standin.UnityToken, arg}, &result)
+	oracle.Python(t, standin.UnitySDK+"arg = args[2]\n"+code, []string{u.URL, standin.UnityToken, arg}, &result)
 	return result
 }
 

@@ -22,6 +22,18 @@ const (
 	UnityReaderToken = "testing-reader"
 )
 
+// UnitySDK starts a snippet for oracle.Python, whose args begin with a Unity's URL and a token.
+// It imports Unity Catalog's own client as uc, and defines call(api, method, request).
+const UnitySDK = `
+import asyncio, unitycatalog.client as uc
+url, token = args[:2]
+def call(api, method, request):
+    async def run():
+        async with uc.ApiClient(uc.Configuration(host=url + "/api/2.1/unity-catalog"), header_name="Authorization", header_value="Bearer " + token) as client:
+            return await getattr(api(client), method)(request)
+    return asyncio.run(run())
+`
+
 // Unity stands in for Unity Catalog's open-source server. It is our own, but the models
 // of the project's SDK read each request and write each result. It starts with the one empty schema unity.default.
 type Unity struct {
