@@ -13,11 +13,13 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/silt/silt/discovery"
+	"github.com/silt/silt/internal/memory"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/pipelines"
 	"github.com/silt/silt/internal/service/lastrun"
 	"github.com/silt/silt/internal/service/outage"
 	"github.com/silt/silt/internal/service/worker"
+	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/telemetry"
 )
 
@@ -45,6 +47,8 @@ type entry struct {
 	log      *slog.Logger
 	recorder *telemetry.Recorder
 	opened   atomic.Pointer[Opened]
+	// opening bounds how many of its tables ask their store or catalog at once where they are.
+	opening memory.Share
 	// noted is the note last stored for the entry itself, and nil before the first.
 	noted   atomic.Pointer[lastrun.Note]
 	warning rate.Sometimes
@@ -74,7 +78,7 @@ func (f *Fleet) newEntry(ctx context.Context, spec *pipelines.Entry, offered boo
 		Entry: spec, latest: spec, fleet: f, offered: offered, since: time.Now(), tried: make(chan struct{}), done: make(chan struct{}), complete: make(chan struct{}),
 		log: f.Log.With("pipeline", spec.Name), recorder: f.Telemetry.OfTable(ctx, spec.URL(), spec.Name),
 		lanes: map[pipelines.Route]*lane{}, roster: pipelines.Roster{}, refused: map[pipelines.Route]discovery.Reason{},
-		warning: rate.Sometimes{First: 10, Interval: time.Minute},
+		warning: rate.Sometimes{First: 10, Interval: time.Minute}, opening: memory.ShareOf(stores.Requests),
 	}
 	if e.ctx, e.stop = context.WithCancel(ctx); replaced != nil {
 		e.replaced = replaced.done
@@ -195,8 +199,7 @@ func (e *entry) laneOf(route pipelines.Route, sure bool) (*lane, discovery.Reaso
 		e.warning.Do(func() { e.log.Warn(refusal.Warning) })
 		return nil, refusal.Reason, nil
 	}
-	l, err := e.startLane(t, false)
-	return l, "", err
+	return e.startLane(t, false), "", nil
 }
 
 // keep is for a reload that leaves the entry running.
@@ -208,9 +211,7 @@ func (e *entry) keep(latest *pipelines.Entry, revive bool) {
 	for _, l := range slices.Collect(maps.Values(e.lanes)) {
 		if revive && !e.closed && l.needsRestart() {
 			l.stop()
-			if _, err := e.startLane(l.table, true); err != nil {
-				e.log.Error("A table could not be started again.", "table", l.table.URL, "error", err)
-			}
+			e.startLane(l.table, true)
 		}
 	}
 }

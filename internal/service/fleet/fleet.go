@@ -70,10 +70,14 @@ type Config struct {
 
 // Opened is an entry's source and state.
 type Opened struct {
-	Source *discovery.Source
+	// SourceName is the source's location without secrets.
+	Source     *discovery.Source
+	SourceName string
 	// State is that of the entry's table or, if it is routed, the folder of Entry.StateRoot.
 	State storage.Store
-	// Table opens one of the entry's tables, and makes no request.
+	// Log returns the logger of one of the entry's tables.
+	Log func(pipelines.Table) *slog.Logger
+	// Table opens one of them. It may have to ask the table's store or catalog.
 	Table func(context.Context, pipelines.Table, *telemetry.Recorder) (worker.Config, error)
 }
 

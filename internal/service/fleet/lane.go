@@ -3,8 +3,10 @@ package fleet
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/silt/silt/internal/batch"
@@ -24,9 +26,13 @@ const firstRetry, longestRetry = time.Minute, 15 * time.Minute
 // lane is one table of an entry. What stops it stops nothing else.
 type lane struct {
 	worker.Lane
-	fleet  *Fleet
-	table  pipelines.Table
-	config worker.Config
+	fleet    *Fleet
+	entry    *entry
+	table    pipelines.Table
+	log      *slog.Logger
+	recorder *telemetry.Recorder
+	// config is nil until the table has been opened.
+	config atomic.Pointer[worker.Config]
 	keeper *lastrun.Keeper
 	stop   context.CancelFunc
 	// wake starts the worker of a lazy lane that has had no file.
@@ -40,39 +46,31 @@ type lane struct {
 	stoppedAt time.Time
 }
 
-// startLane must be called under the entry's lock. With again, the lane takes the place of one that has been stopped.
-func (e *entry) startLane(t pipelines.Table, again bool) (*lane, error) {
+// startLane must be called under the entry's lock, and so makes no request. With again, the lane takes the place of one that has been stopped.
+func (e *entry) startLane(t pipelines.Table, again bool) *lane {
 	f, opened := e.fleet, e.opened.Load()
-	recorder := f.Telemetry.OfTable(e.ctx, spelling.Path(t.URL), e.Name)
-	config, err := opened.Table(e.ctx, t, recorder)
-	if err != nil {
-		return nil, err
-	}
-	config.Progress = f.progressOf()
 	wake := make(chan struct{})
 	l := &lane{
 		Lane:  worker.Lane{Mailbox: f.rack.NewMailbox(), Queue: f.ToWorkers, Endless: f.endless, Wake: wake, Since: e.since, Owed: e.owedToOthers},
-		fleet: f, table: t, config: config, summary: worker.NewSummary(), wake: sync.OnceFunc(func() { close(wake) }), done: make(chan struct{}),
-		keeper: &lastrun.Keeper{
-			Source: spelling.Path(config.SourceName), Table: func() *table.Table { return config.Table },
-			Recorder: recorder, Log: config.Log, Admit: f.Pool.AdmitChore,
-		},
+		fleet: f, entry: e, table: t, log: opened.Log(t), recorder: f.Telemetry.OfTable(e.ctx, spelling.Path(t.URL), e.Name),
+		summary: worker.NewSummary(), wake: sync.OnceFunc(func() { close(wake) }), done: make(chan struct{}),
 	}
+	l.keeper = &lastrun.Keeper{Source: spelling.Path(opened.SourceName), Table: l.openedTable, Recorder: l.recorder, Log: l.log, Admit: f.Pool.AdmitChore}
 	if f.Role.finds() {
 		l.Among = &notifier.Among{Mailbox: l.Mailbox, Rack: f.rack, Pool: f.Pool, Surveys: f.surveys, ByEvents: f.Events != nil, Offered: e.offered}
 	}
 	if e.Routed() {
-		// Hundreds of routed tables may be idle, so each costs no request until it has a file.
+		// Hundreds of routed tables may be idle, so each starts no worker until it has a file.
 		l.Lazy = f.endless && !again
 		l.Routed = &worker.Routed{
-			Claim:      func(ctx context.Context) error { return claim(ctx, config.Table.State, e.Form(), t.Route) },
+			Claim:      func(ctx context.Context) error { return claim(ctx, l.openedTable().State, e.Form(), t.Route) },
 			Protecting: e.protecting,
 		}
 		if _, existed := slices.BinarySearch(e.first.Folders, e.Folder(t.Route)); existed {
 			l.Routed.ExistingUntil = e.first.Time
 		}
 	}
-	l.Prepare(config)
+	l.Prepare(worker.Config{Options: t.Options, Progress: f.progressOf()})
 	if again && l.Among != nil {
 		l.Among.Close()
 		l.Among.Open()
@@ -87,12 +85,40 @@ func (e *entry) startLane(t pipelines.Table, again bool) (*lane, error) {
 		}
 		l.keepRunning(ctx)
 	})
-	return l, nil
+	return l
+}
+
+// open finds the table, once. That asks its store or its catalog, whose faults are waited out as any other step's.
+func (l *lane) open(ctx context.Context) (config worker.Config, err error) {
+	if opened := l.config.Load(); opened != nil {
+		return *opened, nil
+	}
+	err = worker.Outage(l.fleet.Service, l.fleet.endless, l.log, l.recorder).Do(ctx, telemetry.Opening, func() error {
+		leave, err := l.entry.opening.Take(ctx, 1)
+		if err != nil {
+			return err
+		}
+		defer leave()
+		config, err = l.entry.opened.Load().Table(ctx, l.table, l.recorder)
+		return err
+	})
+	if err == nil {
+		l.config.Store(&config)
+	}
+	return config, err
+}
+
+// openedTable is nil until the table has been opened.
+func (l *lane) openedTable() *table.Table {
+	if config := l.config.Load(); config != nil {
+		return config.Table
+	}
+	return nil
 }
 
 func (l *lane) keepRunning(ctx context.Context) {
 	defer close(l.done)
-	recorder := l.config.Telemetry
+	recorder := l.recorder
 	defer recorder.Retire(context.WithoutCancel(ctx))
 	for delay := firstRetry; ; delay = min(2*delay, longestRetry) {
 		began := time.Now()
@@ -104,14 +130,14 @@ func (l *lane) keepRunning(ctx context.Context) {
 		recorder.Set(ctx, telemetry.FilesHeld, 0)
 		recorder.Set(ctx, telemetry.Stopped, 1)
 		if _, asked := errors.AsType[*batch.NewColumnsError](err); asked {
-			l.config.Log.Error("A table has stopped, as its options ask. It starts again on SIGHUP, or when its entry changes. The others go on.", "error", err)
+			l.log.Error("A table has stopped, as its options ask. It starts again on SIGHUP, or when its entry changes. The others go on.", "error", err)
 			<-ctx.Done()
 			return
 		}
 		if time.Since(began) > longestRetry {
 			delay = firstRetry
 		}
-		l.config.Log.Error("A table has stopped, and will be tried again. Its files wait, and the others go on.", "in", delay, "error", err)
+		l.log.Error("A table has stopped, and will be tried again. Its files wait, and the others go on.", "in", delay, "error", err)
 		if outage.Sleep(ctx, delay) != nil {
 			return
 		}
@@ -131,7 +157,7 @@ func (l *lane) run(ctx context.Context) error {
 	if l.fleet.endless && l.fleet.Role.loads() {
 		keeping.Go(func() { l.keeper.Keep(noting) })
 	}
-	summary, err := l.Run(ctx, l.config)
+	summary, err := l.Run(ctx, l.open)
 	stopNoting()
 	keeping.Wait()
 	if l.Mailbox.Close(ctx.Err() != nil); l.Among != nil {

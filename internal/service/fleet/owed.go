@@ -45,10 +45,10 @@ func (e *entry) owedToOthers(ctx context.Context, files []discovery.File) map[st
 
 // lookUp returns nothing for a route that has no lane, or a table that can't be read, whose own lane reports that.
 func (l *lane) lookUp(ctx context.Context, files []discovery.File) map[string]state.Entry {
-	if l == nil {
+	if l == nil || l.openedTable() == nil {
 		return nil
 	}
-	head, err := l.config.Table.Head(ctx)
+	head, err := l.openedTable().Head(ctx)
 	if err != nil {
 		return nil
 	}

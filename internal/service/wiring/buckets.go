@@ -19,13 +19,18 @@ type Buckets struct {
 	opened  map[string]storage.Store
 }
 
+// bucketKey is the same for folders that one client reaches.
+func bucketKey(l stores.Location) string {
+	l.Path = ""
+	return l.URL() + l.Params.Encode()
+}
+
 func (b *Buckets) open(ctx context.Context, l stores.Location) (storage.Store, error) {
 	if b == nil || l.Scheme == stores.File || l.Lender != nil { // What a catalog hands out is for one table.
 		return cloud.OpenStore(ctx, l)
 	}
-	folder := l.Path
+	folder, key := l.Path, bucketKey(l)
 	l.Path, l.Glob = "", ""
-	key := l.URL() + l.Params.Encode()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.opened[key] == nil {

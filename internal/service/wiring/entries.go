@@ -47,14 +47,17 @@ func (o *Opener) Entry(ctx context.Context, e *pipelines.Entry) (opened fleet.Op
 	if err == nil {
 		opened.Source, err = whole.sourceIn(store, source.Glob)
 	}
+	opened.SourceName = source.String()
+	opened.Log = func(t pipelines.Table) *slog.Logger {
+		return slog.New(filling{whole.log.With("table", t.URL).Handler(), CommandsOf(e, &t)})
+	}
 	opened.Table = func(ctx context.Context, t pipelines.Table, recorder *telemetry.Recorder) (worker.Config, error) {
-		handler := filling{whole.log.With("table", t.URL).Handler(), CommandsOf(e, &t)}
-		p := o.pipeline(t.Options, slog.New(handler))
+		p := o.pipeline(t.Options, opened.Log(t))
 		p.oftenIdle, p.pattern, p.reserved = true, t.Pattern, append([]storage.Store{whole.Data, whole.State}, whole.reserved...)
 		if err := p.open(ctx, "", t.Location); err != nil {
 			return worker.Config{}, err
 		}
-		err := p.checkLoadable()
+		err := p.checkLoadable(ctx)
 		if err != nil {
 			return worker.Config{}, err
 		}

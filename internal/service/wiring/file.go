@@ -43,6 +43,13 @@ type PipelinesFile struct {
 
 // ReadPipelines reads the file that the input names.
 func ReadPipelines(ctx context.Context, in pipelines.Input) (_ *PipelinesFile, err error) {
+	own := in.Check
+	in.Check = func(o options.Options) error {
+		if err := checkCatalog(o.State); err != nil || own == nil {
+			return err
+		}
+		return own(o)
+	}
 	f := &PipelinesFile{input: in, buckets: &Buckets{}}
 	if f.content, err = f.read(ctx); err != nil {
 		return nil, err
@@ -57,6 +64,9 @@ func ReadPipelines(ctx context.Context, in pipelines.Input) (_ *PipelinesFile, e
 
 // RoutedPipeline returns the file that a SOURCE and a TABLE with captures amount to.
 func RoutedPipeline(source, table string, o options.Options) (*PipelinesFile, error) {
+	if err := checkCatalog(o.State); err != nil {
+		return nil, err
+	}
 	file, err := pipelines.One(source, table, o)
 	return &PipelinesFile{File: file, buckets: &Buckets{}}, err
 }

@@ -34,7 +34,8 @@ func (p *Pipeline) StatusReports(ctx context.Context, commands report.Commands) 
 	others := slices.DeleteFunc(slices.Clone(head.Pipelines), func(other table.Pipeline) bool { return other.Name == p.Options.State.Pipeline })
 	reports.Others = func(ctx context.Context) []report.Other {
 		return each.All(8, others, func(other table.Pipeline) report.Other {
-			return p.describeOther(ctx, other, report.NewCommands(commands.Table, options.State{Pipeline: other.Name, Catalog: p.Options.State.Catalog}))
+			finders := options.State{Pipeline: other.Name, Catalog: p.Options.State.Catalog, TableLocation: p.Options.State.TableLocation}
+			return p.describeOther(ctx, other, report.NewCommands(commands.Table, finders))
 		})
 	}
 	reports.LastRun, err = lastrun.Read(ctx, p.State)

@@ -50,17 +50,19 @@ type process struct {
 	Config
 	*host
 	pipeline *Pipeline
-	// opened is a copy of pipeline for other goroutines, made after each try at opening it. The first closes hasOpened.
-	opened    atomic.Pointer[Pipeline]
-	hasOpened chan struct{}
-	keeper    lastrun.Keeper
+	// opened is a copy of pipeline for other goroutines, made after each try that opened its table.
+	opened atomic.Pointer[Pipeline]
+	// unopened is why the last try did not. The first try closes hasTried.
+	unopened atomic.Pointer[error]
+	hasTried chan struct{}
+	keeper   lastrun.Keeper
 	// noting is the goroutine that keeps a service's note.
 	noting sync.WaitGroup
 }
 
 func run(ctx context.Context, c Config, role fleet.Role) (worker.Summary, error) {
 	ctx, stop := context.WithCancelCause(ctx)
-	r := &process{Config: c, host: newHost(role, c.Options.Service, c.Log, func(_ string, why error) { stop(why) }), hasOpened: make(chan struct{})}
+	r := &process{Config: c, host: newHost(role, c.Options.Service, c.Log, func(_ string, why error) { stop(why) }), hasTried: make(chan struct{})}
 	r.pipeline = &Pipeline{Options: c.Options, pool: memory.NewPool(c.Options.Service), log: c.Log, watchdog: r.watchdog}
 	r.keeper = lastrun.Keeper{Table: r.table, Log: c.Log}
 	if source, err := stores.ParseLocation(c.Source); err == nil {
@@ -105,11 +107,16 @@ func (r *process) open(ctx context.Context) error {
 			return err
 		}
 	}
+	tried := sync.OnceFunc(func() { close(r.hasTried) })
 	return worker.Outage(r.Options.Service, r.endless, r.Log, r.recorder).Do(ctx, telemetry.Opening, func() error {
+		defer tried()
+		r.pipeline.Schemas = nil
 		err := r.pipeline.open(ctx, r.Source, r.Table)
 		// The table may be open though the source is not, and that is enough for the page and the note.
-		if r.pipeline.Schemas != nil && r.opened.Swap(new(*r.pipeline)) == nil {
-			close(r.hasOpened)
+		if r.pipeline.Schemas != nil {
+			r.opened.Store(new(*r.pipeline))
+		} else {
+			r.unopened.Store(&err)
 		}
 		return err
 	})
@@ -137,7 +144,7 @@ func (r *process) work(ctx context.Context) (worker.Summary, error) {
 
 // Live is a running process, as its own page sees it. It is safe for concurrent use.
 type Live interface {
-	// Opened waits until the table's location has been opened.
+	// Opened waits for the first try at opening the table. Until one succeeds, it returns the error of the last.
 	Opened(context.Context) (*Pipeline, error)
 	// Now is what the process would note at this moment.
 	Now() lastrun.Note
@@ -145,8 +152,11 @@ type Live interface {
 
 func (r *process) Opened(ctx context.Context) (*Pipeline, error) {
 	select {
-	case <-r.hasOpened:
-		return r.opened.Load(), nil
+	case <-r.hasTried:
+		if p := r.opened.Load(); p != nil {
+			return p, nil
+		}
+		return nil, *r.unopened.Load()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

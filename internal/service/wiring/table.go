@@ -21,7 +21,7 @@ import (
 	"github.com/silt/silt/storage"
 )
 
-// This file is the one place that knows the table formats and the catalogs.
+// This file, with vacant.go, is the one place that knows the table formats and the catalogs.
 
 // whereabouts is what a TABLE turns out to be. The zero value is a Delta table at a path.
 type whereabouts struct {
@@ -38,7 +38,7 @@ func (p *Pipeline) openTable(ctx context.Context, typed string) (err error) {
 	switch {
 	case typed == "":
 		p.Data, p.iceberg = stores.NewMemory("table"), p.Options.State.TableFormat == options.Iceberg
-		return nil
+		return checkCatalog(p.Options.State)
 	case p.Options.State.Catalog != "":
 		return p.openNamed(ctx, typed)
 	}
@@ -77,6 +77,29 @@ func listError(data storage.Store, err error) error {
 	return fmt.Errorf("list %s: %w", data.URL(""), err)
 }
 
+// checkCatalog refuses a --catalog that its client would, where none is opened. Otherwise a secret in it could be printed, in a suggested command.
+func checkCatalog(o options.State) error {
+	if o.Catalog == "" {
+		return nil
+	}
+	address, err := catalog.ParseAddress(o.Catalog)
+	if err != nil {
+		return options.Usagef("--catalog: %w", err)
+	}
+	switch address.Kind {
+	case catalog.Glue:
+		err = glue.CheckParams(address)
+	case catalog.Unity:
+		err = unity.CheckParams(address)
+	case catalog.REST:
+		err = rest.CheckParams(address)
+	}
+	if err != nil {
+		return options.Usagef("%w", err)
+	}
+	return nil
+}
+
 func (p *Pipeline) openNamed(ctx context.Context, typed string) (err error) {
 	o := p.Options.State
 	c := catalog.Config{Location: o.TableLocation, Token: o.CatalogToken, Credential: o.CatalogCredential}
@@ -99,7 +122,7 @@ func (p *Pipeline) openNamed(ctx context.Context, typed string) (err error) {
 		named, p.iceberg = p.keeper, true
 	}
 	if err != nil {
-		return options.Usagef("--catalog: %w", err)
+		return options.Usagef("%w", err)
 	}
 	if p.Data, err = p.locate(ctx, named); errors.Is(err, fs.ErrNotExist) {
 		p.Data, err = stores.Pending(p.name, func(ctx context.Context, toWrite bool) (storage.Store, error) {
@@ -223,12 +246,14 @@ func (p *Pipeline) checkOutside(data storage.Store) error {
 }
 
 // checkLoadable refuses at the start what the first write would.
-func (p *Pipeline) checkLoadable() error {
+func (p *Pipeline) checkLoadable(ctx context.Context) error {
 	switch {
 	case p.lister != nil && stores.IsPending(p.Data):
 		return p.needsLocation()
 	case stores.IsPending(p.State):
 		return errNeedsState
+	case stores.IsPending(p.Data) && p.Options.State.TableLocation != "":
+		return p.checkVacant(ctx)
 	}
 	return nil
 }

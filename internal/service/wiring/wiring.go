@@ -75,7 +75,7 @@ func (p *Pipeline) open(ctx context.Context, source, tableLocation string) (err 
 	if err := p.openOutputs(ctx); err != nil || source == "" {
 		return err
 	}
-	if err := p.checkLoadable(); err != nil {
+	if err := p.checkLoadable(ctx); err != nil {
 		return err
 	}
 	p.Source, p.SourceName, err = p.openSource(ctx, source)

@@ -53,7 +53,7 @@ func (w *worker) routed() *Routed {
 	return w.lane.Routed
 }
 
-// Prepare must be called once, before the other methods.
+// Prepare must be called once, before the other methods. It needs only the Options and the Progress.
 func (l *Lane) Prepare(c Config) { l.tally = newTally(c) }
 
 // Holds reports whether the lane has met a stuck file. It is safe to call at any time.
@@ -63,7 +63,11 @@ func (l *Lane) Holds() (holds bool) {
 }
 
 // Run is Load, Notify or Work for a lane. After an error it may be called again, and the summary then covers both runs.
-func (l *Lane) Run(ctx context.Context, c Config) (Summary, error) {
+func (l *Lane) Run(ctx context.Context, open func(context.Context) (Config, error)) (Summary, error) {
+	c, err := open(ctx)
+	if err != nil {
+		return l.tally.finish(ctx, err)
+	}
 	c.Table.Pin()
 	group, running := errgroup.WithContext(ctx)
 	// As in Load, the worker starts first. But a lazy one waits for the notifier's files.
