@@ -90,6 +90,8 @@ func (e *Entry) clash(other *Entry) string {
 	switch {
 	case e.sharesSecret(other):
 		return "would send one secret to two catalogs: give each entry its own, as in catalog-token: ${ITS_TOKEN}, and set no SILT_CATALOG_TOKEN or SILT_CATALOG_CREDENTIAL"
+	case e.sharesLocation(other):
+		return "would make two tables in one folder: give each its own table-location"
 	case e.Routed() && !other.Routed() && strings.HasPrefix(e.rootURL, other.rootURL):
 		return "would make tables inside a table: give them separate folders"
 	case e.rootURL != other.rootURL:

@@ -186,7 +186,7 @@ func (r *reader) entry(listed options.YAMLSetting, inherited options.Settings) (
 		}
 	}
 	e := &Entry{Name: name, line: line, Source: r.resolve(places["source"].Value)}
-	if e.Options, err = options.Parse(inherited, own); err == nil && r.Check != nil {
+	if e.Options, err = options.Parse(inheritable(inherited, own), own); err == nil && r.Check != nil {
 		err = r.Check(e.Options)
 	}
 	if err != nil {

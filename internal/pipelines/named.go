@@ -3,6 +3,7 @@ package pipelines
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"strings"
@@ -17,6 +18,17 @@ import (
 
 // Named reports whether the entry's tables are in a catalog.
 func (e *Entry) Named() bool { return e.Options.State.Catalog != "" }
+
+// inheritable keeps an inherited --table-location from an entry that has no catalog, whose TABLE is its location.
+func inheritable(inherited, own options.Settings) options.Settings {
+	chosen, has := own["catalog"]
+	if chosen != "" || !has && inherited["catalog"] != "" {
+		return inherited
+	}
+	inherited = maps.Clone(inherited)
+	delete(inherited, "table-location")
+	return inherited
+}
 
 // nameURL returns what stands for a table of the entry's catalog.
 func (e *Entry) nameURL(typed string) (string, error) {
@@ -78,6 +90,19 @@ func (e *Entry) sharesSecret(other *Entry) bool {
 	a, b := e.Options.State, other.Options.State
 	return server(a) != "" && server(b) != "" && server(a) != server(b) &&
 		(a.CatalogToken != "" && a.CatalogToken == b.CatalogToken || a.CatalogCredential != "" && a.CatalogCredential == b.CatalogCredential)
+}
+
+// sharesLocation reports whether two entries would make different tables in one folder.
+func (e *Entry) sharesLocation(other *Entry) bool {
+	folders := func(e *Entry) string {
+		if location := e.Options.State.TableLocation; location == "" {
+			return ""
+		} else if !e.Routed() {
+			return urlOf(location)
+		}
+		return urlOf(e.Options.State.TableLocation) + e.Form()
+	}
+	return e.rootURL != other.rootURL && folders(e) != "" && folders(e) == folders(other)
 }
 
 var threeParts = regexp.MustCompile(`^[\w{}-]+\.[\w{}-]+\.[\w{}-]+$`)

@@ -61,7 +61,7 @@ func (p *Pipeline) prescribe(r *Rescue) {
 	}
 	var remedies []Remedy
 	for _, step := range r.steps() {
-		remedies = append(remedies, p.spell(r, p.besideComputed(r, step)))
+		remedies = append(remedies, p.spell(r, p.besidePartitions(r, p.besideComputed(r, step))))
 	}
 	if len(remedies) > 0 {
 		r.Remedy = remedies[0]
@@ -96,6 +96,21 @@ func (p *Pipeline) besideComputed(r *Rescue, s step) step {
 		return step{advice: "Run the load with " + display.Command(s.flags...) + thenReplay, reread: true}
 	}
 	return step{advice: "Add " + display.Command(r.Column+" "+s.ddl) + " to the load's --schema-hints, or change it in --schema, and run it" + thenReplay, reread: true}
+}
+
+// besidePartitions takes back a retype that would be refused, of a column from which an Iceberg table's partitions come.
+func (p *Pipeline) besidePartitions(r *Rescue, s step) step {
+	from := typeAt(p.columns, r.Column)
+	if s.ddl == "" || from == nil || !p.head.Mapping.Strict || !slices.ContainsFunc(p.head.Encoding.Sources(p.head.PartitionBy), func(name string) bool {
+		return schema.FormatPath([]string{name}) == r.Column
+	}) {
+		return s
+	}
+	if to, err := schema.ParseType(s.ddl); err == nil && (to.Equal(*from) || p.head.Mapping.CanWiden(*from, to)) {
+		return s
+	}
+	return step{advice: "The table is partitioned by this column, which Iceberg lets only widen. To have it as " + s.ddl +
+		", load a new table with " + display.Command("--schema-hints", r.Column+" "+s.ddl)}
 }
 
 func (r *Rescue) steps() []step {
