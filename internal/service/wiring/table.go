@@ -1,11 +1,11 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/silt/silt/internal/catalog"
@@ -185,12 +185,12 @@ func (p *Pipeline) openLog() table.Log {
 // openStateFolder opens the pipeline's state. It returns the location that the table is to store, or "" for the default.
 func (p *Pipeline) openStateFolder(ctx context.Context, log table.Log) (stored string, err error) {
 	o := p.Options.State
-	location := o.CheckpointLocation
+	location, another := o.CheckpointLocation, ""
 	if location == "" && (!p.iceberg || p.typed.table == "") {
 		p.State = stores.Sub(p.Data, table.StatePrefix(o.Pipeline))
 		return "", nil
 	} else if location == "" {
-		if location, err = p.storedStateLocation(ctx, log); err != nil {
+		if location, another, err = p.storedStateLocations(ctx, log); err != nil {
 			return "", err
 		}
 	}
@@ -201,7 +201,8 @@ func (p *Pipeline) openStateFolder(ctx context.Context, log table.Log) (stored s
 			return "", err
 		}
 	} else if location == "" {
-		location = stores.Beside(o.TableLocation, table.StatePrefix(o.Pipeline))
+		// So the new pipeline that Silt advises for a lost state needs no more options than the old one did.
+		location = stores.Beside(cmp.Or(o.TableLocation, another), table.StatePrefix(o.Pipeline))
 	}
 	if location == "" {
 		p.State = stores.Pending(p.Data.URL(table.StatePrefix(o.Pipeline)), func(_ context.Context, toWrite bool) (storage.Store, error) {
@@ -219,16 +220,20 @@ func (p *Pipeline) openStateFolder(ctx context.Context, log table.Log) (stored s
 var errNeedsState = refusal.Of(options.Usagef("give --checkpoint-location, a folder outside the table for Silt's record of the loaded files. " +
 	"Inside an Iceberg table, another engine's clean-up could delete it. The table remembers the place, so later runs need no option"))
 
-func (p *Pipeline) storedStateLocation(ctx context.Context, log table.Log) (string, error) {
+// storedStateLocations returns where the table says that this pipeline keeps its state, and that any other does.
+func (p *Pipeline) storedStateLocations(ctx context.Context, log table.Log) (own, another string, err error) {
 	s, err := log.Snapshot(ctx)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
-	known := s.Metadata().Pipelines
-	if at := slices.IndexFunc(known, func(k table.Pipeline) bool { return k.Name == p.Options.State.Pipeline }); at >= 0 {
-		return known[at].StateLocation, nil
+	for _, known := range s.Metadata().Pipelines {
+		if known.Name == p.Options.State.Pipeline {
+			own = known.StateLocation
+		} else {
+			another = cmp.Or(another, known.StateLocation)
+		}
 	}
-	return "", nil
+	return own, another, nil
 }
 
 // checkOutside refuses to keep anything else in an Iceberg table's folder.
