@@ -15,7 +15,7 @@ test: tools ## Run the tests; those that lack a tool are skipped (with CI=true t
 	go test -timeout 20m ./...
 
 test-jvm: jvm-tools ## Have Spark read and change Silt's tables, also while Silt loads them, and judge its expressions; load Debezium's events from PostgreSQL
-	go test -timeout 30m -count 1 -tags jvm -run "Spark|RealDebezium|ReferenceServer" ./integration/spark ./integration/iceberg ./internal/catalog/rest ./integration/cdc ./internal/parquet/parquetout ./internal/shape/expr
+	go test -timeout 30m -count 1 -tags jvm -run "Spark|RealDebezium|ReferenceServer" ./integration/spark ./integration/iceberg ./integration/catalogs ./internal/catalog/rest ./integration/cdc ./internal/parquet/parquetout ./internal/shape/expr
 
 test-race: tools ## Run the concurrent packages' tests and some simulated runs under the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -timeout 20m -race $(concurrent)
