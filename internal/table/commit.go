@@ -260,6 +260,6 @@ func (t *Table) prepare(ctx context.Context, head *Head, next Commit, m Manifest
 	}
 	t.manifest.Store(&m)
 	next.Pipeline, next.Manifest = Pipeline{t.Pipeline, t.StateLocation}, m.ID
-	next.NewName = func() string { return t.dataPrefix() + seqname.Stem(head.Manifest.Seq) }
+	next.NewName = func() string { return head.dataPrefix() + seqname.Stem(head.Manifest.Seq) }
 	return head.snapshot.Prepare(ctx, next)
 }

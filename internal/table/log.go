@@ -86,6 +86,8 @@ type Metadata struct {
 	// FileRetention is how long a removed data file stays. OrphanAge is how long an uncommitted one is safe from another engine's clean-up.
 	// PipelineRetention is how long after a pipeline's last commit other engines may drop its record (Delta's txn action).
 	FileRetention, OrphanAge, PipelineRetention time.Duration
+	// FileTag goes into the names of a pipeline's files where another table may share the folder, so that clean-up takes none of that one's.
+	FileTag string
 	// KeepsFiles forbids clean-up to list or delete anything in the table's folder.
 	KeepsFiles bool
 	// Pipelines are all that have committed to the table, sorted by name. Manifests maps each name to its current manifest.

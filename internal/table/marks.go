@@ -22,7 +22,7 @@ type Mark struct {
 // MarkDeleted stores deletion vectors. A commit that removes each file, and adds the one returned for it, puts them in force.
 func (tx *Transaction) MarkDeleted(ctx context.Context, marks []Mark) ([]DataFile, error) {
 	tx.firstFile.CompareAndSwap(nil, new(time.Now()))
-	return tx.Head.snapshot.MarkDeleted(ctx, tx.Head.table.newMarksID(tx.seq()), marks)
+	return tx.Head.snapshot.MarkDeleted(ctx, tx.Head.newMarksID(tx.seq()), marks)
 }
 
 // The name of a file of deletion vectors must be a UUID. Clean-up needs to know whose a file is, and the seq
@@ -32,17 +32,17 @@ const (
 	marksSeqMask              = 1<<(8*(marksRandomAt-marksSeqAt)) - 1
 )
 
-func (t *Table) newMarksID(seq int64) (id uuid.UUID) {
+func (h *Head) newMarksID(seq int64) (id uuid.UUID) {
 	binary.BigEndian.PutUint64(id[marksRandomAt-8:], uint64(seq))
-	binary.BigEndian.PutUint32(id[:], crc32.ChecksumIEEE([]byte(t.Pipeline)))
+	binary.BigEndian.PutUint32(id[:], crc32.ChecksumIEEE([]byte(h.owner())))
 	rand.Read(id[marksRandomAt:])
 	return id
 }
 
 // marksSeq reads the seq back from the name of one of this pipeline's files of deletion vectors.
-func (t *Table) marksSeq(name string) (seq int64, ours bool) {
+func (h *Head) marksSeq(name string) (seq int64, ours bool) {
 	const idLength = 36
 	name = strings.TrimSuffix(name, path.Ext(name))
 	id, err := uuid.Parse(name[max(0, len(name)-idLength):])
-	return int64(binary.BigEndian.Uint64(id[marksRandomAt-8:]) & marksSeqMask), err == nil && id.ID() == crc32.ChecksumIEEE([]byte(t.Pipeline))
+	return int64(binary.BigEndian.Uint64(id[marksRandomAt-8:]) & marksSeqMask), err == nil && id.ID() == crc32.ChecksumIEEE([]byte(h.owner()))
 }

@@ -120,7 +120,8 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64) error 
 	if s.retention > s.TableRetention {
 		floor = 0
 	}
-	// needed tells for each file that the log names whether it must stay. File names are unique, whatever their folder.
+	// needed tells for each file that the log names whether it must stay. The pipeline's own names are unique, whatever their folder.
+	// Another writer's need not be, so its files go by their keys, unless the log spells their place in a way that Silt can't follow.
 	needed := map[string]bool{}
 	// others are other writers' files that are Silt's to delete, by key. It tells whether the listing, which is quicker than asking for each, may do that.
 	others := map[string]bool{}
@@ -129,29 +130,34 @@ func (s *sweeper) sweepData(ctx context.Context, head *Head, floor int64) error 
 		if err != nil {
 			return err
 		}
-		for _, name := range []string{path.Base(f.Key), path.Base(f.MarksKey)} {
+		name := path.Base(f.Key)
+		_, ours := head.seqOf(name)
+		if !ours && f.Unreachable == nil {
+			name = f.Key
+		}
+		for _, name := range []string{name, path.Base(f.MarksKey)} {
 			needed[name] = needed[name] || !f.Removed || f.RemovedAt.UnixMilli() > expired
 		}
-		if _, ours := head.table.seqOf(path.Base(f.Key)); !ours && (f.Expired || s.mayBeErased(f)) && f.Unreachable == nil && fs.ValidPath(f.Key) {
+		if !ours && (f.Expired || s.mayBeErased(f)) && f.Unreachable == nil && fs.ValidPath(f.Key) {
 			others[f.Key] = f.Expired
 		}
 	}
-	data := head.table.Data
+	data, isNeeded := head.table.Data, func(key string) bool { return needed[key] || needed[path.Base(key)] }
 	for o, err := range listData(ctx, data, head) {
 		if err != nil {
 			return fmt.Errorf("list %s: %w", data.URL(""), err)
 		}
 		name := path.Base(o.Key)
-		started, ours := head.table.seqOf(name)
+		started, ours := head.seqOf(name)
 		// A file goes if its removal has expired, or if the log does not name it and its transaction can no longer commit.
 		if stays, logged := needed[name]; ours && !stays && (logged || started < floor) {
 			s.deleteFile(ctx, head, o)
-		} else if others[o.Key] && !stays {
+		} else if others[o.Key] && !isNeeded(o.Key) {
 			delete(others, o.Key)
 			s.deleteFile(ctx, head, o)
 		}
 	}
-	return s.sweepOthers(ctx, head, slices.DeleteFunc(slices.Sorted(maps.Keys(others)), func(key string) bool { return needed[path.Base(key)] }))
+	return s.sweepOthers(ctx, head, slices.DeleteFunc(slices.Sorted(maps.Keys(others)), isNeeded))
 }
 
 // deleteFile counts Iceberg's manifests with the log.
@@ -164,11 +170,11 @@ func (s *sweeper) deleteFile(ctx context.Context, head *Head, o storage.Object) 
 }
 
 // seqOf returns the seq from which the transaction began that wrote a data file or deletion vectors, if it was this pipeline's.
-func (t *Table) seqOf(name string) (seq int64, ours bool) {
-	if unique, isData := strings.CutPrefix(name, t.dataPrefix()); isData {
+func (h *Head) seqOf(name string) (seq int64, ours bool) {
+	if unique, isData := strings.CutPrefix(name, h.dataPrefix()); isData {
 		return seqname.Seq(unique)
 	}
-	return t.marksSeq(name)
+	return h.marksSeq(name)
 }
 
 // listData lists the table's own folder and its partitions, but no other folder, which may be another table.

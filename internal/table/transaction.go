@@ -54,12 +54,15 @@ func (h *Head) begin() *Transaction {
 
 func (tx *Transaction) seq() int64 { return tx.Head.Manifest.Seq }
 
-func (t *Table) dataPrefix() string { return "silt-" + t.Pipeline + "-" }
+// owner is whose a file is, as its name says.
+func (h *Head) owner() string { return h.table.Pipeline + h.FileTag }
+
+func (h *Head) dataPrefix() string { return "silt-" + h.owner() + "-" }
 
 // NewName returns an unused name for a data file. The name has the pipeline and the transaction's seq, which clean-up goes by.
 func (tx *Transaction) NewName() string {
 	tx.firstFile.CompareAndSwap(nil, new(time.Now()))
-	return tx.Head.Encoding.DataFolder + tx.Head.table.dataPrefix() + seqname.New(tx.seq())
+	return tx.Head.Encoding.DataFolder + tx.Head.dataPrefix() + seqname.New(tx.seq())
 }
 
 // Lookup is Head.Lookup, remembered for the commit.

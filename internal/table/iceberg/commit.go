@@ -56,7 +56,7 @@ func (s *snapshot) Prepare(ctx context.Context, next table.Commit) (func(context
 			return context.Cause(ctx)
 		}
 		err := s.log.keeper.commit(ctx, s.document, &c.update)
-		c.noteRefusal(err)
+		c.noteFailure(err)
 		return err
 	}, nil
 }

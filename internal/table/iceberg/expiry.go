@@ -2,10 +2,12 @@ package iceberg
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/table"
 )
 
@@ -24,11 +26,14 @@ const (
 // spareVersions is how many more than the count there may be, before a commit does the work.
 func (l *log) spareVersions() int { return l.KeptVersions/10 + 1 }
 
-// How much of an expiry a catalog has refused. An older one does not know how to remove schemas.
-const (
-	refusedSchemas = iota + 1
-	refusedVersions
-)
+// expiryPause is how long commits go without a part of an expiry, after one that had it has failed.
+const expiryPause = time.Hour
+
+// pause is a time, in Unix nanoseconds, until which something is left out.
+type pause struct{ until atomic.Int64 }
+
+func (p *pause) start()     { p.until.Store(time.Now().Add(expiryPause).UnixNano()) }
+func (p *pause) isOn() bool { return time.Now().UnixNano() < p.until.Load() }
 
 // supersededAt has the time at which each version ceased to be the current one. For one that never was, it is when it was made.
 func (d *document) supersededAt() map[int64]int64 {
@@ -48,7 +53,7 @@ func (d *document) supersededAt() map[int64]int64 {
 
 // due returns the versions to give up, oldest first: those superseded up to a time, unless that is zero, and those past the count.
 func (s *snapshot) due(upTo time.Time) (due []*version) {
-	if s.keepsFiles() || s.log.refusedExpiry.Load() >= refusedVersions || upTo.IsZero() && len(s.Snapshots) < s.log.KeptVersions+s.log.spareVersions() {
+	if s.keepsFiles() || s.log.keepsVersions.isOn() || s.SnapshotID == nil || upTo.IsZero() && len(s.Snapshots) < s.log.KeptVersions+s.log.spareVersions() {
 		return nil
 	}
 	line, superseded := s.ancestry(s.SnapshotID), s.supersededAt()
@@ -124,9 +129,9 @@ func (c *commit) expire(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.expired, c.unwritten = idsOf(due), append(c.unwritten, recordOf(due, removed))
+	c.expired, c.unwritten = idsOf(due), append(c.unwritten, c.base.recordOf(due, removed))
 	// An old spec needs the types of its columns, which may have been dropped.
-	if c.base.log.refusedExpiry.Load() >= refusedSchemas || c.hasSpecOfDropped() {
+	if c.base.log.keepsSchemas.isOn() || c.hasSpecOfDropped() {
 		return nil
 	}
 	used := map[int64]bool{int64(c.base.SchemaID): true, int64(*c.version.SchemaID): true}
@@ -152,16 +157,17 @@ func (c *commit) hasSpecOfDropped() bool {
 	return false
 }
 
-// noteRefusal keeps a catalog that forbids expiry from stopping the loads. The commit's next try goes without it.
-func (c *commit) noteRefusal(err error) {
+// noteFailure keeps a catalog that forbids expiry, or is too old to remove schemas, from stopping the loads.
+// Some answer that with a server error, so any failure but a lost race counts. The commit's next try asks for less.
+func (c *commit) noteFailure(err error) {
 	switch l := c.base.log; {
-	case !refusal.Is(err):
+	case err == nil || errors.Is(err, fs.ErrExist) || errors.Is(err, context.Canceled) || l.Catalog == nil:
 	case len(c.unusedSchemas) > 0:
-		l.refusedExpiry.Store(refusedSchemas)
+		l.keepsSchemas.start()
 	case len(c.expired) > 0:
-		l.refusedExpiry.Store(refusedVersions)
-		l.Logger.Warn("The catalog refused a commit that expires old snapshots, so this process expires none. "+
-			"Have another engine expire them, or the table's metadata will keep growing.", "error", err)
+		l.keepsVersions.start()
+		l.Logger.Warn("A commit that expires old snapshots failed, so this process expires none for an hour. "+
+			"If that repeats, have another engine expire them, or the table's metadata will keep growing.", "error", err)
 	}
 }
 
@@ -177,7 +183,7 @@ func (s *snapshot) AfterExpiry(upTo time.Time) table.Snapshot {
 
 // LogBefore has nothing to delete but what clean-up already has. It only says whether that was all.
 func (s *snapshot) LogBefore(ctx context.Context, number int64, retention time.Duration) (table.LogCut, error) {
-	if slices.ContainsFunc(s.Snapshots, func(v *version) bool { return v.Sequence < number }) {
+	if s.keepsFiles() || slices.ContainsFunc(s.Snapshots, func(v *version) bool { return v.Sequence < number }) {
 		return table.LogCut{}, nil
 	}
 	records, err := s.listRecords(ctx)

@@ -49,8 +49,8 @@ type log struct {
 	last atomic.Pointer[snapshot]
 	// ownList is the manifest list that this process wrote last, which its next commit is likely to need.
 	ownList atomic.Pointer[storedFile]
-	// refusedExpiry is how much of an expiry the catalog has refused.
-	refusedExpiry atomic.Int32
+	// These are on after the catalog has failed a commit that removed schemas, or versions.
+	keepsSchemas, keepsVersions pause
 }
 
 // Open reads and writes nothing.

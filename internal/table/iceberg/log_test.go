@@ -14,7 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/catalog"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/testkit/tabletest"
@@ -179,24 +179,104 @@ func TestWhatKeepsOldVersions(t *testing.T) {
 	}
 }
 
-// stingy refuses each commit that expires a version, as a catalog may.
+// anyCatalog stands for a catalog. The fixture's folder still keeps the metadata.
+type anyCatalog struct{ catalog.Iceberg }
+
+func (anyCatalog) MaintainsTables() bool { return false }
+
+// stingy fails each commit that expires a version, as a catalog may.
 type stingy struct{ keeper }
 
 func (s stingy) commit(ctx context.Context, base *document, u *update) error {
 	if len(u.expired) > 0 {
-		return refusal.Errorf("403")
+		return errors.New("500")
 	}
 	return s.keeper.commit(ctx, base, u)
 }
 
-func TestACatalogThatRefusesExpiryStopsNoLoad(t *testing.T) {
+func TestACatalogThatFailsExpiryStopsNoLoad(t *testing.T) {
 	inBubble(t, func(f *fixture) {
 		var logged strings.Builder
-		f.log.keeper, f.log.Logger = stingy{f.log.keeper}, slog.New(slog.NewTextHandler(&logged, nil))
+		willing := f.log.keeper
+		f.log.Catalog, f.log.keeper, f.log.Logger = anyCatalog{}, stingy{willing}, slog.New(slog.NewTextHandler(&logged, nil))
 		if f.loads(20); len(f.files()) != 20 || strings.Count(logged.String(), "expires none") != 1 {
 			f.Errorf("%d files, and the log has %s", len(f.files()), &logged)
 		}
+		f.log.keeper = willing
+		time.Sleep(expiryPause)
+		if f.load(); len(f.snapshot().Snapshots) > 12 {
+			f.Errorf("after the pause there are %d versions", len(f.snapshot().Snapshots))
+		}
 	})
+}
+
+// A catalog may give a new table the folder of one that was renamed.
+func TestCleanUpSparesAnotherTableInTheFolder(t *testing.T) {
+	inBubble(t, func(f *fixture) {
+		f.log.Catalog = anyCatalog{}
+		f.loads(3)
+		old := f.keys("")
+		for _, key := range f.keys(metadataDir + "v") {
+			f.must(f.data.Delete(f.Context(), key, ""))
+		}
+		f.state = stores.NewMemory("new state")
+		f.open(f.data)
+		f.log.Catalog = anyCatalog{}
+		f.loads(5)
+		f.vacuumAfter(6 * 24 * time.Hour)
+		for _, key := range old {
+			if !slices.Contains(f.keys(""), key) {
+				f.Errorf("%s has gone", key)
+			}
+		}
+	})
+}
+
+func TestAnErasureGoesByWholeKeysAndWaitsForDeletion(t *testing.T) {
+	for _, gc := range []string{"true", "false"} {
+		inBubble(t, func(f *fixture) {
+			f.load()
+			f.edit(func(d *document) { d.Properties["gc.enabled"] = gc })
+			var taken []table.DataFile
+			for _, key := range []string{"data/d=1/part-0.parquet", "data/d=2/part-0.parquet"} {
+				f.must(stores.Put(f.Context(), f.data, key, []byte{0}))
+				taken = append(taken, table.DataFile{Key: key, Size: 1, Stats: `{"numRecords":1}`})
+			}
+			_, err := tabletest.Commit(f.Context(), f.table, table.Append{Files: taken})
+			f.must(err)
+			_, err = tabletest.Commit(f.Context(), f.table, table.Unload{Remove: f.files()[1:2], Erases: true})
+			f.must(err)
+			// As Nessie does, the catalog lists only the current version.
+			f.edit(func(d *document) {
+				if gc == "false" {
+					d.Snapshots = []*version{d.current()}
+				}
+			})
+			v, err := f.table.Vacuum(f.Context(), table.VacuumOptions{Retention: new(time.Duration(0))})
+			f.must(err)
+			if left, want := f.keys("data/d="), map[string]int{"false": 1}[gc]; v.PendingErasures != want || len(left) != 1+want {
+				f.Errorf("with gc.enabled=%s, %d erasures are pending, and there are %q", gc, v.PendingErasures, left)
+			}
+		})
+	}
+}
+
+func TestATableThatWasReplacedByAnEmptyOne(t *testing.T) {
+	inBubble(t, func(f *fixture) {
+		f.loads(2)
+		f.edit(func(d *document) { d.SnapshotID, d.Refs = nil, nil })
+		_, err := f.table.Vacuum(f.Context(), table.VacuumOptions{DryRun: true, Retention: new(time.Duration(0))})
+		f.must(err)
+		if f.load(); len(f.files()) != 1 || f.snapshot().Metadata().Rollbacks != 1 {
+			f.Errorf("%d files, and %+v", len(f.files()), f.snapshot().Metadata())
+		}
+	})
+}
+
+func TestEnginesOwnColumnNamesAreReserved(t *testing.T) {
+	if names := newFixture(t).snapshot().Metadata().ReservedNames; !slices.Contains(names, "_deleted") {
+		t.Errorf("%q", names)
+	}
 }
 
 func TestUpkeepMendsTheHint(t *testing.T) {

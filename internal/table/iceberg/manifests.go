@@ -179,7 +179,7 @@ func (l *lister) chooseMerges(manifests []ice.ManifestFile, rewritten map[string
 	tiers := map[tier][]string{}
 	for _, m := range manifests {
 		entries, p := int(m.AddedDataFiles()+m.ExistingDataFiles()), l.specs[int(m.PartitionSpecID())]
-		if !rewritten[m.FilePath()] && entries > 0 && entries < mostEntries/2 && m.Length() < mostBytes/2 && p != nil && !p.opaque {
+		if _, outside := l.base.keyOf(m.FilePath()); outside == nil && !rewritten[m.FilePath()] && entries > 0 && entries < mostEntries/2 && m.Length() < mostBytes/2 && p != nil && !p.opaque {
 			t := tier{shelf{content: m.ManifestContent(), spec: p.id}, (bits.Len(uint(entries)) - 1) / fanInBits}
 			tiers[t] = append(tiers[t], m.FilePath())
 		}

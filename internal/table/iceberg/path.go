@@ -32,8 +32,10 @@ func (s *snapshot) keyOf(path string) (string, error) {
 	} else if key, within := strings.CutPrefix(plain(path), plain(s.pathOf(""))); within {
 		return key, nil
 	}
-	return path, refusal.Errorf("%s is outside the table's folder, where Silt does not read", path)
+	return path, fmt.Errorf("%s is %w", path, errOutside)
 }
+
+var errOutside = refusal.Errorf("outside the table's folder, where Silt does not read")
 
 // checkLocation refuses to write to a table that has been moved or copied. Its metadata names the files of the original.
 func (s *snapshot) checkLocation() error {

@@ -78,7 +78,7 @@ func (d *document) retention() time.Duration {
 // rollbacks counts the times that the current version was found not to be the newest. Each of Silt's commits stores the count.
 func (d *document) rollbacks() int64 {
 	n := d.count(rollbacksProperty, 0)
-	if v := d.current(); v != nil && v.Sequence < d.LastSequence {
+	if v := d.current(); v == nil && d.LastSequence > 0 || v != nil && v.Sequence < d.LastSequence {
 		n++
 	}
 	return n

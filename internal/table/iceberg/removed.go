@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	ice "github.com/apache/iceberg-go"
@@ -23,11 +24,11 @@ import (
 // Once a version is given up, the metadata no longer says which files went with it, or when. So each expiry leaves a record
 // of them, by which clean-up deletes them when their retention has passed. A record never overrules a version that the
 // table has. If another engine's orphan removal takes one, it takes its files too.
-const (
-	recordPrefix = ownDir + "removed-"
-	// A record's name has the lowest sequence number of its versions, and the time of its last removal.
-	recordName = recordPrefix + "%d-%d-%s"
-)
+//
+// After the prefix, a record's name has the lowest sequence number of its versions, and the time of its last removal.
+const recordName = "%d-%d-%s"
+
+func (s *snapshot) recordPrefix() string { return ownDir + "removed" + s.fileTag() + "-" }
 
 // removal is a data file, a file of deletes, a manifest or a list of them. Time is in Unix milliseconds.
 type removal struct {
@@ -46,7 +47,7 @@ type record struct {
 	firstSequence, lastRemoval int64
 }
 
-func recordOf(expired []*version, removed []removal) storedFile {
+func (s *snapshot) recordOf(expired []*version, removed []removal) storedFile {
 	first, last := expired[0].Sequence, int64(0)
 	for _, v := range expired {
 		first = min(first, v.Sequence)
@@ -54,21 +55,21 @@ func recordOf(expired []*version, removed []removal) storedFile {
 	for _, r := range removed {
 		last = max(last, r.Time)
 	}
-	return storedFile{fmt.Sprintf(recordName, first, last, rand.Text()+".json"), spelling.JSON(storedRecord{ownFormat, removed})}
+	return storedFile{s.recordPrefix() + fmt.Sprintf(recordName, first, last, rand.Text()+".json"), spelling.JSON(storedRecord{ownFormat, removed})}
 }
 
 func (s *snapshot) listRecords(ctx context.Context) (records []record, err error) {
 	if s.keepsFiles() {
 		return nil, nil
 	}
-	for o, err := range s.log.Data.List(ctx, storage.Query{Prefix: recordPrefix}) {
+	for o, err := range s.log.Data.List(ctx, storage.Query{Prefix: s.recordPrefix()}) {
 		if errors.Is(err, fs.ErrNotExist) {
 			break
 		} else if err != nil {
 			return nil, fmt.Errorf("list %s: %w", s.log.Data.URL(ownDir), err)
 		}
 		r, rest := record{Object: o}, ""
-		if _, err := fmt.Sscanf(o.Key, recordName, &r.firstSequence, &r.lastRemoval, &rest); err == nil {
+		if _, err := fmt.Sscanf(strings.TrimPrefix(o.Key, s.recordPrefix()), recordName, &r.firstSequence, &r.lastRemoval, &rest); err == nil {
 			records = append(records, r)
 		}
 	}
@@ -94,7 +95,7 @@ func (s *snapshot) removedWith(ctx context.Context, expired []*version) (removed
 				after = s.current()
 			}
 			paths, err := s.lacking(ctx, lists[v.ID], lists[after.ID], isChild && after.Summary["operation"] == "append")
-			if err != nil && !table.CleanedUp(err) { // Another engine's expiry is then at work, and deletes them itself.
+			if err != nil && !isOthersToDelete(err) {
 				return nil, err
 			}
 			for _, path := range append(paths, v.ManifestList) {
@@ -106,6 +107,9 @@ func (s *snapshot) removedWith(ctx context.Context, expired []*version) (removed
 	}
 	return removed, nil
 }
+
+// isOthersToDelete is true of a manifest that another engine's expiry has taken, or that is outside the table's folder.
+func isOthersToDelete(err error) bool { return table.CleanedUp(err) || errors.Is(err, errOutside) }
 
 // listsOf reads the lists of some versions, of the next ones, and of the current one. A list that has gone counts as empty.
 func (s *snapshot) listsOf(ctx context.Context, versions []*version, next map[int64]*version) (map[int64][]ice.ManifestFile, error) {
@@ -121,7 +125,7 @@ func (s *snapshot) listsOf(ctx context.Context, versions []*version, next map[in
 	}
 	read, err := each.Parallel(ctx, parallelRequests, wanted, func(ctx context.Context, v *version) ([]ice.ManifestFile, error) {
 		manifests, err := s.manifestsOf(ctx, v)
-		if table.CleanedUp(err) {
+		if isOthersToDelete(err) {
 			return nil, nil
 		}
 		return manifests, err

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"time"
 
@@ -82,8 +83,9 @@ func (s *snapshot) Metadata() table.Metadata {
 	m := table.Metadata{
 		Version: s.LastSequence, ID: s.UUID, Rollbacks: s.rollbacks(), Schema: s.columns.json, PartitionBy: s.specs[s.SpecID].terms(), ClusterBy: s.sortedBy(),
 		Mapping: table.Mapping{On: true, ByID: true, Strict: true, LastID: s.LastColumnID}, Encoding: s.encoding(), ReservedNames: s.reservedNames(),
-		FileRetention: s.retention(), OrphanAge: orphanAge, PipelineRetention: forever, KeepsFiles: s.keepsFiles(), KeyedBy: s.Properties[keyedProperty],
-		Wording: table.Wording{RetentionProperty: maxAgeProperty, LogKeptIf: "a tag, a branch, " + minVersionsProperty + " or gc.enabled keeps an older snapshot"},
+		FileRetention: s.retention(), OrphanAge: orphanAge, PipelineRetention: forever, FileTag: s.fileTag(), KeepsFiles: s.keepsFiles(),
+		KeyedBy: s.Properties[keyedProperty],
+		Wording: table.Wording{RetentionProperty: maxAgeProperty, LogKeptIf: "a tag, a branch, " + minVersionsProperty + " or gc.enabled keeps an older snapshot, or the catalog does the clean-up"},
 	}
 	if s.UUID == "" {
 		m.Version = -1
@@ -94,6 +96,15 @@ func (s *snapshot) Metadata() table.Metadata {
 	}
 	m.Pipelines, m.Manifests = s.pipelines()
 	return m
+}
+
+// fileTag is for a catalog that gives a new table the folder of one that has been renamed. The first data files
+// may be named before the table has an id. Clean-up takes those only when a record names them.
+func (s *snapshot) fileTag() string {
+	if s.log.Catalog == nil {
+		return ""
+	}
+	return fmt.Sprintf("-%08x", crc32.ChecksumIEEE([]byte(s.UUID)))
 }
 
 // keepsFiles is true where another table may share the files, and where the catalog does the clean-up.

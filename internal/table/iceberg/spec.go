@@ -166,16 +166,21 @@ func (c *commit) addSpec() error {
 	return err
 }
 
-// reservedNames are the partition fields'. Iceberg has one set of names for columns and for the fields of every spec.
-func (s *snapshot) reservedNames() (names []string) {
+// metadataColumns are those that engines add to a table. Spark fails a query of a table's own column of such a name.
+var metadataColumns = []string{"_file", "_pos", "_deleted", "_spec_id", "_partition", "_row_id", "_last_updated_sequence_number"}
+
+// reservedNames are those, and the partition fields'. Iceberg has one set of names for columns and for the fields of every spec.
+func (s *snapshot) reservedNames() []string {
+	names := slices.Clone(metadataColumns)
 	for _, p := range s.specs {
 		for _, f := range p.fields {
-			if _, isColumn := s.columns.iceberg.FindFieldByNameCaseInsensitive(f.Name); !isColumn {
-				names = append(names, f.Name)
-			}
+			names = append(names, f.Name)
 		}
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, isColumn := s.columns.iceberg.FindFieldByNameCaseInsensitive(name)
+		return isColumn
+	})
 }
 
 // specFor finds the spec by which a new file's rows were partitioned. After a compaction it may be an old one.

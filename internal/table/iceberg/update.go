@@ -76,7 +76,9 @@ func (u *update) request(base *document) (requirements, actions json.RawMessage,
 	add(true, action{Action: "add-snapshot", Snapshot: u.version}, action{Action: "set-snapshot-ref", RefName: mainBranch, ref: &u.main})
 	add(true, action{Action: "set-properties", Updates: u.set})
 	add(len(u.unset) > 0, action{Action: "remove-properties", Removals: u.unset})
-	add(len(u.expired) > 0, action{Action: "remove-snapshots", SnapshotIDs: u.expired})
+	for _, id := range u.expired { // Catalogs built on Java's library before 1.9 fail on two ids in one action.
+		all = append(all, action{Action: "remove-snapshots", SnapshotIDs: []int64{id}})
+	}
 	add(len(u.unusedSchemas) > 0, action{Action: "remove-schemas", SchemaIDs: u.unusedSchemas})
 	requirements, requiredErr := json.Marshal(required)
 	actions, err = json.Marshal(all)
