@@ -13,6 +13,7 @@ import (
 
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/dialect"
 	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/state"
@@ -66,7 +67,7 @@ func adding(files int) func(*table.Transaction) table.Change {
 		}
 		c := table.Append{
 			Entries: []state.Entry{{URL: "file:///" + batch.NewName(), State: state.Loaded, Version: "1"}},
-			Schema:  tabletest.Schema(cmp.Or(batch.Head.Schema, batch.Head.Mapping.Apply(columns).JSON())),
+			Schema:  tabletest.Schema(cmp.Or(batch.Head.Schema, dialect.Of(batch.Head.Metadata).Apply(columns).JSON())),
 		}
 		for range files {
 			name, bounds := batch.NewName(), []string{}

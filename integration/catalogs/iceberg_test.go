@@ -38,7 +38,9 @@ func TestAdviceForAnIcebergPartitionColumn(t *testing.T) {
 	s := icebergByPath(t)
 	flags := s.first("--schema-hints", "id INT, shop INT, till INT", "--partition-by", "bucket(2, id),shop,till")
 	s.put("in/a.json", `{"id":1,"shop":1,"till":1}`+"\n"+`{"id":5000000000,"shop":"north","till":1}`)
-	s.silt("load", flags...)
+	if warned := s.silt("load", flags...).Stderr; strings.Count(warned, "silt retype") != 1 || !strings.Contains(warned, "--schema-hints 'shop STRING'") {
+		t.Errorf("want one retype, of id, and a new table for shop:\n%s", warned)
+	}
 	said := s.silt("rescued")
 	s.expectIn(said.Stdout, "lets only widen", "--schema-hints 'shop STRING'")
 	if strings.Count(said.Stdout, "silt retype") != 1 {

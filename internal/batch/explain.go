@@ -93,10 +93,18 @@ func (b *batch) columnRemedy(w *warning) string {
 	// Where a flag reads the values, the column need not become text for their sake.
 	case complete && w.Reason == rescue.TypeMismatch && !w.Castable && !slices.Contains(b.layout.partitionBy, w.Column):
 		return " To move these into the column: " + retype(w.Column, w.ColumnType, flags...)
+	case b.isFixedByPartitions(w):
+		return " " + advice.NewTableFor(w.Column, w.Type) + "."
 	case w.Type != "" && w.Type != w.ColumnType:
 		return " To give them a column that fits: " + retype(w.Column, w.Type)
 	}
 	return ""
+}
+
+func (b *batch) isFixedByPartitions(w *warning) bool {
+	from, fromErr := schema.ParseType(w.ColumnType)
+	to, toErr := schema.ParseType(w.Type)
+	return fromErr == nil && toErr == nil && b.dialect().ForbidsRetype(b.layout.partitionBy, w.Column, from, to)
 }
 
 func (b *batch) explainLimit(w *warning, fate string) string {

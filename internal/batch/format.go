@@ -35,7 +35,7 @@ func (b *batch) chooseFormat(ctx context.Context) (err error) {
 		return err
 	}
 	b.policy = fit.Policy(b.config.Options.Schema, b.kind.Traits, append(names(b.own), rescue.CorruptRecordKey)...)
-	b.policy.Allows = b.request.Table.Mapping.CanWiden
+	b.policy.Allows = b.dialect().CanWiden
 	b.policy.Reserved = append(b.policy.Reserved, b.request.Table.ReservedNames...)
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/internal/shape"
+	"github.com/silt/silt/internal/table/dialect"
 	"github.com/silt/silt/schema"
 )
 
@@ -34,6 +35,8 @@ type layout struct {
 	shapingDeferred bool
 }
 
+func (b *batch) dialect() dialect.Dialect { return dialect.Of(b.request.Table.Metadata) }
+
 // newLayout joins data columns to the table's and Silt's own. Guards are given only while sampling.
 func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*layout, error) {
 	o, head := b.config.Options.Schema, b.request.Table
@@ -44,12 +47,12 @@ func (b *batch) newLayout(data schema.Type, guards map[string]column.Guard) (*la
 		return head.Schema == "" && slices.ContainsFunc(b.evolved, func(c schema.Change) bool { return c.Column == path })
 	}
 	early, late := data.Only(func(name string) bool { return !isLate(name) }), data.Only(isLate)
-	l.table, l.changes = evolve.Widen(b.table, head.Mapping.Types(schema.StructOf(slices.Concat(early.Fields, b.own.Fields, late.Fields)...)))
+	l.table, l.changes = evolve.Widen(b.table, b.dialect().Types(schema.StructOf(slices.Concat(early.Fields, b.own.Fields, late.Fields)...)))
 	fitted := l.table
 	if err := b.shapeLayout(l, guards != nil); err != nil {
 		return nil, err
 	}
-	l.table = head.Mapping.Apply(l.table)
+	l.table = b.dialect().Apply(l.table)
 	l.fit = b.fitConfig(l.table)
 	l.fit.Reserved, l.fit.Guards, l.fit.Sampling = namesIn(l.table, names(b.own)), guards, guards != nil
 	if b.requireColumns(l); l.shaping != nil || l.shapingDeferred {
@@ -119,11 +122,10 @@ func namesIn(t schema.Type, columns []string) []string {
 
 // termsIn is namesIn for the terms of a partitioning.
 func (b *batch) termsIn(t schema.Type, by []string) (found []string, err error) {
-	encoding := b.request.Table.Encoding
-	if !encoding.KeepsPartitionColumns {
+	if !b.request.Table.Encoding.KeepsPartitionColumns {
 		return namesIn(t, by), nil
 	}
-	terms, err := encoding.Terms(by)
+	terms, err := b.dialect().Terms(by)
 	for _, term := range terms {
 		if i := t.Find(term.Column); i >= 0 {
 			term.Column = t.Fields[i].Name
@@ -165,7 +167,7 @@ func (b *batch) partition(l *layout) error {
 		return refusal.Of(options.Usagef("--partition-by %s: the table is partitioned by [%s], and that can't change",
 			strings.Join(asked, ","), strings.Join(head.PartitionBy, ",")))
 	}
-	l.fit.PartitionBy = slices.DeleteFunc(slices.Clone(head.Encoding.LeftOut(l.partitionBy)), b.computed.Has)
+	l.fit.PartitionBy = slices.DeleteFunc(slices.Clone(b.dialect().LeftOut(l.partitionBy)), b.computed.Has)
 	return nil
 }
 

@@ -70,7 +70,7 @@ func (b *batch) checkPartitionBy(ctx context.Context) error {
 	if b.request.Table.Schema != "" {
 		return nil
 	}
-	for _, name := range b.request.Table.Encoding.Sources(b.config.Options.Schema.PartitionBy) {
+	for _, name := range b.dialect().Sources(b.config.Options.Schema.PartitionBy) {
 		why, err := b.whyUnfilled(ctx, name)
 		if err != nil {
 			return err
@@ -198,7 +198,7 @@ func (b *batch) warnOfUnfilledColumns() {
 			b.config.Log.Warn(text)
 		}
 	}
-	for _, name := range b.request.Table.Encoding.Sources(b.layout.partitionBy) {
+	for _, name := range b.dialect().Sources(b.layout.partitionBy) {
 		source := b.layout.table.Fields[b.layout.table.Index(name)].SourceName()
 		if b.computed.Has(name) {
 			continue

@@ -79,11 +79,11 @@ func (b *batch) shapeLayout(l *layout, sampling bool) (err error) {
 	}
 	fitted := fieldmeta.Nullable(l.table)
 	c := shape.Config{
-		Fitted: fitted, Table: b.shapedTable, Rules: head.Rules, PartitionBy: head.Encoding.LeftOut(slices.Concat(head.PartitionBy, o.PartitionBy)),
+		Fitted: fitted, Table: b.shapedTable, Rules: head.Rules, PartitionBy: b.dialect().LeftOut(slices.Concat(head.PartitionBy, o.PartitionBy)),
 		RescueColumn: o.RescuedDataColumn, Zone: b.zone, Now: b.started,
 	}
 	if o.Evolution == options.AddAndWiden {
-		c.Widens = head.Mapping.CanWiden
+		c.Widens = b.dialect().CanWiden
 	}
 	if l.shaping, err = b.steps.Check(c); err == nil {
 		err = b.checkProtected(l.shaping)

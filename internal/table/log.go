@@ -75,7 +75,7 @@ type Metadata struct {
 	Rollbacks int64
 	// Schema is Spark's JSON, or empty until the table has columns.
 	Schema string
-	// PartitionBy are terms, as Encoding.Terms reads them. ClusterBy are the dotted paths of columns that must have statistics.
+	// PartitionBy are terms, as package dialect reads them. ClusterBy are the dotted paths of columns that must have statistics.
 	PartitionBy, ClusterBy []string
 	Mapping                Mapping
 	// ReservedNames are those that a new top-level column can't take.
@@ -109,6 +109,18 @@ type Pipeline struct {
 	Name string
 	// StateLocation is empty for the default.
 	StateLocation string
+}
+
+// Mapping is a table's column mapping, under which each field has an id.
+type Mapping struct {
+	On bool
+	// ByID has a reader find a field in a file by its id, and not by its physical name.
+	ByID bool
+	// Strict is Iceberg's kind. Elements, keys and values have ids too, and no field has a physical name.
+	// An id keeps its type, but for a few widenings, and there is no BYTE, SHORT or VOID.
+	Strict bool
+	// LastID is the highest that any field has ever had.
+	LastID int
 }
 
 // Encoding is how a table asks for its data files to be written. The zero value leaves all to the writer.

@@ -13,6 +13,8 @@ import (
 
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/rows/fieldmeta"
+	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/dialect"
 	terms "github.com/silt/silt/internal/table/partition"
 	"github.com/silt/silt/schema"
 )
@@ -29,7 +31,7 @@ type key struct {
 }
 
 func (w *Writer) findKeys() error {
-	all, err := w.Layout.Terms(w.PartitionBy)
+	all, err := dialect.Of(table.Metadata{Encoding: w.Layout}).Terms(w.PartitionBy)
 	if err != nil {
 		return err
 	}

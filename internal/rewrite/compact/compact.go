@@ -14,6 +14,7 @@ import (
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rewrite"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/dialect"
 	"github.com/silt/silt/schema"
 )
 
@@ -156,7 +157,7 @@ func (c *compactor) count(removed, added []table.DataFile) {
 func rewritable(head *table.Head) (schema.Type, error) {
 	t, err := rewrite.SchemaOf(head)
 	t = t.Only(func(name string) bool {
-		return !slices.ContainsFunc(head.Encoding.LeftOut(head.PartitionBy), func(key string) bool { return strings.EqualFold(key, name) })
+		return !slices.ContainsFunc(dialect.Of(head.Metadata).LeftOut(head.PartitionBy), func(key string) bool { return strings.EqualFold(key, name) })
 	})
 	return t, cmp.Or(head.CheckRewrite(false), err, datafile.CheckRewrite(t))
 }

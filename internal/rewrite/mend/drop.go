@@ -14,6 +14,7 @@ import (
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/dialect"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
 )
@@ -167,7 +168,7 @@ func (t *retyping) needOf(f droppedField) (string, error) {
 	switch {
 	case t.ownColumn(top) || t.PathColumns(t.head, t.drops.whole).Index(top) >= 0 || top == rescue.CorruptRecordKey || top == rescue.FilePathKey:
 		return "it is a column of Silt's own", nil
-	case slices.ContainsFunc(t.head.Encoding.Sources(t.head.PartitionBy), isWithin):
+	case slices.ContainsFunc(dialect.Of(t.head.Metadata).Sources(t.head.PartitionBy), isWithin):
 		return "the table is partitioned by it: load a new table without it", nil
 	case slices.ContainsFunc(t.head.ClusterBy, isWithin):
 		return "the table is clustered by it: change that first, with the engine that set it", nil

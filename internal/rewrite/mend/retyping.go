@@ -14,6 +14,7 @@ import (
 	"github.com/silt/silt/internal/rows/column"
 	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/dialect"
 	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
@@ -54,7 +55,11 @@ func (c Config) newRetyping(ctx context.Context, head *table.Head, request Retyp
 	if t.drops, err = findDrops(before, request.Drops); err != nil {
 		return nil, err
 	}
-	if t.revision, err = revise(t.drops.rest, request.Hints, request.Renames); err != nil {
+	hints := slices.Clone(request.Hints)
+	for i := range hints {
+		hints[i].Type = dialect.Of(head.Metadata).Types(hints[i].Type)
+	}
+	if t.revision, err = revise(t.drops.rest, hints, request.Renames); err != nil {
 		return nil, err
 	}
 	if err := t.planDrops(); err != nil {
@@ -81,7 +86,7 @@ func (c Config) newRetyping(ctx context.Context, head *table.Head, request Retyp
 	if err != nil {
 		return nil, err
 	}
-	t.after = head.Mapping.ApplyRetyped(t.before, t.after)
+	t.after = dialect.Of(head.Metadata).ApplyRetyped(t.before, t.after)
 	if t.rules, err = column.NewRules(c.Options.Schema); err != nil {
 		return nil, err
 	}
@@ -111,7 +116,7 @@ func (t *retyping) checkColumns() error {
 			return refusal.Errorf("%s has a map with BINARY keys, which a retype can't carry over unchanged: change the column with another engine", f.Name)
 		}
 	}
-	for _, name := range t.head.Encoding.Sources(t.head.PartitionBy) {
+	for _, name := range dialect.Of(t.head.Metadata).Sources(t.head.PartitionBy) {
 		if err := t.checkPartition(name); err != nil {
 			return err
 		}
@@ -133,7 +138,7 @@ func (t *retyping) checkPartition(name string) error {
 	switch {
 	case to == nil:
 		return options.Usagef("the table is partitioned by %s, so it can't be merged away: merge the other column into it", name)
-	case t.head.Mapping.Strict && !to.Equal(*from) && !t.head.Mapping.CanWiden(*from, *to):
+	case dialect.Of(t.head.Metadata).ForbidsRetype(t.head.PartitionBy, name, *from, *to):
 		return options.Usagef("the table is partitioned by %s, which Iceberg lets only widen: INT to BIGINT, FLOAT to DOUBLE, or a DECIMAL to more digits. "+
 			"For %s, load a new table with that hint", name, to)
 	case t.head.Mapping.Strict || advice.CanRetypePartition(*from, *to):
@@ -144,7 +149,7 @@ func (t *retyping) checkPartition(name string) error {
 }
 
 // leftOut are the partition columns whose values are in the log alone.
-func (t *retyping) leftOut() []string { return t.head.Encoding.LeftOut(t.head.PartitionBy) }
+func (t *retyping) leftOut() []string { return dialect.Of(t.head.Metadata).LeftOut(t.head.PartitionBy) }
 
 // piece is what became of some of the table's files. It is good for as long as those that it removes are live.
 type piece struct {

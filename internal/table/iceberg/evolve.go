@@ -10,6 +10,7 @@ import (
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/dialect"
 	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/schema"
 )
@@ -90,12 +91,13 @@ func (c *commit) checkIDs(next *ice.Schema) error {
 
 // checkKept refuses a change under which other engines could not read the table, or would read it wrongly.
 func (c *commit) checkKept() error {
+	widens := dialect.Of(c.base.Metadata()).CanWiden
 	needed := slices.Concat(c.base.sortSources(), c.base.columns.iceberg.IdentifierFieldIDs)
 	for _, old := range c.base.columns.all {
 		switch now := c.columns.byID[old.ID]; {
 		case now == nil && slices.Contains(needed, old.ID):
 			return refusal.Errorf("column %s is in the table's sort order or among its identifier fields: change that first, with the engine that set it", old.name())
-		case now != nil && !fieldmeta.Carries(old.typ, now.typ, table.Mapping{Strict: true}.CanWiden):
+		case now != nil && !fieldmeta.Carries(old.typ, now.typ, widens):
 			return refusal.Errorf("Iceberg can't change column %s from %s to %s in place: use silt retype", old.name(), old.typ, now.typ)
 		}
 	}

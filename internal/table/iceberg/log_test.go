@@ -17,6 +17,7 @@ import (
 	"github.com/silt/silt/internal/catalog"
 	"github.com/silt/silt/internal/stores"
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/dialect"
 	"github.com/silt/silt/internal/testkit/tabletest"
 	"github.com/silt/silt/schema"
 	"github.com/silt/silt/storage"
@@ -67,7 +68,7 @@ func (f *fixture) load(replaced ...table.DataFile) string {
 	columns.Add(fmt.Sprint("c", len(columns.Fields)), schema.Of(schema.Long))
 	file := table.DataFile{Key: tx.NewName(), Size: 1, Stats: `{"numRecords":1}`}
 	f.must(stores.Put(f.Context(), f.data, file.Key, []byte{0}))
-	added := table.Append{Files: []table.DataFile{file}, Schema: tabletest.Schema(tx.Head.Mapping.Apply(columns).JSON())}
+	added := table.Append{Files: []table.DataFile{file}, Schema: tabletest.Schema(dialect.Of(tx.Head.Metadata).Apply(columns).JSON())}
 	_, err = tx.Commit(f.Context(), table.Replace{Append: added, Remove: replaced})
 	f.must(err)
 	time.Sleep(time.Second)
@@ -352,7 +353,7 @@ func TestAnEmptyPartitionValueStaysABound(t *testing.T) {
 		for range 3 {
 			tx, err := tabletest.Begin(f.Context(), f.table)
 			f.must(err)
-			columns := tx.Head.Mapping.Apply(schema.StructOf(schema.Field{Name: "shop"})).JSON()
+			columns := dialect.Of(tx.Head.Metadata).Apply(schema.StructOf(schema.Field{Name: "shop"})).JSON()
 			file := table.DataFile{Key: tx.NewName(), Stats: `{"numRecords":1}`, Partition: map[string]*string{"shop": new("")}}
 			_, err = tx.Commit(f.Context(), table.Append{Files: []table.DataFile{file}, Schema: tabletest.Schema(cmp.Or(tx.Head.Schema, columns), "shop")})
 			f.must(err)

@@ -120,7 +120,7 @@ func (r schemaReader) typeOf(t ice.Type, path []string, repeated bool, ids field
 	return schema.Type{Kind: schema.Opaque, Spelling: spelling.JSON(t.String())}
 }
 
-// schemaWriter is the way back, for a schema that has been through table.Mapping's Apply.
+// schemaWriter is the way back, for a schema that has been through dialect's Apply.
 type schemaWriter struct {
 	notes notes
 	err   error

@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/silt/silt/internal/table"
+	"github.com/silt/silt/internal/table/dialect"
 	"github.com/silt/silt/internal/text/seqname"
 	"github.com/silt/silt/schema"
 )
@@ -32,7 +33,7 @@ func columns(m table.Metadata, ddl string) string {
 			}
 		}
 	}
-	return m.Mapping.Apply(t).JSON()
+	return dialect.Of(m).Apply(t).JSON()
 }
 
 const twoColumns = "day STRING, n BIGINT"

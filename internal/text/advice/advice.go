@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/schema"
 )
 
@@ -52,4 +53,10 @@ func CanRetypePartition(from, to schema.Type) bool {
 // RenameAside is the option that keeps a top-level field whose name a computed column has taken.
 func RenameAside(field string) []string {
 	return []string{"--rename", field + "=" + schema.CleanName("source_"+strings.Trim(field, "`"))}
+}
+
+// NewTableFor is what to do for a column that partitions an Iceberg table, and so can't have the type that its values need.
+func NewTableFor(column, ddl string) string {
+	return "The table is partitioned by this column, which Iceberg lets only widen. To have it as " + ddl +
+		", load a new table with " + display.Command("--schema-hints", column+" "+ddl)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/silt/silt/internal/shape/rule"
 	"github.com/silt/silt/internal/stores"
+	"github.com/silt/silt/internal/table/dialect"
 	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/rescue"
@@ -101,16 +102,11 @@ func (p *Pipeline) besideComputed(r *Rescue, s step) step {
 // besidePartitions takes back a retype that would be refused, of a column from which an Iceberg table's partitions come.
 func (p *Pipeline) besidePartitions(r *Rescue, s step) step {
 	from := typeAt(p.columns, r.Column)
-	if s.ddl == "" || from == nil || !p.head.Mapping.Strict || !slices.ContainsFunc(p.head.Encoding.Sources(p.head.PartitionBy), func(name string) bool {
-		return schema.FormatPath([]string{name}) == r.Column
-	}) {
+	to, err := schema.ParseType(s.ddl)
+	if err != nil || from == nil || !dialect.Of(p.head.Metadata).ForbidsRetype(p.head.PartitionBy, r.Column, *from, to) {
 		return s
 	}
-	if to, err := schema.ParseType(s.ddl); err == nil && (to.Equal(*from) || p.head.Mapping.CanWiden(*from, to)) {
-		return s
-	}
-	return step{advice: "The table is partitioned by this column, which Iceberg lets only widen. To have it as " + s.ddl +
-		", load a new table with " + display.Command("--schema-hints", r.Column+" "+s.ddl)}
+	return step{advice: advice.NewTableFor(r.Column, s.ddl)}
 }
 
 func (r *Rescue) steps() []step {

@@ -1,52 +1,54 @@
-package table
+// Package dialect says what a table's format makes of columns: which types and ids they get, how they may change, and how they partition it.
+// It is apart from package table, which the notifier uses, and so must know nothing of schemas.
+package dialect
 
 import (
+	"slices"
+
 	"github.com/silt/silt/internal/rows/fieldmeta"
+	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/table/partition"
 	"github.com/silt/silt/schema"
 )
 
-// Mapping is a table's column mapping, under which each field has an id.
-type Mapping struct {
-	On bool
-	// ByID has a reader find a field in a file by its id, and not by its physical name.
-	ByID bool
-	// Strict is Iceberg's kind. Elements, keys and values have ids too, and no field has a physical name.
-	// An id keeps its type, but for a few widenings, and there is no BYTE, SHORT or VOID.
-	Strict bool
-	// LastID is the highest that any field has ever had.
-	LastID int
+// Dialect is one table's.
+type Dialect struct {
+	mapping  table.Mapping
+	encoding table.Encoding
 }
 
+// Of returns the dialect of a table, which need not exist yet.
+func Of(m table.Metadata) Dialect { return Dialect{m.Mapping, m.Encoding} }
+
 // Apply returns a schema as the table would have it: with an id for each new field, and under Strict with the types that it has.
-func (m Mapping) Apply(t schema.Type) schema.Type {
+func (d Dialect) Apply(t schema.Type) schema.Type {
 	switch {
-	case m.Strict:
-		return fieldmeta.AssignAllIDs(m.Types(t), m.LastID)
-	case m.On:
-		return fieldmeta.AssignIDs(t, m.LastID)
+	case d.mapping.Strict:
+		return fieldmeta.AssignAllIDs(d.Types(t), d.mapping.LastID)
+	case d.mapping.On:
+		return fieldmeta.AssignIDs(t, d.mapping.LastID)
 	}
 	return t
 }
 
 // ApplyRetyped is Apply for a retype, which rewrites every file that has a changed column.
 // Under Strict, a column whose type does not merely widen becomes another column, of the same name.
-func (m Mapping) ApplyRetyped(before, after schema.Type) schema.Type {
-	if m.Strict {
-		after = fieldmeta.WithoutIDsOfChanged(before, m.Types(after), m.CanWiden)
+func (d Dialect) ApplyRetyped(before, after schema.Type) schema.Type {
+	if d.mapping.Strict {
+		after = fieldmeta.WithoutIDsOfChanged(before, d.Types(after), d.CanWiden)
 	}
-	return m.Apply(after)
+	return d.Apply(after)
 }
 
 // CanWiden reports whether the table can widen a column so, and leave its data files as they are.
-func (m Mapping) CanWiden(from, to schema.Type) bool {
+func (d Dialect) CanWiden(from, to schema.Type) bool {
 	sameFamily := from.Integral() && to.Integral() || from.Kind == schema.Float || from.Kind == to.Kind && from.Scale == to.Scale
-	return schema.CanWiden(from, to) && (sameFamily || !m.Strict)
+	return schema.CanWiden(from, to) && (sameFamily || !d.mapping.Strict)
 }
 
 // Types returns a copy with only the types that the table has. For a table that has them all, it is no copy.
-func (m Mapping) Types(t schema.Type) schema.Type {
-	if m.Strict {
+func (d Dialect) Types(t schema.Type) schema.Type {
+	if d.mapping.Strict {
 		return withStrictTypes(t.Clone())
 	}
 	return t
@@ -73,10 +75,10 @@ func withStrictTypes(t schema.Type) schema.Type {
 }
 
 // Terms reads a partitioning. Only a table whose files keep their partition columns has transforms.
-func (e Encoding) Terms(by []string) (terms []partition.Term, err error) {
+func (d Dialect) Terms(by []string) (terms []partition.Term, err error) {
 	for _, text := range by {
 		term := partition.Term{Column: text}
-		if e.KeepsPartitionColumns {
+		if d.encoding.KeepsPartitionColumns {
 			if term, err = partition.Parse(text); err != nil {
 				return nil, err
 			}
@@ -87,8 +89,8 @@ func (e Encoding) Terms(by []string) (terms []partition.Term, err error) {
 }
 
 // Sources are the columns from which a partitioning that Terms can read takes its values.
-func (e Encoding) Sources(by []string) (columns []string) {
-	terms, _ := e.Terms(by)
+func (d Dialect) Sources(by []string) (columns []string) {
+	terms, _ := d.Terms(by)
 	for _, term := range terms {
 		columns = append(columns, term.Column)
 	}
@@ -96,9 +98,15 @@ func (e Encoding) Sources(by []string) (columns []string) {
 }
 
 // LeftOut are those columns, if their values are in the log, as text, and not in the data files.
-func (e Encoding) LeftOut(by []string) []string {
-	if e.KeepsPartitionColumns {
+func (d Dialect) LeftOut(by []string) []string {
+	if d.encoding.KeepsPartitionColumns {
 		return nil
 	}
 	return by
+}
+
+// ForbidsRetype reports that Iceberg would not let a column have another type, because the table is partitioned by it.
+func (d Dialect) ForbidsRetype(by []string, column string, from, to schema.Type) bool {
+	isColumn := func(name string) bool { return name == column || schema.FormatPath([]string{name}) == column }
+	return d.mapping.Strict && slices.ContainsFunc(d.Sources(by), isColumn) && !d.Types(to).Equal(from) && !d.CanWiden(from, to)
 }
