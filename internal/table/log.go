@@ -153,7 +153,7 @@ type Commit struct {
 	Schema      string
 	PartitionBy []string
 	Add, Remove []DataFile
-	// RemovedAt, if set, is recorded in place of the present time. It is set only by an erasure.
+	// RemovedAt, if set, marks an erasure. A log whose clean-up needs that records it in place of the present time.
 	RemovedAt time.Time
 	// Expire, if set, gives up the versions that were superseded up to that time.
 	Expire time.Time

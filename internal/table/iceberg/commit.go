@@ -66,9 +66,10 @@ func (s *snapshot) newCommit(next table.Commit, now time.Time) *commit {
 	rand.Read(random[:])
 	c := &commit{Commit: next, base: s, columns: s.columns, specs: s.specs, specID: s.SpecID, counts: counts{}}
 	// A catalog refuses a version that is older than the one before it, so a clock that is behind has no say.
+	// Nor has RemovedAt: the process may have slept since, and the removed files' retention starts with the version.
 	c.version = &version{
 		ID: int64(binary.BigEndian.Uint64(random[:]) >> 1), ParentID: s.SnapshotID, Sequence: s.LastSequence + 1,
-		Time: max(cmp.Or(next.RemovedAt, now).UnixMilli(), s.LastUpdated),
+		Time: max(now.UnixMilli(), s.LastUpdated),
 	}
 	c.formatVersion, c.main, c.set = s.FormatVersion, s.Refs[mainBranch], map[string]string{}
 	c.main.SnapshotID, c.main.Type = c.version.ID, "branch"

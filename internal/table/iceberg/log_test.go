@@ -157,6 +157,17 @@ func TestARemovedFileOutlivesItsVersionForTheRetention(t *testing.T) {
 	})
 }
 
+func TestAnErasureThatSleptBeforeItsCommitStillLeavesItsFilesTheRetention(t *testing.T) {
+	inBubble(t, func(f *fixture) {
+		f.load()
+		began := time.Now()
+		time.Sleep(30 * 24 * time.Hour)
+		if v := f.snapshot().newCommit(table.Commit{RemovedAt: began}, time.Now()).version; v.Time != time.Now().UnixMilli() {
+			f.Errorf("the version is dated %v", time.UnixMilli(v.Time))
+		}
+	})
+}
+
 func TestWhatKeepsOldVersions(t *testing.T) {
 	for name, keep := range map[string]func(*document){
 		"a tag":       func(d *document) { d.Refs["audit"] = ref{SnapshotID: *d.SnapshotID, Type: "tag"} },
