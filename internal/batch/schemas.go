@@ -114,9 +114,9 @@ func (b *batch) store(ctx context.Context, added []schema.Change) error {
 	switch {
 	case b.stored == nil || b.request.Table.Version > b.stored.TableVersion:
 		settled, _ = evolve.Union(b.withoutOwn(b.table), settled)
-	case b.request.Table.Version < b.stored.TableVersion:
-		// The store has seen a newer version of the table than this batch has. A stored column
-		// that the batch's table lacks may have been added since, so it does not count as dropped.
+	case b.request.Table.Version < b.stored.TableVersion || b.request.Table.Revision != "":
+		// The store has seen a newer version of the table than this batch has, or may have, where one version has several revisions.
+		// A stored column that the batch's table lacks may have been added since, so it does not count as dropped.
 		settled, next.TableVersion = schema.StructOf(slices.Concat(b.stored.Data.Fields, b.stored.Partition.Fields)...), b.stored.TableVersion
 		isAdded := func(column string) bool {
 			return slices.ContainsFunc(added, func(c schema.Change) bool { return c.Column == column })

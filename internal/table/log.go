@@ -70,6 +70,7 @@ type Metadata struct {
 	Version int64
 	ID      string
 	// Revision tells two states of one Version apart. In Iceberg a rollback, or a change of columns, makes no new version.
+	// It is empty in a format whose versions have only one state.
 	Revision string
 	// Rollbacks counts the times that the table has gone back to an earlier version's rows with no new version.
 	Rollbacks int64

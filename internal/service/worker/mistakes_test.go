@@ -175,7 +175,11 @@ func TestARunningProcessStopsWhenItsTableIsDeleted(t *testing.T) {
 		t.Run(process, func(t *testing.T) {
 			rigged(t, func(r *rig) {
 				r.begun()
+				// The process may stop before the last of this is done.
+				deleted := make(chan struct{})
+				defer func() { <-deleted }()
 				go func() {
+					defer close(deleted)
 					time.Sleep(30 * time.Second)
 					for o := range r.data.List(r.Context(), storage.Query{}) {
 						_ = r.data.Delete(r.Context(), o.Key, "")

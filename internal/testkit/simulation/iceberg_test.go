@@ -23,11 +23,16 @@ func icebergHappenings(both []string, own ...string) []string {
 }
 
 func TestIcebergSeeds(t *testing.T) {
-	playSeeds(t, "1-120", func(w *world) {
-		w.useIceberg(w.data)
-		turmoil(w)
-	}, icebergHappenings(happenings, "rows rolled back", "rolled-back rows replayed"))
+	playSeeds(t, "1-120", icebergTurmoil, icebergHappenings(happenings, "rows rolled back", "rolled-back rows replayed"))
 }
+
+func icebergTurmoil(w *world) {
+	w.useIceberg(w.data)
+	turmoil(w)
+}
+
+// In this world a slow batch stores a schema after another engine has dropped a struct, with no new version of the table.
+func TestAStaleRevisionBringsNoFieldBack(t *testing.T) { simulate(t, "1889", 1889, icebergTurmoil) }
 
 func TestIcebergKeyed(t *testing.T) {
 	playSeeds(t, "1-60", func(w *world) { keyedTurmoil(w, w.seed%4 < 2, true) }, icebergHappenings(keyedHappenings, "file marked", "file marked again"))
