@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-
-	"github.com/silt/silt/bench/corpus"
 )
 
 // tableName is the folder, in the scratch folder, that the last load wrote.
@@ -35,8 +33,8 @@ func (b *bench) loader(label string, l load) contender {
 		if err != nil {
 			return usage{}, err
 		}
-		if l.Name == corpus.XML.Scaled(b.scale).Name {
-			cmd.Args = append(cmd.Args, "--row-tag", "event")
+		if l.RowTag != "" {
+			cmd.Args = append(cmd.Args, "--row-tag", l.RowTag)
 		}
 		if l.oneCore {
 			cmd = exec.CommandContext(ctx, "taskset", append([]string{"--cpu-list", "0"}, cmd.Args...)...)

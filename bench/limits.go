@@ -114,7 +114,7 @@ func tenants(ctx context.Context, b *bench) error {
 }
 
 func giants(ctx context.Context, b *bench) (failures error) {
-	flags := map[string][]string{".xml": {"--row-tag=row"}, ".txt": {"--format=text"}, ".bin": {"--format=binaryFile"}}
+	flags := map[string][]string{".txt": {"--format=text"}, ".bin": {"--format=binaryFile"}}
 	for _, shape := range corpus.Giants() {
 		in, err := b.input(shape)
 		if err == nil {

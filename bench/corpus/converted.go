@@ -14,7 +14,7 @@ import (
 
 var (
 	// XML is Events as encoding/xml writes them, indented.
-	XML = Shape{Name: "xml", Ext: ".xml", Files: 30, RowsPerFile: 28_000, record: event, convert: eventsAsXML}
+	XML = Shape{Name: "xml", Ext: ".xml", RowTag: "event", Files: 30, RowsPerFile: 28_000, record: event, convert: eventsAsXML}
 	// Avro is Events in Snappy blocks.
 	Avro = Shape{Name: "avro", Ext: ".avro", Files: 60, RowsPerFile: 28_000, record: event, convert: eventsAsAvro}
 )

@@ -26,7 +26,9 @@ type Shape struct {
 	Ext         string
 	Files       int
 	RowsPerFile int
-	header      string
+	// RowTag, for XML, is the element of a row.
+	RowTag string
+	header string
 	// columns is the SELECT list by which DuckDB makes a Parquet file of the text.
 	columns string
 	// record appends the nth line of the corpus.

@@ -64,11 +64,13 @@ func Giants() []Shape {
 		}
 		return Shape{Name: "giant-" + name, Ext: ext, Files: 8, RowsPerFile: 1, record: record, convert: convert}
 	}
+	xml := giant("xml", ".xml", "<rows><row><text>", "</text></row></rows>", nil)
+	xml.RowTag = "row"
 	return []Shape{
 		giant("json", ".json", `{"text":"`, `"}`, nil),
 		giant("gzip", ".json.gz", `{"text":"`, `"}`, nil),
 		giant("csv", ".csv", "n,text\n1,", "", nil),
-		giant("xml", ".xml", "<rows><row><text>", "</text></row></rows>", nil),
+		xml,
 		giant("text", ".txt", "", "", nil),
 		giant("binary", ".bin", "", "", nil),
 		giant("avro", ".avro", "", "", asAvro),
