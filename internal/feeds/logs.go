@@ -75,7 +75,12 @@ func flowLogs(s sample) []recipe {
 // hintsFor joins the hints whose fields a file has. Users choose the fields, and a hint for another would add a column.
 func hintsFor(fields []string, hints ...string) string {
 	return strings.Join(slices.DeleteFunc(hints, func(hint string) bool {
-		name, _, _ := strings.Cut(hint, " ")
-		return !slices.Contains(fields, strings.Trim(name, "`"))
+		return !slices.Contains(fields, hintedName(hint))
 	}), ", ")
+}
+
+// hintedName is the column of one of a recipe's hints, none of which is nested or has a space in its name.
+func hintedName(hint string) string {
+	name, _, _ := strings.Cut(hint, " ")
+	return strings.Trim(name, "`")
 }

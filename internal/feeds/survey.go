@@ -94,9 +94,8 @@ func (s *Survey) Matches(given options.Options, probe Probe) (matches []Match) {
 		}
 		sample.head = string(probe.Head(sample.File))
 		for _, r := range f.recipes(sample) {
-			o, err := given.Plus(r.settings)
-			// With the user's pattern in place of the recipe's, the command could take another feed's files.
-			if pattern := r.settings["path-pattern"]; err != nil || pattern != "" && pattern != o.Stored()["path-pattern"] {
+			o, compatible := r.addedTo(given)
+			if !compatible {
 				continue
 			}
 			if columns, loads := probe.Try(sample.File, o); loads && (r.column == "" || slices.Contains(columns, r.column)) {
@@ -104,6 +103,9 @@ func (s *Survey) Matches(given options.Options, probe Probe) (matches []Match) {
 				break
 			}
 		}
+	}
+	for i := range matches {
+		matches[i].chooseFilter(given.Files.PathGlobFilter, len(matches) > 1)
 	}
 	return matches
 }

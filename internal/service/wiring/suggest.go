@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"strings"
 
 	"github.com/silt/silt/discovery"
 	"github.com/silt/silt/internal/batch"
@@ -12,7 +11,6 @@ import (
 	"github.com/silt/silt/internal/format/input"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/stores"
-	"github.com/silt/silt/internal/text/display"
 	"github.com/silt/silt/storage"
 )
 
@@ -31,16 +29,12 @@ func (p *Pipeline) Suggestions(ctx context.Context, f *Forecast) (suggestions []
 	if f.survey == nil {
 		return nil
 	}
-	// Without the user's --path-glob-filter, each match has its recipe's. chooseFilter then picks one of the two.
-	unfiltered := p.Options
-	unfiltered.Files.PathGlobFilter = ""
-	matches := f.survey.Matches(unfiltered, probe{ctx, p})
+	matches := f.survey.Matches(p.Options, probe{ctx, p})
 	spelled := *p
 	if len(matches) > 1 {
 		spelled.typed.table = "" // Each feed needs a table of its own.
 	}
 	for _, m := range matches {
-		chooseFilter(&m, p.Options.Files.PathGlobFilter, len(matches) > 1)
 		if len(matches) > 1 {
 			separateState(&m)
 		}
@@ -49,26 +43,6 @@ func (p *Pipeline) Suggestions(ctx context.Context, f *Forecast) (suggestions []
 		})
 	}
 	return suggestions
-}
-
-// chooseFilter keeps the --path-glob-filter that the user gave, unless several feeds have passed it: each command
-// would then load the other feeds' files as its own, and --clean-source would remove them.
-func chooseFilter(m *feeds.Match, given string, several bool) {
-	filter := &m.Options.Files.PathGlobFilter
-	var advice string
-	switch {
-	case given == "" || given == *filter:
-	case *filter == "":
-		*filter = given
-	case several:
-		advice = "It has the recipe's --path-glob-filter in place of yours, which takes the files of several feeds."
-	default:
-		advice = "It keeps your --path-glob-filter, in place of the recipe's " + display.Command(*filter) + ", so check that yours takes no other files."
-		*filter = given
-	}
-	if advice != "" {
-		m.Advice = strings.TrimSpace(advice + " " + m.Advice)
-	}
 }
 
 // separateState gives one of several feeds its own folder below each location that only one table can use.

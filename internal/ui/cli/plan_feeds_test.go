@@ -56,3 +56,15 @@ func TestSuggestionsDoNotLoadOneAnothersFiles(t *testing.T) {
 		t.Errorf("the only feed gets %+v", only)
 	}
 }
+
+func TestTheUsersHintTakesThePlaceOfTheRecipes(t *testing.T) {
+	for _, c := range []struct{ example, given, replaced, kept string }{
+		{"cloudtrail", "requestParameters VARIANT", "requestParameters STRING", "eventTime TIMESTAMP"},
+		{"cloudfront", "`SC-BYTES` DOUBLE", "`sc-bytes` BIGINT", "`cs-bytes` BIGINT"},
+	} {
+		command := suggested(t, []string{c.example}, "--schema-hints", c.given)[0].Command
+		if !strings.Contains(command, c.given) || strings.Contains(command, c.replaced) || !strings.Contains(command, c.kept) {
+			t.Errorf("with the hint %s, the advice is %s", c.given, command)
+		}
+	}
+}
