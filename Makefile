@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 tool = $(firstword $(wildcard .tools/*/bin/$(1)) $(1))
 
 # The packages in which goroutines share memory.
-concurrent = ./discovery/... ./state $(addprefix ./internal/, batch cloud/... decode parquet/datafile queue rewrite/... \
+concurrent = ./discovery/... ./state $(addprefix ./internal/, batch cloud/... decode each parquet/datafile queue rewrite/... \
 	memory service/... stores table telemetry/... ui/web)
 
 .PHONY: build test test-jvm test-race test-trino lint bench release tools jvm-tools deploy-tools clean help

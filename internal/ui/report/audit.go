@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/silt/silt/internal/each"
 	"github.com/silt/silt/internal/text/advice"
 	"github.com/silt/silt/internal/text/spelling"
 	"github.com/silt/silt/rescue"
@@ -129,7 +130,7 @@ func (p *Pipeline) Audit(ctx context.Context, since time.Time) (*Audit, error) {
 		}
 	}
 	rescues := tally{}
-	for f, err := range p.files(entries) {
+	for f, err := range p.files(each.Ahead(entries)) {
 		if err != nil {
 			return nil, err
 		}
