@@ -104,7 +104,7 @@ func (b *bucket) Get(ctx context.Context, key string, r storage.Range) (io.ReadC
 	if err != nil {
 		return nil, "", Refusal(err, ofReads)
 	}
-	return out.Body, version(out.ETag), nil
+	return remote.Ranged(out.Body, r, value(out.ContentRange)), version(out.ETag), nil
 }
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte, mark string, ifAbsent bool) error {

@@ -116,7 +116,7 @@ func (b *bucket) Get(ctx context.Context, key string, r storage.Range) (io.ReadC
 	if err != nil {
 		return nil, "", classify(err, ofReads)
 	}
-	return response.Body, response.Header.Get("X-Goog-Generation"), nil
+	return remote.Ranged(response.Body, r, response.Header.Get("Content-Range")), response.Header.Get("X-Goog-Generation"), nil
 }
 
 func (b *bucket) List(ctx context.Context, q storage.Query, token string) (remote.Page, error) {

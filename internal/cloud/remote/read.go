@@ -31,7 +31,7 @@ type reader struct {
 
 func (s *store) Open(ctx context.Context, key string, want storage.Range) (io.ReadCloser, error) {
 	r := &reader{ctx: ctx, store: s, key: key, left: want}
-	if r.connect(); r.err != nil && !errors.Is(r.err, io.EOF) {
+	if r.connect(); r.err != nil && r.err != io.EOF {
 		return nil, r.err
 	}
 	return r, nil
@@ -89,6 +89,9 @@ func (r *reader) checkVersion() error {
 }
 
 func (r *reader) Read(p []byte) (int, error) {
+	if r.left.Length > 0 && int64(len(p)) > r.left.Length { // A server may send more than the range.
+		p = p[:r.left.Length]
+	}
 	for r.connect(); r.err == nil; r.connect() {
 		r.watchdog.Reset(stallTimeout)
 		n, err := r.body.Read(p)
@@ -97,7 +100,7 @@ func (r *reader) Read(p []byte) (int, error) {
 			r.advance(int64(n))
 		}
 		switch {
-		case errors.Is(err, io.EOF):
+		case err == io.EOF: // A wrapped one is a connection that was cut.
 			r.err = io.EOF
 		case err != nil && r.err == nil:
 			r.fail(err)
@@ -142,4 +145,27 @@ func RangeHeader(r storage.Range) string {
 		return fmt.Sprintf("bytes=%d-", r.Offset)
 	}
 	return ""
+}
+
+var errRangeIgnored = Final(errors.New("the server sent the whole object when asked for a part of it: " +
+	"it, and any proxy before it, must honour the header Range"))
+
+// Ranged guards the body of a reply, given its header Content-Range. HTTP lets a server ignore
+// a range, and the object's first bytes must not then pass for those that were asked for.
+func Ranged(body io.ReadCloser, want storage.Range, contentRange string) io.ReadCloser {
+	if want.Offset > 0 && contentRange == "" {
+		return fromStart{body}
+	}
+	return body
+}
+
+// fromStart fails at its first byte and no sooner, so that an object that has changed, or is empty, is still seen to be so.
+type fromStart struct{ io.ReadCloser }
+
+func (f fromStart) Read(p []byte) (int, error) {
+	n, err := f.ReadCloser.Read(p)
+	if n > 0 {
+		err = errRangeIgnored
+	}
+	return 0, err
 }

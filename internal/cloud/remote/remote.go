@@ -25,7 +25,7 @@ const MarkName = "siltwrite"
 // server's refusal as a *Refusal.
 type Bucket interface {
 	Stat(ctx context.Context, key string) (o storage.Object, mark string, err error)
-	// Get returns the stored bytes, whatever their Content-Encoding.
+	// Get returns the stored bytes, whatever their Content-Encoding, in a body that has been through Ranged.
 	Get(ctx context.Context, key string, r storage.Range) (body io.ReadCloser, version string, err error)
 	// List may start before q.After, which is empty or has q.Prefix.
 	List(ctx context.Context, q storage.Query, token string) (Page, error)

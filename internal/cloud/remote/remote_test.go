@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -181,4 +182,57 @@ func TestLargeFolderBehindASiblingIsListedApart(t *testing.T) {
 		keys = append(keys, fmt.Sprintf("a/%d", i))
 	}
 	wantListed(t, newNamespace(keys, 5000), "", keys)
+}
+
+// cut serves an object whose connection is cut after each byte, with an error that wraps io.EOF.
+type cut struct {
+	Bucket
+	content string
+}
+
+func (c cut) Get(_ context.Context, _ string, r storage.Range) (io.ReadCloser, string, error) {
+	rest := c.content[r.Offset:]
+	if len(rest) <= 1 {
+		return io.NopCloser(strings.NewReader(rest)), "1", nil
+	}
+	return io.NopCloser(io.MultiReader(strings.NewReader(rest[:1]), iotest.ErrReader(fmt.Errorf("read: %w", io.EOF)))), "1", nil
+}
+
+func TestCutConnectionIsNoEndOfFile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		if got, err := stores.ReadAll(t.Context(), New(cut{content: "abc"}, stores.Location{}), "a"); string(got) != "abc" || err != nil {
+			t.Errorf("read %q, %v", got, err)
+		}
+	})
+}
+
+// streaming hangs as GCS's upload does: a part that runs out of time cancels the whole upload.
+type streaming struct{ Upload }
+
+type streamingBucket struct{ Bucket }
+
+func (streamingBucket) Begin(context.Context, string, string) (Upload, error) {
+	return streaming{}, nil
+}
+
+func (streaming) Parallel() int { return 1 }
+
+func (streaming) Abort(context.Context) {}
+
+func (streaming) Part(ctx context.Context, _ int, _ []byte) error {
+	<-ctx.Done()
+	return Final(context.Canceled)
+}
+
+func TestHungUploadIsNoCancellation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, err := New(streamingBucket{}, stores.Location{}).NewWriter(t.Context(), "a")
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = w.Write(make([]byte, PartSize+1))
+		if err := w.Close(); !errors.Is(err, storage.ErrNoAnswer) || errors.Is(err, context.Canceled) {
+			t.Errorf("got %v", err)
+		}
+	})
 }

@@ -102,8 +102,12 @@ func retrySending(ctx context.Context, bytes int, attempt func(context.Context) 
 		}
 		attemptCtx, cancel := context.WithTimeout(ctx, limit)
 		err := attempt(attemptCtx)
-		if err != nil && attemptCtx.Err() != nil && passing(err) {
+		switch {
+		case err == nil || attemptCtx.Err() == nil:
+		case passing(err):
 			err = errStalled
+		case errors.Is(err, context.Canceled): // GCS's upload is one stream, which a part that runs out of time cancels.
+			err = Final(fmt.Errorf("%w: %w", storage.ErrNoAnswer, errStalled))
 		}
 		cancel()
 		if err == nil {

@@ -67,7 +67,7 @@ func (b *bucket) Get(ctx context.Context, key string, r storage.Range) (io.ReadC
 	if b.direct.Load() == nil {
 		b.direct.Store(learnDirect(client.Options(), key, out.ResultMetadata))
 	}
-	return out.Body, version(out.ETag), nil
+	return remote.Ranged(out.Body, r, aws.ToString(out.ContentRange)), version(out.ETag), nil
 }
 
 func (b *bucket) List(ctx context.Context, q storage.Query, token string) (remote.Page, error) {
