@@ -75,7 +75,7 @@ func (c client) Close() error {
 
 func (c client) Publish(ctx context.Context, messages ...queue.Message) error {
 	if c.topics == nil {
-		return fmt.Errorf("%s is a subscription, and publishing needs projects/P/topics/T: %w", c.name, errors.ErrUnsupported)
+		return fmt.Errorf("it is a subscription, and publishing needs projects/P/topics/T: %w", errors.ErrUnsupported)
 	}
 	if err := queue.CheckSize(c, messages); err != nil {
 		return err
@@ -92,7 +92,7 @@ func (c client) Publish(ctx context.Context, messages ...queue.Message) error {
 
 func (c client) Receive(ctx context.Context, limit int, wait, lease time.Duration) ([]queue.Message, error) {
 	if c.subscriptions == nil {
-		return nil, fmt.Errorf("%s is a topic, and receiving needs projects/P/subscriptions/S: %w", c.name, errors.ErrUnsupported)
+		return nil, fmt.Errorf("it is a topic, and receiving needs projects/P/subscriptions/S: %w", errors.ErrUnsupported)
 	}
 	return queue.Poll(ctx, limit, perCall, wait, func(n int, wait time.Duration) ([]queue.Message, error) {
 		messages, err := c.pull(ctx, n, wait)
@@ -115,7 +115,7 @@ func (c client) ping(ctx context.Context) error {
 	err := c.subscriptions.Acknowledge(ctx, &pb.AcknowledgeRequest{Subscription: c.name}, gax.WithRetry(nil))
 	switch code := status.Code(err); {
 	case code == codes.DeadlineExceeded || errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("%s: %w", c.name, queue.ErrNoAnswer)
+		return queue.ErrNoAnswer
 	case code == codes.Unavailable || code == codes.NotFound:
 		return err
 	}
@@ -190,7 +190,7 @@ func (c client) Depth(ctx context.Context) (int, error) {
 	case err == nil:
 		return 0, errors.ErrUnsupported
 	case status.Code(err) == codes.PermissionDenied:
-		return 0, fmt.Errorf("%s: %w, and its depth is an %w", c.name, fs.ErrPermission, errors.ErrUnsupported)
+		return 0, fmt.Errorf("%w, and its depth is an %w", fs.ErrPermission, errors.ErrUnsupported)
 	}
-	return 0, fmt.Errorf("%s: %w", c.name, err)
+	return 0, err
 }

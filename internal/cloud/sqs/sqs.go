@@ -64,7 +64,7 @@ func Open(ctx context.Context, address *url.URL) (queue.Queue, error) {
 	return client{api, aws.String(server + address.Path)}, nil
 }
 
-// classify restates a refusal in one line that names the queue. A denial is then fs.ErrPermission.
+// classify restates a refusal in one line. A denial is then fs.ErrPermission.
 func (c client) classify(err error) error {
 	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
 	api, refused := errors.AsType[smithy.APIError](err)
@@ -77,7 +77,7 @@ func (c client) classify(err error) error {
 	} else if strings.HasPrefix(r.Code, "AccessDenied") {
 		r.Means = fs.ErrPermission
 	}
-	return fmt.Errorf("the queue %s: %w", *c.url, r)
+	return r
 }
 
 func (c client) MaxBody() int { return maxBody }
@@ -164,7 +164,7 @@ func (c client) Ack(ctx context.Context, messages ...queue.Message) error {
 func firstFailure(failed []types.BatchResultErrorEntry) error {
 	for _, f := range failed {
 		if !f.SenderFault {
-			return fmt.Errorf("SQS: %s: %s", aws.ToString(f.Code), aws.ToString(f.Message))
+			return fmt.Errorf("%s: %s", aws.ToString(f.Code), aws.ToString(f.Message))
 		}
 	}
 	return nil
