@@ -35,11 +35,16 @@ func (e *envelope) startFile() {
 	e.open, e.told = e.open[:0], 0
 }
 
+// isOuterData reports whether an attribute outside the rows is data, and not a namespace or a pointer to a schema.
+func isOuterData(a attribute) bool {
+	return !isMarkupOnly(a.name) && !bytes.HasPrefix(a.name, []byte("xsi:"))
+}
+
 // enter notes the attributes of an element outside the rows. The id of <batch id="7"> goes by id, _id or batch.id.
 func (r *reader) enter(t *token) error {
 	e := &r.around
 	for _, a := range t.attributes {
-		if isMarkupOnly(a.name) || bytes.HasPrefix(a.name, []byte("xsi:")) || len(e.open) == maxOuterAttributes {
+		if !isOuterData(a) || len(e.open) == maxOuterAttributes {
 			continue
 		}
 		outer := outerAttribute{depth: r.file.outline.depth, element: strings.ToValidUTF8(string(t.text), "?"), name: strings.ToValidUTF8(string(a.name), "?")}
@@ -62,8 +67,9 @@ func (r *reader) leave() {
 	e := &r.around
 	for len(e.open) > 0 && e.open[len(e.open)-1].depth > r.file.outline.depth {
 		e.open = e.open[:len(e.open)-1]
-		// The attributes of an element that held no row are content outside the rows.
-		r.file.passedOver = r.file.passedOver || len(e.open) >= e.told && r.file.outline.depth > 0 && e.wanted.Wanted() == 0
+		if len(e.open) >= e.told && e.wanted.Wanted() == 0 {
+			r.file.passAttributes()
+		}
 	}
 	e.told = min(e.told, len(e.open))
 }

@@ -15,7 +15,9 @@ const (
 // outline is what has been seen outside the rows.
 type outline struct {
 	depth int
-	// content: there was text, or an element below the root.
+	// outermost counts the elements that are inside no other.
+	outermost int
+	// content reports an element below the root.
 	content    bool
 	candidates []candidate
 	index      map[string]int
@@ -28,7 +30,11 @@ type candidate struct {
 }
 
 func (o *outline) start(name []byte) {
-	o.content = o.content || o.depth > 0
+	if o.depth > 0 {
+		o.content = true
+	} else {
+		o.outermost++
+	}
 	at, seen := o.index[string(name)]
 	if !seen {
 		if at = len(o.candidates); at == maxCandidates {

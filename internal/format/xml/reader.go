@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -47,6 +48,17 @@ type progress struct {
 	// reread counts the bytes that were parsed as part of a malformed row and lie beyond it.
 	reread     int64
 	passedOver bool
+	// topAttributes reports data in the attributes of an outermost element that held no row.
+	topAttributes bool
+}
+
+// passAttributes notes that an element which held no row had data in its attributes.
+func (p *progress) passAttributes() {
+	if p.outline.depth > 0 {
+		p.passedOver = true
+	} else {
+		p.topAttributes = true
+	}
 }
 
 // New returns the XML format.
@@ -214,7 +226,9 @@ func (r *reader) passOver(t *token) error {
 	f := &r.file
 	switch t.kind {
 	case startToken:
-		f.passedOver = f.passedOver || t.empty && f.outline.depth > 0 && len(t.attributes) > 0
+		if t.empty && slices.ContainsFunc(t.attributes, isOuterData) {
+			f.passAttributes()
+		}
 		if f.outline.start(t.text); !t.empty {
 			f.outline.depth++
 			return r.enter(t)
@@ -235,6 +249,8 @@ func (r *reader) passOver(t *token) error {
 // finish says, at the end of a file, what is amiss with it as a whole.
 func (r *reader) finish() error {
 	f := &r.file
+	// A lone <orders count="0"/> is an empty file. Beside other elements it may be a record of a file with no root.
+	f.passedOver = f.passedOver || f.topAttributes && (f.rows > 0 || f.outline.outermost > 1)
 	switch {
 	case r.options.RowTag == "" && len(f.outline.candidates) > 0:
 		return options.Usagef("XML needs --row-tag, the element that is one row; %s", f.outline.suggestion())

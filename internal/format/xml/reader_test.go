@@ -156,3 +156,15 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+// A log may have an element on each line, and no root.
+func TestAttributesInAFileWithNoRoot(t *testing.T) {
+	one := []string{`{"_a":"1"}`}
+	run(t, []formattest.Case{
+		{Name: "a mistyped row tag", File: `<event a="1"/><event a="2"/>`, Says: "has no <r>"},
+		{Name: "with end tags", File: `<event a="1"></event><event a="2"></event>`, Says: "has no <r>"},
+		{Name: "another element among the rows", File: `<r a="1"/><alarm a="2"/>`, Records: one, Says: "outside"},
+		{Name: "one empty root", File: `<rs count="0"/>`},
+		{Name: "empty documents, joined", File: `<rs xmlns="urn:a"/><rs xmlns="urn:a"/><rs><r a="1"/></rs>`, Records: one},
+	})
+}
