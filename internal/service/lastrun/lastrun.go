@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/silt/silt/internal/stores"
@@ -59,7 +60,7 @@ func Read(ctx context.Context, state storage.Store) (Note, error) {
 func Write(ctx context.Context, state storage.Store, note Note) error {
 	if len(note.Error) > longestError {
 		// The cause is at the start, and the advice at the end.
-		note.Error = note.Error[:longestError/2] + " … " + note.Error[len(note.Error)-longestError/2:]
+		note.Error = strings.ToValidUTF8(note.Error[:longestError/2]+" … "+note.Error[len(note.Error)-longestError/2:], "")
 	}
 	data, err := json.Marshal(stored{formatVersion, note})
 	if err != nil {
