@@ -90,14 +90,15 @@ func listedNames(o options.Schema) []Name {
 	return names
 }
 
-// spellings are the ways to read a path: as typed, and with a hint's ".element" left out.
+// spellings are the ways to read a path: as typed, and with a hint's ".element" left out. The first and last names are always fields.
 func spellings(path []string) [][]string {
-	last := len(path) - 1
-	bare := slices.DeleteFunc(slices.Clone(path[:last]), func(name string) bool { return name == "element" })
-	if last > 0 && len(bare) == 0 {
-		bare = path[:1:1]
+	var bare []string
+	for i, name := range path {
+		if name != "element" || i == 0 || i == len(path)-1 {
+			bare = append(bare, name)
+		}
 	}
-	return slices.CompactFunc([][]string{path, append(bare, path[last])}, slices.Equal)
+	return slices.CompactFunc([][]string{path, bare}, slices.Equal)
 }
 
 // newSteps returns a path's first step. The steps are numbered from firstNumber.
