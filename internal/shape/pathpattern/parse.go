@@ -41,7 +41,15 @@ type parser struct {
 	// at is the offset of the next byte to read.
 	at       int
 	captures []capture
+	// nameStart is the offset of the pattern, or of the latest alternative, if that starts a file's or a folder's name.
+	nameStart int
 }
+
+func (p *parser) atNameStart() bool { return p.at == p.nameStart || p.text[p.at-1] == '/' }
+
+// openStars stands for a ** that ends an alternative, until what follows the braces shows whether it is a whole name.
+// No other part's expression has two stars in a row.
+const openStars = "**"
 
 // Parse reads a pattern.
 func Parse(pattern string) (*Pattern, error) {
@@ -112,7 +120,7 @@ func (p *parser) sequence(inBraces bool) (parts []part, err error) {
 		case c == '[':
 			next, err = p.class()
 		case c == '*':
-			next = p.stars()
+			next = p.stars(inBraces)
 		case c == '?':
 			next, p.at = part{kind: wildcard, expression: "[^/]"}, p.at+1
 		case c == '/':
@@ -143,17 +151,20 @@ func (p *parser) character() (rune, error) {
 }
 
 // stars reads * or **. As in other globs, ** spans folders only where it is a whole name.
-func (p *parser) stars() part {
-	start := p.at
+func (p *parser) stars(inBraces bool) part {
+	start, startsName := p.at, p.atNameStart()
 	rest := strings.TrimLeft(p.text[start:], "*")
 	p.at = len(p.text) - len(rest)
-	if p.at-start > 1 && (start == 0 || p.text[start-1] == '/') {
+	if p.at-start > 1 && startsName {
 		if rest == "" {
 			return part{kind: wildcard, expression: ".+", spans: true}
 		}
 		if rest[0] == '/' {
 			p.at++
 			return part{kind: wildcard, expression: "(?:.*/)?", spans: true}
+		}
+		if inBraces && (rest[0] == ',' || rest[0] == '}') {
+			return part{kind: wildcard, expression: openStars, spans: true}
 		}
 	}
 	return part{kind: star, expression: "[^/]*"}
@@ -213,7 +224,7 @@ func (p *parser) braces(nested bool) (part, error) {
 	found := captureStart.FindStringSubmatch(p.text[p.at:])
 	switch {
 	case found == nil:
-		return p.alternatives()
+		return p.alternatives(nested)
 	case nested:
 		return part{}, p.errorAt(p.at, "the capture %s is inside alternatives, where some files would have no value for it: move it out", found[1])
 	case slices.ContainsFunc(p.captures, func(c capture) bool { return strings.EqualFold(c.name, found[1]) }):
@@ -250,12 +261,15 @@ func (p *parser) date(start int, name string) (part, error) {
 }
 
 // alternatives reads {a,b}.
-func (p *parser) alternatives() (part, error) {
-	start := p.at
+func (p *parser) alternatives(nested bool) (part, error) {
+	start, startsName := p.at, p.atNameStart()
 	p.at++
 	var choices []string
 	whole := part{kind: literal}
 	for more := true; more; more = p.take(',') {
+		if startsName {
+			p.nameStart = p.at
+		}
 		parts, err := p.sequence(true)
 		if err != nil {
 			return part{}, err
@@ -275,5 +289,15 @@ func (p *parser) alternatives() (part, error) {
 			p.text[start:p.at])
 	}
 	whole.expression = "(?:" + strings.Join(choices, "|") + ")"
+	switch rest := p.text[p.at:]; {
+	case !strings.Contains(whole.expression, openStars):
+	case rest == "":
+		whole.expression = strings.ReplaceAll(whole.expression, openStars, ".+")
+	case rest[0] == '/':
+		return part{}, p.errorAt(start, "an alternative ends in **, and its slash is outside the braces: move the slash into each alternative, as in {a/**/,b/}*")
+	case nested && (rest[0] == ',' || rest[0] == '}'): // The outer braces decide.
+	default:
+		whole.expression = strings.ReplaceAll(whole.expression, openStars, "[^/]*")
+	}
 	return whole, nil
 }

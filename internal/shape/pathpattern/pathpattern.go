@@ -24,7 +24,7 @@ type Pattern struct {
 	nameOnly bool
 	// program is the same expression, in the form in which Enters can stop part of the way through.
 	program *syntax.Prog
-	// namedDepth is how many levels of folders Prunes has listed one by one.
+	// namedDepth is how many levels of folders are worth listing one by one: see Prunes.
 	namedDepth int
 }
 
@@ -32,7 +32,7 @@ type capture struct {
 	name string
 	// date is nil for a STRING.
 	date *column.PathDate
-	// from and to are the offsets of its braces in the pattern.
+	// from and to bound it in the pattern's text, braces included.
 	from, to int
 }
 

@@ -34,6 +34,15 @@ func TestMatch(t *testing.T) {
 		{"{schema}/{table}/**", "shop/orders/2026/a.csv", "schema=shop table=orders"},
 		{"{schema}/{table}/**", "shop/orders", none},
 		{"**/{parent}/*", "a/b/c/d.json", "parent=c"},
+		{"{shop}/{in/**,out/*}", "a/in/b/c.json", "shop=a"},
+		{"{shop}/{in/**,out/*}", "a/out/b/c.json", none},
+		{"{shop}/{x,{y,**}}", "a/b/c.json", "shop=a"},
+		{"{shop}/{x,**/in}/*", "a/in/c.json", "shop=a"},
+		{"{shop}/{x,**/in}/*", "a/b/c/in/d.json", "shop=a"},
+		{"{shop}/{in/**/,out/}*", "a/in/b/c/d.json", "shop=a"},
+		{"{shop}/{in/**,out}.json", "a/in/b.json", "shop=a"},
+		{"{shop}/{in/**,out}.json", "a/in/b/c.json", none},
+		{"{shop}/x{y,**}", "a/xb/c.json", none},
 		{"{kind}_{day:yyyyMMdd}.csv", "any/folder/big_orders_20260304.csv", "kind=big_orders day=2026-03-04"},
 		{"{a}_{b}", "x_y_z", "a=x b=y_z"},
 		{"{a}_*", "x_y_z", "a=x"},
@@ -110,6 +119,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"{my-name}":               "neither a capture nor alternatives",
 		"{}":                      "neither a capture nor alternatives",
 		"{x,{a}}":                 "inside alternatives",
+		"x/{in/**,out}/*":         "at character 3, an alternative ends in **",
 		"{d:}":                    "pattern is missing",
 		"{d:yyyy":                 "d is not closed",
 		"{d:yyyy'T}":              "quote is not closed",
@@ -158,7 +168,7 @@ func TestFolders(t *testing.T) {
 
 // With no captures a pattern is a glob, on which a library that we did not write has the last word.
 func TestAGlobMatchesAsDoublestarDoes(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"a", "b", "a*", "*b", "?", "[ab]", "[!a]b", "{a,bb}", "{a,b/a}", "*", "**"})
+	pieces := rapid.SampledFrom([]string{"a", "b", "a*", "*b", "?", "[ab]", "[!a]b", "{a,bb}", "{a,b/a}", "{a,**/b}", "*", "**"})
 	names := rapid.SampledFrom([]string{"a", "b", "ab", "bb", "é"})
 	jsongen.Check(t, func(t *rapid.T) {
 		// The last piece is not **, which for doublestar matches the folder above it too.
