@@ -30,6 +30,8 @@ func (c *checker) field(of *node, name string) *node {
 		return c.apply(schema.ArrayOf(t.Element.Fields[i].Type), eachElement(fieldKernel(i)), of)
 	case t.Kind == schema.Map:
 		return c.mapValue(of, textConstant(name))
+	case isForeign(t):
+		c.refuseForeign(t)
 	case t.Kind == schema.String:
 		c.fail("a STRING has no fields; to read JSON text, use get_json_object, or give the column a STRUCT type")
 	}
@@ -100,6 +102,8 @@ func subscript(c *checker, args []*node) *node {
 		return c.mapValue(of, key)
 	case key.literal && key.typ.Kind == schema.String:
 		return c.field(of, key.value.texts[0])
+	case isForeign(of.typ):
+		c.refuseForeign(of.typ)
 	case of.typ.Kind != schema.Array:
 		c.fail("[ ] needs an array or a map, not %s", of.typ)
 	}

@@ -98,12 +98,16 @@ func (c *checker) check(n *syntax.Node) *node {
 	if passesOn := n.Kind == syntax.Field || n.Text == "[]" || n.Text == "isnull" || n.Text == "isnotnull"; !passesOn {
 		for _, arg := range args {
 			if contains(arg.typ, isForeign) && (n.Text != "to_json" || arg.typ.Kind != schema.Variant) {
-				c.fail("a value of the type %s can only be copied, or tested with IS NULL; to read inside a VARIANT, write get_json_object(to_json(v), '$.a')", arg.typ)
+				c.refuseForeign(arg.typ)
 			}
 		}
 	}
 	c.checked[n] = c.build(n, args)
 	return c.checked[n]
+}
+
+func (c *checker) refuseForeign(t schema.Type) {
+	c.fail("a value of the type %s can only be copied, or tested with IS NULL; to read inside a VARIANT, write get_json_object(to_json(v), '$.a')", t)
 }
 
 func (c *checker) build(n *syntax.Node, args []*node) *node {

@@ -125,7 +125,12 @@ func TestAVariantCanOnlyBeCopiedTestedForNullOrSpelled(t *testing.T) {
 	expect(t, "copy", answer(must[*Program](t)(compile("v", env)), rows), "VARIANT 42, null")
 	expect(t, "test", answer(must[*Program](t)(compile("v IS NOT NULL", env)), rows), "BOOLEAN true, false")
 	expect(t, "spell", answer(must[*Program](t)(compile("TO_JSON(v) = '42'", env)), rows), "BOOLEAN true, null")
-	for _, text := range []string{"v = v", "coalesce(v, v)", "CAST(v AS STRING)", "v.a", "v[0]", "CAST('1' AS VARIANT)"} {
+	for _, text := range []string{"v.a", "v['a']", "v[0]"} {
+		if _, err := compile(text, env); err == nil || !strings.Contains(err.Error(), "get_json_object(to_json(v)") {
+			t.Errorf("%s does not say how to read a variant: %v", text, err)
+		}
+	}
+	for _, text := range []string{"v = v", "coalesce(v, v)", "CAST(v AS STRING)", "CAST('1' AS VARIANT)"} {
 		if _, err := compile(text, env); err == nil || !strings.Contains(err.Error(), "VARIANT") {
 			t.Errorf("%s: got %v", text, err)
 		}
