@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -200,9 +199,6 @@ func (m *match) wordField(s *step) {
 	}
 }
 
-// regions holds the zones that values have named, because loading one reads a file.
-var regions sync.Map
-
 // regionZone takes a name such as Europe/Paris.
 func (c *cursor) regionZone() *time.Location {
 	end := bytes.IndexAny(c.rest, " ])")
@@ -211,13 +207,5 @@ func (c *cursor) regionZone() *time.Location {
 	}
 	name := string(c.rest[:end])
 	c.skip(end)
-	if zone, ok := regions.Load(name); ok {
-		return zone.(*time.Location)
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "" || name == "Local" {
-		return nil
-	}
-	regions.Store(name, zone)
-	return zone
+	return LoadRegion(name)
 }

@@ -163,7 +163,7 @@ func TestWhatFits(t *testing.T) {
 			|04.03.2026T05:06Z| → 2026-03-04T05:06:00Z; |04.03.2026T05:06:07.25+01:00| → 2026-03-04T04:06:07.25Z; |04.03.2026T05| → misfit`},
 		{"TIMESTAMP", format("yyyyMMddHHmmssSSS"), `20260304050607123 → 2026-03-04T05:06:07.123Z; 20261304 → misfit`},
 		{"TIMESTAMP", format("EEE d.M.yyyy H 'o''clock' VV"), `|Wed 4.3.2026 5 o'clock Asia/Tokyo| → 2026-03-03T20:00:00Z
-			|Wed 4.3.2026 5 o'clock Mars/Base| → misfit`},
+			|Wed 4.3.2026 5 o'clock Mars/Base| → misfit; |Wed 4.3.2026 5 o'clock Asia//Tokyo| → misfit; |Wed 4.3.2026 5 o'clock localtime| → misfit`},
 		{"TIMESTAMP_NTZ", paris, `"2026-03-04 05:06:07" → 2026-03-04T05:06:07; "2026-03-04 05:06:07+02:00" → ~2026-03-04T05:06:07
 			0 → 1970-01-01T01:00:00`},
 	} {

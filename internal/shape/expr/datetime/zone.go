@@ -1,10 +1,7 @@
 package datetime
 
 import (
-	"regexp"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/silt/silt/internal/rows/column"
@@ -94,7 +91,7 @@ func ParseZone(name string) (Zone, bool) {
 		if long, found := shortIDs[name]; found {
 			return ParseZone(long)
 		}
-		region := loadRegion(name)
+		region := column.LoadRegion(name)
 		return Zone{region: region}, region != nil
 	}
 	return parseOffset(name)
@@ -121,26 +118,3 @@ func parseOffset(s string) (Zone, bool) {
 }
 
 const maxOffset = 18 * 3600
-
-var (
-	regionName = regexp.MustCompile(`^[A-Z][A-Za-z0-9_+-]{1,20}(/[A-Z][A-Za-z0-9_+-]{1,20}){0,2}$`)
-	// regions remembers what names have meant, because looking for one reads files.
-	regions sync.Map
-	// misses counts the remembered names that meant nothing, of which data can have any number.
-	misses atomic.Int64
-)
-
-func loadRegion(name string) *time.Location {
-	if region, found := regions.Load(name); found {
-		return region.(*time.Location)
-	}
-	if name == "Local" || name == "Factory" || !regionName.MatchString(name) {
-		return nil
-	}
-	name = strings.Clone(name) // It may be a view of a batch.
-	region, err := time.LoadLocation(name)
-	if err == nil || misses.Add(1) < 1000 {
-		regions.Store(name, region)
-	}
-	return region
-}
