@@ -1,5 +1,7 @@
 package column
 
+import "bytes"
+
 // This file reads the spellings of dates and times that can mean only one thing.
 
 var (
@@ -16,6 +18,8 @@ type reading struct {
 	// halfDay is 1 for AM and 2 for PM, and weekday is 1 for Monday. Zero means that none was given.
 	halfDay, weekday int
 	zoned, hasTime   bool
+	// cut is as in a moment.
+	cut bool
 }
 
 func (f *reading) moment() (moment, bool) {
@@ -29,7 +33,7 @@ func (f *reading) moment() (moment, bool) {
 	ok = ok && (f.weekday == 0 || (days+thursday-int64(f.weekday))%7 == 0)
 	return moment{
 		seconds: days*secondsADay + int64(hour*3600+f.minute*60+f.second),
-		nanos:   f.nanos, offset: f.offset, zoned: f.zoned, hasTime: f.hasTime,
+		nanos:   f.nanos, offset: f.offset, zoned: f.zoned, hasTime: f.hasTime, cut: f.cut,
 	}, ok && hour <= 23 && f.minute <= 59 && f.second <= 59
 }
 
@@ -232,5 +236,6 @@ func (c *cursor) fraction(f *reading) {
 		f.nanos = c.takeNanos()
 		surplus, _ := leadingDigits(c.rest)
 		c.skip(len(surplus))
+		f.cut = len(bytes.TrimLeft(surplus, "0")) > 0
 	}
 }

@@ -76,7 +76,7 @@ func (l *Leaf) ReadBy(rules *Rules) { l.rules = rules }
 // FormatsPath reports whether a --column-format names the column at a path.
 func FormatsPath(f options.ColumnFormat, path []string) bool { return keyOf(f) == formatKey(path) }
 
-// FormatsInside reports whether any --column-format names a column below a path.
+// FormatsInside reports whether any --column-format names the column at a path, or one below it.
 func FormatsInside(formats []options.ColumnFormat, path []string) bool {
 	return slices.ContainsFunc(formats, func(f options.ColumnFormat) bool { return strings.HasPrefix(keyOf(f), formatKey(path)) })
 }

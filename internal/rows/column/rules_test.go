@@ -177,6 +177,17 @@ func TestWhatFits(t *testing.T) {
 	}
 }
 
+func TestARetypeNoticesEveryDigitThatATimeLoses(t *testing.T) {
+	rules := mustRules(t, options.Schema{}).Retyping()
+	for text, want := range arrows(`2026-03-04T05:06:07.123456000000Z → 2026-03-04T05:06:07.123456Z
+		2026-03-04T05:06:07.123456001Z → ~2026-03-04T05:06:07.123456Z
+		2026-03-04T05:06:07.123456000001Z → ~2026-03-04T05:06:07.123456Z`) {
+		if got := appendOne(rules, schema.Of(schema.Timestamp), Unguarded, value.String, text); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
+
 // arrows reads "input → result" pairs between semicolons or line breaks.
 func arrows(cases string) map[string]string {
 	pairs := map[string]string{}
