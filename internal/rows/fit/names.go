@@ -103,11 +103,13 @@ func (r *nameRule) follow(name string) *nameRule {
 		steps = advance(steps, slices.DeleteFunc(slices.Clone(r.steps), func(s *step) bool { return !s.followsAnyDepth() }), attribute)
 	}
 	// A flat name such as "user.email" is also read as the path that it spells.
-	if first, rest, dotted := strings.Cut(folded, "."); dotted {
-		along := r.book.rule(advance(nil, r.steps, first), false)
-		for part := range strings.SplitSeq(rest, ".") {
+	if strings.Contains(folded, ".") {
+		along := r
+		for part := range strings.SplitSeq(folded, ".") {
 			if along != nil {
-				along = r.book.rule(advance(nil, along.steps, part), false)
+				// As in a nested record, user.first_name protects "first name" too.
+				protecting := slices.DeleteFunc(slices.Clone(along.steps), func(s *step) bool { return !s.path.protects() })
+				along = r.book.rule(advance(advance(nil, along.steps, part), protecting, schema.CleanName(part)), false)
 			}
 		}
 		if along != nil {

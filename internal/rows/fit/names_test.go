@@ -56,3 +56,13 @@ func TestAHashedFieldsColumnIsFoundInAnySpelling(t *testing.T) {
 		}
 	}
 }
+
+func TestAFlatNameIsProtectedAsThePathThatItSpells(t *testing.T) {
+	for _, name := range []string{"the_user.first_name", "`the user`.`first name`", "**.first_name"} {
+		for _, fields := range []string{"The User/First Name", "The User.First Name"} {
+			if !ruleAt(t, options.Schema{HashColumns: []string{name}}, fields).isHashed() {
+				t.Errorf("%s does not hash %s", name, fields)
+			}
+		}
+	}
+}
