@@ -10,7 +10,7 @@ import (
 	"github.com/silt/silt/storage"
 )
 
-// PartSize is the size of an upload's first parts, and the most that goes in a single request.
+// PartSize is the size of an upload's first parts, and the largest object that a writer sends whole.
 const PartSize = 8 << 20
 
 const abortTimeout = 10 * time.Second

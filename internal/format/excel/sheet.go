@@ -99,7 +99,7 @@ func (s *sheet) noteMerge(span []byte) {
 	}
 }
 
-// place reads a reference such as AB12, with both numbers counted from 1. A part that is missing is less than that.
+// place reads a reference such as AB12, with both numbers counted from 1. A missing column is 0, and a missing row -1.
 func place(reference []byte) (column, row int) {
 	for len(reference) > 0 && (reference[0]|0x20)-'a' < 26 {
 		column, reference = min(26*column+int(reference[0]|0x20-'a')+1, maxColumns+1), reference[1:]
@@ -232,7 +232,7 @@ func (s *sheet) appendNumber(stored []byte, f numberFormat) (kind value.Kind, er
 	if isPlainInteger(stored) && !f.isMoment() {
 		s.text, kind = append(s.text, stored...), value.Integer
 	} else if n, err := strconv.ParseFloat(string(stored), 64); err != nil {
-		return 0, damaged(errors.New("a number is none"))
+		return 0, damaged(errors.New("a cell that should hold a number holds something else"))
 	} else {
 		s.text, kind = f.appendValue(s.text, n, s.book.from1904)
 	}

@@ -23,7 +23,8 @@ type Among struct {
 	Rack    *dispatch.Rack
 	Pool    *memory.Pool
 	// Surveys bounds how many tables compare a listing with their ledger at once.
-	Surveys  memory.Share
+	Surveys memory.Share
+	// ByEvents is set if the process reads the bucket's events, so that listings are only for files that were missed.
 	ByEvents bool
 	// Offered is set if the table gets its listings by Offer.
 	Offered bool

@@ -50,6 +50,7 @@ type survey struct {
 	retryIn    time.Duration
 	overflowed bool
 
+	// loaded counts the files that the table has already, and outstanding those that wait only for a worker.
 	loaded, outstanding, outstandingBytes int64
 	passedOver                            map[discovery.Reason]int64
 	strays                                []string

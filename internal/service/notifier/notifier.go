@@ -70,7 +70,7 @@ type Notifier struct {
 	counts Counts
 }
 
-// New returns a Notifier, of which either Once or Watch may be called.
+// New returns a Notifier, which runs by one call: of Once or Watch or, with Config.Among, of OnceAmong or WatchAmong.
 func New(c Config) *Notifier {
 	return &Notifier{Config: c, reader: message.NewReader(c.Source, c.Table, c.Log, c.Telemetry), parcels: parcels{open: map[string]parcel{}}}
 }
