@@ -63,6 +63,7 @@ func (s *sheet) hasData(book *workbook, part string) bool {
 
 // Next implements grid.Rows.
 func (s *sheet) Next() ([]grid.Cell, int64, error) {
+	inRow := false
 	for {
 		name, starts, err := s.tags.Next()
 		if err == io.EOF && s.whole {
@@ -72,23 +73,36 @@ func (s *sheet) Next() ([]grid.Cell, int64, error) {
 		}
 		switch string(name) {
 		case "row":
-			if !starts {
+			if starts == inRow {
+				return nil, 0, s.misplaced()
+			}
+			if inRow = starts; !starts {
 				return s.cells, s.line, s.book.allowance.Spend(uint64(len(s.text) + len(s.cells)))
 			}
 			s.line = max(s.line+1, int64(number(s.tags.Attribute("r"))))
 			s.cells, s.text, s.column = s.cells[:0], s.text[:0], 0
 		case "c":
+			if !inRow && !s.whole {
+				return nil, 0, s.misplaced()
+			}
 			if err := s.readCell(); err != nil {
 				return nil, 0, fmt.Errorf("row %d: %w", s.line, err)
 			}
 		case "sheetData":
-			s.whole = !starts
+			if s.whole = !starts; inRow {
+				return nil, 0, s.misplaced()
+			}
 		case "mergeCell":
 			if starts {
 				s.noteMerge(s.tags.Attribute("ref"))
 			}
 		}
 	}
+}
+
+// misplaced is the error for tags by which cells would be lost, or given twice.
+func (s *sheet) misplaced() error {
+	return fmt.Errorf("row %d: %w", s.line, damaged(errors.New("a row lacks its start or its end")))
 }
 
 func (s *sheet) noteMerge(span []byte) {
