@@ -42,6 +42,8 @@ const mostHeld = 50 * stores.PageSize
 
 var errOutOfOrder = errors.New("the server listed a name out of order, perhaps because it had only just appeared")
 
+var errSamePage = errors.New("the server gave one page of the listing twice: it, and any proxy before it, must honour the page's token")
+
 func (s *store) list(ctx context.Context, q storage.Query, visit func(storage.Object) error) error {
 	var held []storage.Object
 	reached, request := q.After, q
@@ -55,6 +57,9 @@ func (s *store) list(ctx context.Context, q storage.Query, visit func(storage.Ob
 		})
 		if err != nil {
 			return err
+		}
+		if token != "" && page.Next == token {
+			return errSamePage
 		}
 		objects := slices.Concat(page.Objects, held)
 		slices.SortFunc(objects, func(a, b storage.Object) int { return strings.Compare(a.Key, b.Key) })

@@ -236,3 +236,22 @@ func TestHungUploadIsNoCancellation(t *testing.T) {
 		}
 	})
 }
+
+// onePage ignores a listing's token, as a cache that leaves out a URL's parameters would.
+type onePage struct{ Bucket }
+
+func (onePage) List(context.Context, storage.Query, string) (Page, error) {
+	return Page{Objects: []storage.Object{{Key: "a"}}, Next: "more"}, nil
+}
+
+func TestAListingThatStandsStillEnds(t *testing.T) {
+	listed := 0
+	for _, err := range New(onePage{}, stores.Location{}).List(t.Context(), storage.Query{}) {
+		if errors.Is(err, errSamePage) {
+			return
+		} else if listed++; listed > 1 {
+			break
+		}
+	}
+	t.Errorf("one object was listed %d times, and the cause was not named", listed)
+}
