@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/silt/silt/discovery/notification"
 	"github.com/silt/silt/internal/queue"
 	"github.com/silt/silt/internal/telemetry"
@@ -25,6 +27,7 @@ const remindEvery = time.Minute
 // sends one at a time; any that a crash loses are found by the listing on the next start.
 func Webhook(events queue.Queue, token string, log *slog.Logger, recorder *telemetry.Recorder) http.Handler {
 	watch := &tokenWatch{log: log, telemetry: recorder}
+	full := &rate.Sometimes{Interval: remindEvery}
 	want := sha256.Sum256([]byte(strings.TrimPrefix(token, "Bearer ")))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		got := sha256.Sum256([]byte(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")))
@@ -56,6 +59,9 @@ func Webhook(events queue.Queue, token string, log *slog.Logger, recorder *telem
 		}
 		waiting, err := events.Depth(r.Context())
 		if err != nil || waiting >= maxWaiting || events.Publish(r.Context(), queue.Message{Body: body}) != nil {
+			full.Do(func() {
+				log.Warn("Events are being refused, because too many are waiting. If MinIO does not send one again, the next full listing finds its file.")
+			})
 			http.Error(w, "too many events are waiting: try again later", http.StatusServiceUnavailable)
 		}
 	})

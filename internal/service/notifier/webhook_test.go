@@ -16,20 +16,21 @@ import (
 	"github.com/silt/silt/internal/telemetry"
 )
 
+const createdEvent = `{"Records":[{"eventName":"s3:ObjectCreated:Put","s3":{"bucket":{"name":"b"},"object":{"key":"a"}}}]}`
+
 func TestWebhookTakesOnlyEventsThatHaveTheToken(t *testing.T) {
-	const event = `{"Records":[{"eventName":"s3:ObjectCreated:Put","s3":{"bucket":{"name":"b"},"object":{"key":"a"}}}]}`
 	for _, c := range []struct {
 		method, authorization, body string
 		status, taken               int
 	}{
-		{"POST", "Bearer secret", event, http.StatusOK, 1},
-		{"POST", "secret", event, http.StatusOK, 1},
+		{"POST", "Bearer secret", createdEvent, http.StatusOK, 1},
+		{"POST", "secret", createdEvent, http.StatusOK, 1},
 		{"HEAD", "", "", http.StatusOK, 0},
-		{"POST", "", event, http.StatusUnauthorized, 0},
-		{"POST", "Bearer secre", event, http.StatusUnauthorized, 0},
-		{"GET", "Bearer secret", event, http.StatusMethodNotAllowed, 0},
+		{"POST", "", createdEvent, http.StatusUnauthorized, 0},
+		{"POST", "Bearer secre", createdEvent, http.StatusUnauthorized, 0},
+		{"GET", "Bearer secret", createdEvent, http.StatusMethodNotAllowed, 0},
 		{"POST", "Bearer secret", "hello", http.StatusBadRequest, 0},
-		{"POST", "Bearer secret", event + strings.Repeat(" ", 1<<20), http.StatusRequestEntityTooLarge, 0},
+		{"POST", "Bearer secret", createdEvent + strings.Repeat(" ", 1<<20), http.StatusRequestEntityTooLarge, 0},
 	} {
 		events, reply := queue.NewMemory(), httptest.NewRecorder()
 		request := httptest.NewRequestWithContext(t.Context(), c.method, "/events", strings.NewReader(c.body))
@@ -66,4 +67,20 @@ func TestAWrongTokenShowsInTheLogAndInReadiness(t *testing.T) {
 			t.Error("a stranger took a working webhook out of service")
 		}
 	})
+}
+
+func TestAFullWebhookSaysSoOnce(t *testing.T) {
+	events := queue.NewMemory()
+	if err := events.Publish(t.Context(), make([]queue.Message, maxWaiting)...); err != nil {
+		t.Fatal(err)
+	}
+	var log strings.Builder
+	hook := Webhook(events, "", slog.New(slog.NewTextHandler(&log, nil)), nil)
+	for range 2 {
+		reply := httptest.NewRecorder()
+		hook.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(createdEvent)))
+		if reply.Code != http.StatusServiceUnavailable || strings.Count(log.String(), "too many are waiting") != 1 {
+			t.Errorf("status %d, and the log has %s", reply.Code, &log)
+		}
+	}
 }
