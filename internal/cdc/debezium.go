@@ -192,7 +192,7 @@ func (d *debezium) keyChanged(e *event) bool {
 	}
 	for old := range e.before.Items() {
 		now := e.after.Member(old.Name())
-		if now == nil || old.Kind() == value.Null || bytes.Equal(old.Text(), now.Text()) || isPlaceholder(now) {
+		if now == nil || old.Kind() == value.Null || sameValue(old, now) || isPlaceholder(now) {
 			continue
 		}
 		if d.isKey(old.Name()) {
@@ -200,6 +200,13 @@ func (d *debezium) keyChanged(e *event) bool {
 		}
 	}
 	return false
+}
+
+// sameValue looks inside an object or an array, which has no text of its own in Avro or Parquet.
+func sameValue(a, b value.Value) bool {
+	return bytes.Equal(a.Text(), b.Text()) && (len(a.Text()) > 0 || slices.EqualFunc(a[1:], b[1:], func(x, y value.Node) bool {
+		return x.Size == y.Size && bytes.Equal(x.Name, y.Name) && bytes.Equal(x.Text, y.Text)
+	}))
 }
 
 func (d *debezium) isKey(field []byte) bool {

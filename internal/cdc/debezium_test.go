@@ -158,3 +158,22 @@ func TestASchemaGivesValuesTheirTypes(t *testing.T) {
 		}
 	}
 }
+
+// Only JSON gives an object a spelling of its own.
+func TestAKeyThatChangesInsideAnAvroRecordIsNoticed(t *testing.T) {
+	rowOf := func(number string) value.Value {
+		var b value.Builder
+		row := b.Open(nil, value.Object)
+		account := b.Open([]byte("account"), value.Object)
+		b.Add([]byte("number"), value.Integer, []byte(number))
+		b.Close(account, nil)
+		b.Close(row, nil)
+		return b.Value()
+	}
+	d := &debezium{keys: keyInputs(parse(t, options.Settings{"cdc": "debezium", "column": "id=account.number"}))}
+	for after, want := range map[string]bool{"1": false, "2": true} {
+		if got := d.keyChanged(&event{before: rowOf("1"), after: rowOf(after)}); got != want {
+			t.Errorf("from 1 to %s: changed is %t", after, got)
+		}
+	}
+}
