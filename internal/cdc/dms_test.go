@@ -29,6 +29,8 @@ func TestDMSFilesWithAHeader(t *testing.T) {
 		{name: "changes without a header", file: changes, content: "I,secret\nU,secret\n", says: "failed: the first row is data, and not a header. DMS writes a header only with AddColumnName"},
 		{name: "a full load without a header", file: fullLoad, content: "1,secret\n2,b\n", says: "failed: the first row is data"},
 		{name: "a full load of words without a header", file: fullLoad, content: "secret,Peru\nFR,France\n", says: "failed: the first row does not name the key id"},
+		{name: "a capture that starts as the key does", file: fullLoad, flags: options.Settings{"path-pattern": "{idx}/*"}, content: "secret,Peru\nFR,France\n", says: "failed: the first row does not name the key id"},
+		{name: "a captured key", file: fullLoad, flags: options.Settings{"path-pattern": "{ID}/*"}, content: "name\nAnn\n", rows: []string{`{"name":"Ann","_op":"I"}`}},
 		{name: "another name", file: "changes.csv", content: "Op,id\nU,1\n", says: "failed: the file's name is neither"},
 		{name: "a name with no such day", file: "20261304-050607123.csv", content: "Op,id\nU,1\n", says: "failed: the file's name is neither"},
 		{name: "whole transactions", file: "CDC_TXN-20260304050607.csv", flags: options.Settings{"sequence-by": "ts"}, says: "PreserveTransactions"},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/shape"
+	"github.com/silt/silt/internal/shape/pathpattern"
 	"github.com/silt/silt/schema"
 )
 
@@ -14,9 +15,13 @@ type key []string
 
 // fieldKeys leaves out the keys that --column computes or --path-pattern captures, which records need not have.
 func fieldKeys(o options.Options) []key {
+	var captures []schema.Field
+	if pattern, err := pathpattern.Parse(o.Files.PathPattern); o.Files.PathPattern != "" && err == nil { // The loader refuses a bad one.
+		captures = pattern.Columns()
+	}
 	return keysNamed(o, slices.DeleteFunc(slices.Clone(o.Keyed.Keys), func(name string) bool {
 		computed := slices.ContainsFunc(o.Shaping.Columns, func(c options.Named) bool { return sameName(name, c.Name) })
-		return computed || strings.Contains(strings.ToLower(o.Files.PathPattern), "{"+strings.ToLower(name))
+		return computed || slices.ContainsFunc(captures, func(f schema.Field) bool { return sameName(name, f.Name) })
 	}))
 }
 
