@@ -23,14 +23,14 @@ type loadedFiles struct {
 	// named is keyed by each path as the source would have it. encoded has the percent-encoded paths by
 	// their plain form. In both, a slash stands for the source's root, which would take most of the memory.
 	named   map[string]naming
-	encoded map[string]string
+	encoded map[string][]string
 	// size estimates that memory.
 	size    int64
 	origins map[origin]*origin
 }
 
 func newLoadedFiles(source *discovery.Source) *loadedFiles {
-	return &loadedFiles{source: source, named: map[string]naming{}, encoded: map[string]string{}, origins: map[origin]*origin{}}
+	return &loadedFiles{source: source, named: map[string]naming{}, encoded: map[string][]string{}, origins: map[origin]*origin{}}
 }
 
 // naming is what the other loader says of one file.
@@ -85,7 +85,8 @@ func (l *loadedFiles) add(path, spelled string, rows int64) {
 	if !known {
 		l.size += int64(len(short)) + bytesPerMapEntry
 		if plain := decoded(path); plain != path {
-			l.encoded[l.shorten(plain)] = short
+			plain = l.shorten(plain)
+			l.encoded[plain] = append(l.encoded[plain], short)
 			l.size += int64(len(short)) + bytesPerMapEntry
 		}
 	}
@@ -117,7 +118,7 @@ func (l *loadedFiles) take(ctx context.Context, e *state.Entry) error {
 	_, named := l.named[own]
 	// a%20b may be the file "a b", or a file of that very name. The first release's spelling.Text is as unsure.
 	encoded, old := l.encoded[l.shorten(url)], l.shorten(spelling.Text(url))
-	for _, other := range [...]string{encoded, old} {
+	for _, other := range append(slices.Clip(encoded), old) {
 		if _, ok := l.named[other]; !ok || other == own {
 			continue
 		}
@@ -150,16 +151,25 @@ func (l *loadedFiles) isInSource(ctx context.Context, short string) (bool, error
 	return err == nil, err
 }
 
-// rest yields an entry for each file that was not taken.
+// rest yields an entry for each file that was not taken: just one, however many spellings the file has.
 func (l *loadedFiles) rest() iter.Seq[state.Entry] {
 	return func(yield func(state.Entry) bool) {
 		for _, short := range slices.Sorted(maps.Keys(l.named)) {
-			path := l.lengthen(short)
+			path, spellings := l.lengthen(short), []string{short}
 			if !l.ours {
 				path = decoded(path)
+				spellings = append(spellings, l.encoded[l.shorten(path)]...)
+				if decoded(path) == path {
+					spellings = append(spellings, l.shorten(path))
+				}
 			}
 			e := state.Entry{URL: spelling.URL(path), Version: state.AnyVersion}
-			if l.claim(short, &e); !yield(e) {
+			for _, spelled := range spellings {
+				if _, unclaimed := l.named[spelled]; unclaimed {
+					l.claim(spelled, &e)
+				}
+			}
+			if e.State == state.Loaded && !yield(e) {
 				return
 			}
 		}

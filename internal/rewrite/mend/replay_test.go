@@ -140,3 +140,25 @@ func TestAdoptTellsLookalikeNamesApart(t *testing.T) {
 		}
 	}
 }
+
+func TestAdoptGivesAFileOneEntryForAllItsSpellings(t *testing.T) {
+	for _, gone := range []bool{false, true} {
+		source := newFixture(t, nil).source
+		files, url := newLoadedFiles(source), source.Root()+"a b,c"
+		for _, path := range []string{"a b,c", "a%20b,c", "a%20b%2Cc"} {
+			files.add(source.Root()+path, source.Root()+path, 1)
+		}
+		var got []state.Entry
+		if !gone {
+			e := state.Entry{URL: url}
+			if err := files.take(t.Context(), &e); err != nil {
+				t.Fatal(err)
+			}
+			got = append(got, e)
+		}
+		got = slices.AppendSeq(got, files.rest())
+		if e := got[0]; len(got) != 1 || e.URL != url || e.Rows != 3 || len(e.FormerPaths()) != 2 {
+			t.Errorf("gone %t: %d entries, and the first is %s with %d rows, also under %q", gone, len(got), e.URL, e.Rows, e.FormerPaths())
+		}
+	}
+}
