@@ -200,7 +200,7 @@ func (f *refitter) refit(old *column.Batch) (*column.Batch, error) {
 // rescuedAfter is a row's new rescued data: what stays of the old, and what does not fit now.
 func (f *refitter) rescuedAfter(old []byte, restored bool, misfit, path []byte) ([]byte, error) {
 	if f.newRescue == nil {
-		found := f.findings()[0]
+		found := f.misfitFindings()[0]
 		return nil, refusal.Errorf("%s has a value that would not fit, and the table has no rescue column to keep it in: "+
 			"choose a type that holds it, such as %s, or add --rescued-data-column _rescued_data", found.Column, cmp.Or(found.Type, "STRING"))
 	}
@@ -267,6 +267,11 @@ func (f *refitter) findings() []rescue.Finding {
 	if f.recomputer != nil {
 		findings = append(findings, f.recomputer.exprErrors...)
 	}
+	return append(findings, f.misfitFindings()...)
+}
+
+// misfitFindings are those of the values that did not fit their columns.
+func (f *refitter) misfitFindings() (findings []rescue.Finding) {
 	for _, found := range f.fitter.Findings() {
 		if found.Reason == rescue.NewColumn {
 			if t, ok := fit.Policy(f.Options.Schema, format.Traits{}).TypeOf(found.Seen); ok {

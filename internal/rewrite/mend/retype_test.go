@@ -132,3 +132,12 @@ func TestOnlyTheFilesThatMustAreRewritten(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusedRetypeNamesTheColumnThatDoesNotFit(t *testing.T) {
+	f := newFixture(t, options.Settings{"schema": "n LONG", "rescued-data-column": "", "column": "q=10/n"})
+	// The expression fails in an earlier column batch than that of the value which does not fit.
+	f.load("a.json", `{"n":0}`+strings.Repeat("\n"+`{"n":1}`, 100_000)+"\n"+`{"n":5000000000}`)
+	if _, err := f.retype(t.Context(), f.config(nil), "n INT"); err == nil || !strings.HasPrefix(err.Error(), "n has a value that would not fit") {
+		t.Errorf("got %v", err)
+	}
+}
