@@ -257,3 +257,15 @@ func TestASpareCoreChangesNoRow(t *testing.T) {
 		same(t, "objects that no commit names", strays, 0)
 	}
 }
+
+func TestAPreviewFindsTheRowsAfterManyDeletes(t *testing.T) {
+	r := newRig(t, "cdc=dms", "keys=id", "metadata-columns=_source_file=file_path")
+	r.put("20260304-050607123.csv", "Op,id\nD,1\nD,2\nD,3\nI,4\nI,5\nI,6\n")
+	loader, err := New(r.config)
+	r.check(err)
+	preview, err := loader.Preview(t.Context(), r.request(r.files), 2)
+	r.check(err)
+	if preview.Rows.Rows != 2 {
+		t.Errorf("the preview has %d rows, want 2", preview.Rows.Rows)
+	}
+}

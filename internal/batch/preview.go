@@ -122,8 +122,8 @@ func (b *batch) firstRows(ctx context.Context, rows int) (*column.Batch, error) 
 		if first.Rows >= rows {
 			break
 		}
-		// Any number of rows may come before the first that stays.
-		left := f.Shaped.Filtered + f.Shaped.Dropped
+		// Any number of rows that are not shown may come before the first that is.
+		left := f.Shaped.Filtered + f.Shaped.Dropped + f.Shaped.Deletes
 		if left > 0 && left == f.Rows {
 			continue
 		}
