@@ -11,7 +11,7 @@ import (
 	"github.com/silt/silt/schema"
 )
 
-// Dialect is one table's.
+// Dialect is one table's rules for its columns. Below, Strict is table.Mapping's, and so means an Iceberg table.
 type Dialect struct {
 	mapping  table.Mapping
 	encoding table.Encoding
@@ -97,7 +97,7 @@ func (d Dialect) Sources(by []string) (columns []string) {
 	return columns
 }
 
-// LeftOut are those columns, if their values are in the log, as text, and not in the data files.
+// LeftOut are the partition columns that data files leave out. Delta has their values in its log, as text, and Iceberg leaves out none.
 func (d Dialect) LeftOut(by []string) []string {
 	if d.encoding.KeepsPartitionColumns {
 		return nil
