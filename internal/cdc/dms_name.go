@@ -15,7 +15,8 @@ import (
 // they can be later than a change that the load does not have.
 
 var (
-	fullLoadName = regexp.MustCompile(`(?i)^LOAD[_0-9A-F]`)
+	// fullLoadName has a digit, so that a stray loaded.csv is not taken for rows.
+	fullLoadName = regexp.MustCompile(`(?i)^LOAD(\d|[_A-F][^.]*\d)`)
 	// changeName is a day, a time and its fraction of a second, as in 20260304-050607123.
 	changeName = regexp.MustCompile(`^(\d{8}-\d{6})(\d{0,6})(\D|$)`)
 

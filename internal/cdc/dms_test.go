@@ -81,3 +81,11 @@ func TestDMSChangesHaveTheirCommitsTimeOrTheirFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyDMSsNamesAreFullLoads(t *testing.T) {
+	for name, want := range map[string]bool{"LOAD0000000A.csv": true, "load_00000001.csv.gz": true, "loaded.csv": false, "load_errors.csv.bz2": false} {
+		if c, err := dmsChangeOf("s3://b/orders/"+name, false); c.fullLoad != want || (err == nil) != want {
+			t.Errorf("%s: a full load is %v, with %v", name, c.fullLoad, err)
+		}
+	}
+}
