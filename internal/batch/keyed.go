@@ -10,6 +10,7 @@ import (
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/refusal"
 	"github.com/silt/silt/internal/rewrite"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/table"
 	"github.com/silt/silt/internal/text/display"
@@ -37,7 +38,7 @@ func (l *Loader) keying() table.Keying {
 			flags = append(flags, "--path-pattern")
 		}
 		for _, c := range computed {
-			if shape.SameColumn(c.Name, name) {
+			if fieldmeta.SameColumn(c.Name, name) {
 				flags = append(flags, "--column", name+"="+c.Expression)
 			}
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/silt/silt/internal/decode"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/fit"
-	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
 )
@@ -89,7 +89,7 @@ func (b *batch) whyUnfilled(ctx context.Context, name string) (string, error) {
 	if b.computed.Has(schema.CleanName(name)) || b.captures.Find(name) >= 0 {
 		return "", nil
 	}
-	isKey := func(key string) bool { return shape.SameColumn(key, name) }
+	isKey := func(key string) bool { return fieldmeta.SameColumn(key, name) }
 	listed, given := slices.ContainsFunc(o.PartitionColumns, isKey), b.given.Find(name)
 	if given >= 0 {
 		name = b.given.Fields[given].SourceName()
@@ -209,7 +209,7 @@ func (b *batch) warnOfUnfilledColumns() {
 		}
 	}
 	for _, key := range b.config.Options.Schema.PartitionColumns {
-		isNew := slices.ContainsFunc(b.layout.changes, func(c schema.Change) bool { return shape.SameColumn(key, strings.Trim(c.Column, "`")) })
+		isNew := slices.ContainsFunc(b.layout.changes, func(c schema.Change) bool { return fieldmeta.SameColumn(key, strings.Trim(c.Column, "`")) })
 		if isNew && !slices.ContainsFunc(b.folderKeys(), func(seen string) bool { return strings.EqualFold(seen, key) }) {
 			warn(key, fmt.Sprintf("--partition-columns makes a column %s, but no file is in a folder %[1]s=…", key))
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/shape/pathpattern"
 	"github.com/silt/silt/internal/text/advice"
@@ -119,7 +120,7 @@ func NoLongerFilled(stored options.Settings, o options.Options) []string {
 	last, _ := options.Parse(stored) // Options that this release can't read name no column.
 	kept := filled(o)
 	return slices.DeleteFunc(filled(last), func(name string) bool {
-		return slices.ContainsFunc(kept, func(other string) bool { return shape.SameColumn(other, name) })
+		return slices.ContainsFunc(kept, func(other string) bool { return fieldmeta.SameColumn(other, name) })
 	})
 }
 

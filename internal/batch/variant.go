@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/options"
-	"github.com/silt/silt/internal/shape"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/rescue"
 	"github.com/silt/silt/schema"
 )
@@ -65,7 +65,7 @@ func contradictsVariant(o options.Schema, hints []schema.Hint) string {
 }
 
 func namesFolder(o options.Schema, column string) bool {
-	return slices.ContainsFunc(o.PartitionColumns, func(key string) bool { return shape.SameColumn(key, column) })
+	return slices.ContainsFunc(o.PartitionColumns, func(key string) bool { return fieldmeta.SameColumn(key, column) })
 }
 
 // reserveVariantColumn counts that column among Silt's own, so that no file's header is expected to name it.

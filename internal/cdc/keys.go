@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/shape/pathpattern"
 	"github.com/silt/silt/schema"
@@ -48,5 +49,5 @@ func (k key) goesBy(field string) bool {
 }
 
 func sameName(a, b string) bool {
-	return strings.EqualFold(schema.CleanName(strings.Trim(a, "`")), schema.CleanName(strings.Trim(b, "`")))
+	return fieldmeta.SameColumn(strings.Trim(a, "`"), strings.Trim(b, "`"))
 }

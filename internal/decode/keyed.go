@@ -6,6 +6,7 @@ import (
 
 	"github.com/silt/silt/internal/format"
 	"github.com/silt/silt/internal/keyed/order"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/rows/fit"
 	"github.com/silt/silt/internal/shape"
 	"github.com/silt/silt/internal/text/display"
@@ -50,7 +51,7 @@ func (d *decoder) lacksDeleteCell(missing []byte) bool {
 	}
 	cells := headed.CellNames()
 	return slices.ContainsFunc(cells[max(0, slices.Index(cells, string(missing))):], func(cell string) bool {
-		return slices.ContainsFunc(d.Shaping.Deciders, func(c shape.Decider) bool { return c.Role == shape.ForDelete && shape.SameColumn(cell, c.Path[0]) })
+		return slices.ContainsFunc(d.Shaping.Deciders, func(c shape.Decider) bool { return c.Role == shape.ForDelete && fieldmeta.SameColumn(cell, c.Path[0]) })
 	})
 }
 

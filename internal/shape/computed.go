@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/schema"
 )
 
@@ -12,7 +13,7 @@ type Computed []options.Named
 
 // Has reports whether a top-level column is one of them.
 func (c Computed) Has(column string) bool {
-	return slices.ContainsFunc(c, func(named options.Named) bool { return SameColumn(named.Name, column) })
+	return slices.ContainsFunc(c, func(named options.Named) bool { return fieldmeta.SameColumn(named.Name, column) })
 }
 
 // Replace reports whether a finding's column, a dotted path, is in a field whose place one of them takes.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/shape/expr"
 	"github.com/silt/silt/schema"
 )
@@ -58,7 +59,7 @@ func (d Decider) Within(column string) bool {
 func Sources(computed []options.Named, names ...string) []string {
 	names = slices.Clone(names)
 	for _, c := range slices.Backward(computed) {
-		if slices.ContainsFunc(names, func(name string) bool { return SameColumn(strings.Trim(name, "`"), c.Name) }) {
+		if slices.ContainsFunc(names, func(name string) bool { return fieldmeta.SameColumn(strings.Trim(name, "`"), c.Name) }) {
 			names = append(names, NamesIn(c.Expression)...)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/silt/silt/internal/keyed/order"
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/shape/expr"
 	"github.com/silt/silt/internal/shape/rule"
 	"github.com/silt/silt/schema"
@@ -172,7 +173,7 @@ func (p *Plan) compute(s step, mustSuitTable bool) error {
 	if i < 0 {
 		i, p.Type.Fields, p.slots = len(p.slots), append(p.Type.Fields, field), append(p.slots, noSlot)
 	}
-	t.partitionsByTime = field.Type.Temporal() && slices.ContainsFunc(p.config.PartitionBy, func(name string) bool { return SameColumn(name, s.column) })
+	t.partitionsByTime = field.Type.Temporal() && slices.ContainsFunc(p.config.PartitionBy, func(name string) bool { return fieldmeta.SameColumn(name, s.column) })
 	p.Type.Fields[i], p.slots[i] = field, p.firstComputed+slot(len(p.columns))
 	p.columns = append(p.columns, t)
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/silt/silt/internal/options"
 	"github.com/silt/silt/internal/refusal"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/schema"
 )
 
@@ -44,7 +45,7 @@ func (s *Steps) Recompute(c Retyping) (*Recomputation, error) {
 			continue // No load has added it yet.
 		}
 		column.column = c.Table.Fields[at].Name
-		inputs := slices.DeleteFunc(slices.Clone(column.expr.Names()), func(name string) bool { return SameColumn(name, column.column) })
+		inputs := slices.DeleteFunc(slices.Clone(column.expr.Names()), func(name string) bool { return fieldmeta.SameColumn(name, column.column) })
 		inputChanges := slices.ContainsFunc(inputs, func(name string) bool { return r.valuesMayChange(c, name) })
 		lacksInput := slices.ContainsFunc(inputs, func(name string) bool { return find(c.Table, name) < 0 })
 		switch named := c.Names(column.column); {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/internal/options"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/internal/shape/expr"
 	"github.com/silt/silt/internal/shape/rule"
 	"github.com/silt/silt/schema"
@@ -76,9 +77,6 @@ func Parse(o options.Shaping) (*Steps, error) {
 // Any reports whether there is a step.
 func (s *Steps) Any() bool { return len(s.columns)+len(s.filters)+len(s.expectations) > 0 }
 
-// SameColumn reports whether two names are those of one column, as "unit price" and Unit_Price are.
-func SameColumn(a, b string) bool { return strings.EqualFold(schema.CleanName(a), schema.CleanName(b)) }
-
 // find returns the position of the column that a step's name means, or -1.
 func find(columns schema.Type, name string) int {
 	if i := columns.Find(name); i >= 0 {
@@ -88,11 +86,11 @@ func find(columns schema.Type, name string) int {
 }
 
 func writes(steps []step, column string) bool {
-	return slices.ContainsFunc(steps, func(s step) bool { return SameColumn(s.column, column) })
+	return slices.ContainsFunc(steps, func(s step) bool { return fieldmeta.SameColumn(s.column, column) })
 }
 
 func (s step) reads(column string) bool {
-	return slices.ContainsFunc(s.expr.Names(), func(name string) bool { return SameColumn(name, column) })
+	return slices.ContainsFunc(s.expr.Names(), func(name string) bool { return fieldmeta.SameColumn(name, column) })
 }
 
 // Reads reports whether the files' field of a name is read before a computed column takes its place.
@@ -100,7 +98,7 @@ func (s *Steps) Reads(field string) bool {
 	for _, c := range s.columns {
 		if c.reads(field) {
 			return true
-		} else if SameColumn(c.column, field) {
+		} else if fieldmeta.SameColumn(c.column, field) {
 			break
 		}
 	}
@@ -111,7 +109,7 @@ func (s *Steps) Reads(field string) bool {
 // after amount=amount*rate, the amount that was read is in no column.
 func (s *Steps) NeedsFiles(column string) bool {
 	for i, c := range s.columns {
-		if SameColumn(c.column, column) {
+		if fieldmeta.SameColumn(c.column, column) {
 			return writes(s.columns[i+1:], column) || slices.ContainsFunc(s.columns[i:], func(later step) bool { return c.reads(later.column) })
 		}
 	}

@@ -116,7 +116,7 @@ const anyDepth = "**"
 
 // excludedAs prefers the column's name, which also matches a field that --rename reads into it.
 func excludedAs(f schema.Field) string {
-	if shape.SameColumn(f.SourceName(), f.Name) {
+	if fieldmeta.SameColumn(f.SourceName(), f.Name) {
 		return f.Name
 	}
 	return f.SourceName()
@@ -184,7 +184,9 @@ func (t *retyping) needOf(f droppedField) (string, error) {
 		loads = append(loads, o)
 	}
 	goes := func(column string) bool {
-		return slices.ContainsFunc(t.drops.columns(), func(other droppedField) bool { return len(other.path) == 1 && shape.SameColumn(other.path[0], column) })
+		return slices.ContainsFunc(t.drops.columns(), func(other droppedField) bool {
+			return len(other.path) == 1 && fieldmeta.SameColumn(other.path[0], column)
+		})
 	}
 	for _, o := range loads {
 		steps, err := shape.Parse(o.Shaping)

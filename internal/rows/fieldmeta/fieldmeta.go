@@ -209,3 +209,6 @@ func Require(t schema.Type, like schema.Type, insideLists bool) (_ schema.Type, 
 	walk(&t, like, nil)
 	return t, added
 }
+
+// SameColumn reports whether two names are those of one column, as "unit price" and Unit_Price are.
+func SameColumn(a, b string) bool { return strings.EqualFold(schema.CleanName(a), schema.CleanName(b)) }

@@ -134,7 +134,7 @@ func (r *nameRule) appendHashed(dst []HashedColumn, t schema.Type, path []string
 func (r *nameRule) filling(f schema.Field) *nameRule {
 	sources := slices.Clone(fieldmeta.Aliases(f))
 	for _, s := range r.steps {
-		if s.path.Flag == renameFlag && s.left() == 1 && sameColumn(s.path.renameTo, f.Name) {
+		if s.path.Flag == renameFlag && s.left() == 1 && fieldmeta.SameColumn(s.path.renameTo, f.Name) {
 			sources = append(sources, s.name)
 		}
 	}
@@ -144,7 +144,7 @@ func (r *nameRule) filling(f schema.Field) *nameRule {
 		}
 	}
 	own := r.child([]byte(f.SourceName()))
-	if own.isHashed() && !sameColumn(own.columnFor(f.Name), f.Name) {
+	if own.isHashed() && !fieldmeta.SameColumn(own.columnFor(f.Name), f.Name) {
 		return nil // The field of this name is read into another column.
 	}
 	return own

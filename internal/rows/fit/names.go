@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/silt/silt/evolve"
+	"github.com/silt/silt/internal/rows/fieldmeta"
 	"github.com/silt/silt/schema"
 )
 
@@ -119,16 +120,13 @@ func (r *nameRule) follow(name string) *nameRule {
 	// What is said of a column holds for a field that is read into it under another name.
 	if target := r.book.rule(steps, r.inJSON).columnFor(""); target != "" {
 		for _, s := range r.steps {
-			if s.path.Flag != renameFlag && sameColumn(s.name, target) {
+			if s.path.Flag != renameFlag && fieldmeta.SameColumn(s.name, target) {
 				steps = advance(steps, []*step{s}, s.name)
 			}
 		}
 	}
 	return r.book.rule(steps, r.inJSON)
 }
-
-// sameColumn reports whether a rename to one name may fill the column of another: "first name" and First_Name both reach first_name.
-func sameColumn(a, b string) bool { return strings.EqualFold(schema.CleanName(a), schema.CleanName(b)) }
 
 // advance appends the steps that are due inside a member of that name.
 func advance(dst, steps []*step, name string) []*step {
