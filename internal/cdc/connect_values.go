@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/silt/silt/internal/rows/unscaled"
 	"github.com/silt/silt/internal/rows/value"
 	"github.com/silt/silt/schema"
 )
@@ -132,9 +133,5 @@ func unscaledOf(v value.Value) (*big.Int, bool) {
 			return nil, false
 		}
 	}
-	n := new(big.Int).SetBytes(raw)
-	if len(raw) > 0 && raw[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
-	}
-	return n, len(raw) > 0
+	return unscaled.FromBytes(raw), len(raw) > 0
 }

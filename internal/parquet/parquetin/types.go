@@ -10,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/silt/silt/internal/rows/column"
+	"github.com/silt/silt/internal/rows/unscaled"
 	"github.com/silt/silt/schema"
 )
 
@@ -143,11 +144,7 @@ func decimalText(scale int) converter {
 		if len(v) > longestDecimal {
 			return nil
 		}
-		n := new(big.Int).SetBytes(v)
-		if len(v) > 0 && int8(v[0]) < 0 {
-			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(v))))
-		}
-		return append(dst, new(big.Rat).SetFrac(n, unit).FloatString(scale)...)
+		return append(dst, new(big.Rat).SetFrac(unscaled.FromBytes(v), unit).FloatString(scale)...)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/silt/silt/internal/rows/unscaled"
 	"github.com/silt/silt/schema"
 )
 
@@ -91,9 +92,9 @@ func (s *summary) deltaBounds(l *leafLayout, exact bool) (low, high string) {
 		return jsonFloat(least), jsonFloat(most)
 	case schema.Decimal:
 		if l.shape.Width == 16 {
-			return jsonDecimal(unflip(s.first), t.Scale), jsonDecimal(unflip(s.last), t.Scale)
+			return unscaled.Text(unflip(s.first), t.Scale), unscaled.Text(unflip(s.last), t.Scale)
 		}
-		return jsonDecimal(big.NewInt(s.low), t.Scale), jsonDecimal(big.NewInt(s.high), t.Scale)
+		return unscaled.Text(big.NewInt(s.low), t.Scale), unscaled.Text(big.NewInt(s.high), t.Scale)
 	case schema.Date:
 		const day = 24 * 60 * 60
 		return jsonTime(time.Unix(s.low*day, 0), time.DateOnly), jsonTime(time.Unix(s.high*day, 0), time.DateOnly)
@@ -136,11 +137,6 @@ func jsonFloat(f float64) string {
 func unflip(wide []byte) *big.Int {
 	n := new(big.Int).SetBytes(wide)
 	return n.Sub(n, new(big.Int).Lsh(big.NewInt(1), 127))
-}
-
-func jsonDecimal(unscaled *big.Int, scale int) string {
-	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
-	return new(big.Rat).SetFrac(unscaled, unit).FloatString(scale)
 }
 
 func jsonTime(t time.Time, layout string) string {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/silt/silt/internal/rows/unscaled"
 )
 
 // parsedStats rebuilds the statistics JSON of a file from a checkpoint that has
@@ -77,8 +79,7 @@ func statJSON(logical *format.LogicalType, v parquet.Value) ([]byte, error) {
 	case *format.DateType:
 		return timeJSON(time.Unix(integer(v)*day, 0), time.DateOnly)
 	case *format.DecimalType:
-		scale := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(t.Scale)), nil)
-		return []byte(new(big.Rat).SetFrac(unscaled(v), scale).FloatString(int(t.Scale))), nil
+		return []byte(unscaled.Text(decimalDigits(v), int(t.Scale))), nil
 	case *format.TimestampType:
 		if _, micros := t.Unit.Value.(*format.MicroSeconds); !micros {
 			return nil, nil
@@ -111,14 +112,9 @@ func timeJSON(t time.Time, layout string) ([]byte, error) {
 	return json.Marshal(t.Format(layout))
 }
 
-func unscaled(v parquet.Value) *big.Int {
+func decimalDigits(v parquet.Value) *big.Int {
 	if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
 		return big.NewInt(integer(v))
 	}
-	b := v.ByteArray()
-	n := new(big.Int).SetBytes(b)
-	if len(b) > 0 && b[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
-	}
-	return n
+	return unscaled.FromBytes(v.ByteArray())
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/murmur3"
 
+	"github.com/silt/silt/internal/rows/unscaled"
 	"github.com/silt/silt/schema"
 )
 
@@ -97,10 +98,7 @@ func (t Term) appendTruncated(dst []byte, column schema.Type, stored []byte) []b
 		}
 		return append(dst, stored[:size]...)
 	case len(stored) == wideDecimal:
-		wrap, n := new(big.Int).Lsh(big.NewInt(1), 8*wideDecimal), new(big.Int).SetBytes(stored)
-		if int8(stored[0]) < 0 {
-			n.Sub(n, wrap)
-		}
+		wrap, n := new(big.Int).Lsh(big.NewInt(1), 8*wideDecimal), unscaled.FromBytes(stored)
 		n.Sub(n, new(big.Int).Mod(n, big.NewInt(int64(t.Width))))
 		return append(dst, n.Mod(n, wrap).FillBytes(make([]byte, wideDecimal))...)
 	}
