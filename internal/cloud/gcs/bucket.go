@@ -112,7 +112,7 @@ func (b *bucket) Get(ctx context.Context, key string, r storage.Range) (io.ReadC
 	if header := remote.RangeHeader(r); header != "" {
 		call.Header().Set("Range", header)
 	}
-	response, err := call.Download()
+	response, err := call.Download() //nolint:bodyclose // The caller closes what Ranged returns.
 	if err != nil {
 		return nil, "", classify(err, ofReads)
 	}
