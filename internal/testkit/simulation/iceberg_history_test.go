@@ -189,7 +189,7 @@ func (h *icebergHistory) next() (c commit, err error) {
 	live, err := h.filesOf(m, current)
 	for _, key := range slices.Sorted(maps.Keys(h.live)) {
 		if was := h.live[key]; live[key].id() != was.id() {
-			was.DeletionTimestamp = m.LastUpdated
+			was.DeletionTimestamp = m.removalTime()
 			c.remove = append(c.remove, was)
 		}
 	}
@@ -335,4 +335,13 @@ func (h *icebergHistory) reachable(m *metadata) map[string]bool {
 func (h *icebergHistory) needs(key string) bool {
 	m := h.head()
 	return key == metadataKey(m.number) || !strings.HasSuffix(key, ".json") && h.reachable(m)[key]
+}
+
+// removalTime is when a commit's removed files start their retention. Silt is held to the time of the commit itself. Of the other
+// engine's, only its word in the snapshot log outlasts the next commit, as a Delta writer's word is all that a remove has.
+func (m *metadata) removalTime() int64 {
+	if m.Operation == "" {
+		return m.LastUpdated
+	}
+	return m.SnapshotLog[len(m.SnapshotLog)-1]["timestamp-ms"]
 }

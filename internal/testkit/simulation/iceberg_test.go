@@ -34,6 +34,11 @@ func icebergTurmoil(w *world) {
 // In this world a slow batch stores a schema after another engine has dropped a struct, with no new version of the table.
 func TestAStaleRevisionBringsNoFieldBack(t *testing.T) { simulate(t, "1889", 1889, icebergTurmoil) }
 
+// In this world another engine's compaction commits eight days after the time that it gives its snapshot.
+func TestAnotherEnginesRemovalCountsFromItsOwnTime(t *testing.T) {
+	simulate(t, "204692", 204692, icebergTurmoil)
+}
+
 func TestIcebergKeyed(t *testing.T) {
 	playSeeds(t, "1-60", func(w *world) { keyedTurmoil(w, w.seed%4 < 2, true) }, icebergHappenings(keyedHappenings, "file marked", "file marked again"))
 }
