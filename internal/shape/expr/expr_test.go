@@ -130,7 +130,7 @@ func TestAVariantCanOnlyBeCopiedTestedForNullOrSpelled(t *testing.T) {
 			t.Errorf("%s does not say how to read a variant: %v", text, err)
 		}
 	}
-	for _, text := range []string{"v = v", "coalesce(v, v)", "CAST(v AS STRING)", "CAST('1' AS VARIANT)"} {
+	for _, text := range []string{"v = v", "coalesce(v, v)", "CAST(v AS STRING)", "v.a", "v[0]", "CAST('1' AS VARIANT)"} {
 		if _, err := compile(text, env); err == nil || !strings.Contains(err.Error(), "VARIANT") {
 			t.Errorf("%s: got %v", text, err)
 		}
