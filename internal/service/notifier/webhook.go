@@ -26,7 +26,7 @@ const remindEvery = time.Minute
 // Webhook takes MinIO's events into a queue. It answers before they are forwarded, because MinIO
 // sends one at a time; any that a crash loses are found by the listing on the next start.
 func Webhook(events queue.Queue, token string, log *slog.Logger, recorder *telemetry.Recorder) http.Handler {
-	watch := &tokenWatch{log: log, telemetry: recorder}
+	watch := &tokenWatch{log: log, telemetry: recorder, warning: rate.Sometimes{Interval: remindEvery}}
 	full := &rate.Sometimes{Interval: remindEvery}
 	want := sha256.Sum256([]byte(strings.TrimPrefix(token, "Bearer ")))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -73,10 +73,11 @@ func Webhook(events queue.Queue, token string, log *slog.Logger, recorder *telem
 type tokenWatch struct {
 	log       *slog.Logger
 	telemetry *telemetry.Recorder
+	warning   rate.Sometimes
 
-	mu                   sync.Mutex
-	lastAccepted, warned time.Time
-	recovery             *time.Timer
+	mu           sync.Mutex
+	lastAccepted time.Time
+	recovery     *time.Timer
 }
 
 func (t *tokenWatch) accepted() {
@@ -95,8 +96,8 @@ func (t *tokenWatch) refused(r *http.Request) {
 	if t.recovery == nil {
 		t.recovery = time.AfterFunc(remindEvery, func() { t.telemetry.Succeeded(telemetry.Webhook) })
 	}
-	if t.recovery.Reset(remindEvery); time.Since(t.warned) >= remindEvery {
-		t.warned = time.Now()
+	t.recovery.Reset(remindEvery)
+	t.warning.Do(func() {
 		t.log.Warn("An event was refused, because its token is missing or wrong. MinIO's auth_token must equal --webhook-token.", "from", r.RemoteAddr)
-	}
+	})
 }

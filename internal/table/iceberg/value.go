@@ -16,6 +16,7 @@ import (
 	ice "github.com/apache/iceberg-go"
 
 	"github.com/silt/silt/internal/rows/fieldmeta"
+	"github.com/silt/silt/internal/rows/unscaled"
 )
 
 // Above this package a partition value or a bound is text, as in Delta's log. Binary is in base64.
@@ -84,7 +85,7 @@ func spellValue(t ice.Type, value any) string {
 	case ice.DecimalLiteral:
 		return spellValue(t, ice.Decimal(v))
 	case ice.Decimal:
-		return new(big.Rat).SetFrac(v.Val.BigInt(), powerOfTen(v.Scale)).FloatString(v.Scale)
+		return unscaled.Text(v.Val.BigInt(), v.Scale)
 	case *big.Rat: // Of two partition fields of one decimal type, iceberg-go gives the second so.
 		if decimal, ok := t.(ice.DecimalType); ok {
 			return v.FloatString(decimal.Scale())
